@@ -1,0 +1,1 @@
+"""The GitHub client and the git mirror."""

@@ -1,0 +1,1 @@
+"""The process: settings, wiring, commands and pages."""

@@ -1,0 +1,3 @@
+from github_app.cli.main import main
+
+main()

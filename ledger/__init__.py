@@ -1,0 +1,1 @@
+"""Tables, the append-only journal, jobs and migrations."""

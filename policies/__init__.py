@@ -1,0 +1,1 @@
+"""Pure decisions and the types that they share. No clock, network or disk."""

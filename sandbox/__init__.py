@@ -1,0 +1,1 @@
+"""Containers, limits, agent presets and the model gateway."""

@@ -1,0 +1,310 @@
+"""The tables of the work itself. Each says which job writes it. `repo` is GitHub's id."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from ledger.base import Base
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Repo(Base):
+    """By intake."""
+
+    __tablename__ = "repos"
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    installation: Mapped[int]
+    full_name: Mapped[str]
+    trunk: Mapped[str]
+    active: Mapped[bool] = mapped_column(default=True)
+
+
+class Sweep(Base):
+    """By the repo job: what it last saw."""
+
+    __tablename__ = "sweeps"
+    repo: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    at: Mapped[datetime]
+    trunk: Mapped[str | None] = mapped_column(default=None)
+    has_labels: Mapped[bool] = mapped_column(default=False)
+
+
+class Act(Base):
+    """By intake: something that a person did, as it was at the time."""
+
+    __tablename__ = "acts"
+    __table_args__ = (
+        Index("acts_by_key", "repo", "key", unique=True),
+        Index("acts_by_number", "repo", "number"),
+        Index("acts_by_branch", "repo", "branch"),
+    )
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    # The same act has the same key, however often and by whichever way it arrives.
+    key: Mapped[str]
+    kind: Mapped[str]
+    actor: Mapped[str]
+    at: Mapped[datetime]
+    number: Mapped[int | None] = mapped_column(default=None)
+    branch: Mapped[str | None] = mapped_column(default=None)
+    data: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+
+
+class CheckHint(Base):
+    """By intake: what webhooks said of a check. It decides when to look, never what passed."""
+
+    __tablename__ = "check_hints"
+    repo: Mapped[int] = mapped_column(primary_key=True)
+    head: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    passed: Mapped[bool]
+    at: Mapped[datetime] = mapped_column(default_factory=now)
+
+
+class Change(Base):
+    """By its change job: the state last published. `number` is a node's issue or a pull request."""
+
+    __tablename__ = "changes"
+    __table_args__ = (
+        Index("changes_by_pull", "repo", "pull"),
+        Index("changes_by_branch", "repo", "branch"),
+        Index("changes_by_head", "repo", "head"),
+        Index("changes_by_parent", "repo", "parent"),
+        Index("changes_by_state", "repo", "state"),
+    )
+    repo: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    is_node: Mapped[bool]
+    # planning, building, open, blocked, escalated, landed or aborted (a closed pull request too).
+    state: Mapped[str] = mapped_column(default="open")
+    title: Mapped[str] = mapped_column(default="")
+    pull: Mapped[int | None] = mapped_column(default=None)
+    # None for a fork.
+    branch: Mapped[str | None] = mapped_column(default=None)
+    target: Mapped[str | None] = mapped_column(default=None)
+    parent: Mapped[int | None] = mapped_column(default=None)
+    head: Mapped[str | None] = mapped_column(default=None)
+    base: Mapped[str | None] = mapped_column(default=None)
+    # [{code, text, who}], in Markdown: the answer to "why has this not merged?".
+    blockers: Mapped[list[Any]] = mapped_column(default_factory=list)
+    # Required checks by name: passed, failed, running or missing.
+    checks: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+    # policies.landing.LandingFacts, for the head.
+    facts: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+    # It bears `foureyes:merge` from someone who may set it.
+    merge_asked: Mapped[bool] = mapped_column(default=False)
+    # Since when it may take the front.
+    eligible_at: Mapped[datetime | None] = mapped_column(default=None)
+    # Its head holds only released work, its ancestors' included.
+    released: Mapped[bool] = mapped_column(default=False)
+    # Unreleased work is about to go onto its branch, so its children need a marked head.
+    incoming: Mapped[bool] = mapped_column(default=False)
+    # A push that is recorded and not yet seen to have happened.
+    pushing: Mapped[str | None] = mapped_column(default=None)
+    pushers: Mapped[list[Any]] = mapped_column(default_factory=list)
+    pushers_head: Mapped[str | None] = mapped_column(default=None)
+    # A node's: its epoch, the commit that work in progress is built on, the issues that it
+    # covers, what it hands down to its children, and the budget that they inherit.
+    epoch: Mapped[str | None] = mapped_column(default=None)
+    onto: Mapped[str | None] = mapped_column(default=None)
+    issues: Mapped[list[Any]] = mapped_column(default_factory=list)
+    bequest: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+    budget: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+    # What GitHub's lists last showed of it, so that a sweep wakes only what moved.
+    seen: Mapped[str | None] = mapped_column(default=None)
+    updated_at: Mapped[datetime] = mapped_column(default_factory=now)
+
+
+class Head(Base):
+    """By its change job: a commit that a change has had at its tip, and the base of its diff."""
+
+    __tablename__ = "heads"
+    __table_args__ = (Index("heads_by_change", "repo", "number"),)
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    number: Mapped[int]
+    commit: Mapped[str]
+    base: Mapped[str]
+    target: Mapped[str]
+    parent: Mapped[int | None] = mapped_column(default=None)
+    # seen (a person's), built, restacked, or shown (a draft that waits for release).
+    origin: Mapped[str] = mapped_column(default="seen")
+    # For a built head: the attempts that it publishes.
+    attempts: Mapped[list[Any]] = mapped_column(default_factory=list)
+    at: Mapped[datetime] = mapped_column(default_factory=now)
+
+
+class Radius(Base):
+    """By its change job: each blast radius that a pull request has had. None declares nothing."""
+
+    __tablename__ = "radii"
+    __table_args__ = (Index("radii_by_change", "repo", "number"),)
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    number: Mapped[int]
+    lines: Mapped[list[Any]]
+    at: Mapped[datetime] = mapped_column(default_factory=now)
+
+
+class Attempt(Base):
+    """By its change job."""
+
+    __tablename__ = "attempts"
+    __table_args__ = (Index("attempts_by_node", "repo", "node"),)
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    node: Mapped[int]
+    issue: Mapped[int]
+    epoch: Mapped[str]
+    # Counts up for the issue, through all epochs.
+    number: Mapped[int]
+    # build, radius, gate1, verify, accepted, failed, blocked, escalated or superseded.
+    state: Mapped[str] = mapped_column(default="build")
+    # The node's base at the time; the node's work on that base; and this attempt's on top.
+    onto: Mapped[str]
+    start: Mapped[str]
+    commit: Mapped[str | None] = mapped_column(default=None)
+    context: Mapped[int | None] = mapped_column(default=None)
+    # What this attempt was told to put right, and the key of the failure that it answers.
+    feedback: Mapped[str] = mapped_column(default="")
+    answers: Mapped[str | None] = mapped_column(default=None)
+    # Why it failed, was blocked or escalated: one line, and the evidence. Both are plain text.
+    why: Mapped[str] = mapped_column(default="")
+    evidence: Mapped[str] = mapped_column(default="")
+    verifier_run: Mapped[int | None] = mapped_column(default=None)
+    # The head in which it reached the node's branch.
+    published: Mapped[str | None] = mapped_column(default=None)
+    created_at: Mapped[datetime] = mapped_column(default_factory=now)
+    ended_at: Mapped[datetime | None] = mapped_column(default=None)
+
+
+class Run(Base):
+    """The change job inserts it and may set `cancel`. The run job writes the rest."""
+
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index("runs_by_key", "repo", "node", "key"),
+        Index("runs_by_state", "state"),
+        Index("runs_by_start", "started_at"),
+    )
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    node: Mapped[int]
+    issue: Mapped[int]
+    # The attempt's number, if it is part of one.
+    attempt: Mapped[int | None] = mapped_column(default=None)
+    epoch: Mapped[str]
+    role: Mapped[str]
+    # What it is for: build, unit, verify, integration, e2e, trace, plan or oracle.
+    purpose: Mapped[str]
+    # The question that it answers. A lost run is asked again, as a new row with the same key.
+    key: Mapped[str]
+    # policies.runs.RunRequest.
+    request: Mapped[dict[str, Any]]
+    cancel: Mapped[bool] = mapped_column(default=False)
+    # queued, running, done, lost or cancelled.
+    state: Mapped[str] = mapped_column(default="queued")
+    # For people: what a queued run waits for, or why one was lost.
+    note: Mapped[str] = mapped_column(default="")
+    # policies.runs.RunResult, once done.
+    result: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+    # The end of its output so far.
+    live_output: Mapped[str] = mapped_column(default="")
+    worker: Mapped[str | None] = mapped_column(default=None)
+    tokens: Mapped[int] = mapped_column(default=0)
+    money: Mapped[float | None] = mapped_column(default=None)
+    created_at: Mapped[datetime] = mapped_column(default_factory=now)
+    started_at: Mapped[datetime | None] = mapped_column(default=None)
+    ended_at: Mapped[datetime | None] = mapped_column(default=None)
+
+
+class Context(Base):
+    """By its change job: each version of what a node was told by its parent."""
+
+    __tablename__ = "contexts"
+    repo: Mapped[int] = mapped_column(primary_key=True)
+    node: Mapped[int] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    parent: Mapped[int]
+    contract: Mapped[str]
+    text: Mapped[str]
+    at: Mapped[datetime] = mapped_column(default_factory=now)
+
+
+class KeptCommit(Base):
+    """By whichever job made it: a commit that GitHub does not have, as a git pack."""
+
+    __tablename__ = "kept_commits"
+    repo: Mapped[int] = mapped_column(primary_key=True)
+    commit: Mapped[str] = mapped_column(primary_key=True)
+    # Commits that must be present before the pack is.
+    needs: Mapped[list[Any]]
+    pack: Mapped[bytes]
+
+
+class Output(Base):
+    """By its change job: a comment, check or request that it wrote, so that it writes it once."""
+
+    __tablename__ = "outputs"
+    repo: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    # None from the moment that the write is intended until it is known to have happened.
+    digest: Mapped[str | None] = mapped_column(default=None)
+    github_id: Mapped[int | None] = mapped_column(default=None)
+
+
+class Line(Base):
+    """By the line job."""
+
+    __tablename__ = "lines"
+    repo: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    # idle, testing, merging or stopped.
+    state: Mapped[str] = mapped_column(default="idle")
+    front: Mapped[int | None] = mapped_column(default=None)
+    trunk: Mapped[str | None] = mapped_column(default=None)
+    deadline: Mapped[datetime | None] = mapped_column(default=None)
+    # The issue whose closing resumes a stopped line.
+    stop_issue: Mapped[int | None] = mapped_column(default=None)
+    # Changes that lost the front, by number: {progress, reason, until}. Each returns once it moves.
+    set_aside: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
+
+
+class Landing(Base):
+    """By the line job."""
+
+    __tablename__ = "landings"
+    __table_args__ = (
+        Index("landings_by_pull", "repo", "pull"),
+        Index("landings_by_state", "repo", "state"),
+    )
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    number: Mapped[int]
+    pull: Mapped[int]
+    # intended, then verified, mismatch or refused. Someone else's merge is observed.
+    state: Mapped[str] = mapped_column(default="intended")
+    head: Mapped[str]
+    # The trunk's commit before it, and the tree that was tested.
+    trunk: Mapped[str]
+    tree: Mapped[str]
+    # merge, squash or rebase; unknown for someone else's.
+    method: Mapped[str]
+    # direct, async or queue; and GitHub's id for a merge that it has accepted and not yet made.
+    route: Mapped[str] = mapped_column(default="direct")
+    ticket: Mapped[str | None] = mapped_column(default=None)
+    # The trunk's commit after it.
+    commit: Mapped[str | None] = mapped_column(default=None)
+    merged_by: Mapped[str | None] = mapped_column(default=None)
+    reason: Mapped[str] = mapped_column(default="")
+    # policies.landing.LandingFacts.
+    facts: Mapped[dict[str, Any]]
+    # Its branch is gone, or is to stay.
+    tidied: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(default_factory=now)
+    ended_at: Mapped[datetime | None] = mapped_column(default=None)

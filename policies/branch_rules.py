@@ -1,0 +1,26 @@
+"""What GitHub itself demands of a branch: its rulesets and classic protection, combined."""
+
+from dataclasses import dataclass
+
+MERGE_METHODS = frozenset({"merge", "squash", "rebase"})
+
+
+@dataclass(frozen=True)
+class RuleCheck:
+    name: str
+    app_id: int | None = None
+
+
+@dataclass(frozen=True)
+class BranchRules:
+    required_checks: tuple[RuleCheck, ...] = ()
+    up_to_date: bool = False
+    approvals: int = 0
+    dismiss_stale_approvals: bool = False
+    last_push_approval: bool = False
+    signatures: bool = False
+    linear_history: bool = False
+    merge_queue: bool = False
+    merge_methods: frozenset[str] = MERGE_METHODS
+    blocks_force_push: bool = False
+    blocks_deletion: bool = False

@@ -1,0 +1,240 @@
+"""Reading and writing a repository's objects."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from forge.cache import SizedCache
+from forge.git_process import GitError, GitProcess, decode, encode, find_git_dir
+from policies.diffs import SUBMODULE, Entry, FileChange
+
+CACHE_BYTES = 24 * 1024 * 1024
+PATHS_PER_COMMAND = 200
+LAST_TIMESTAMP = 253402300799  # A commit may claim any date; datetime ends with the year 9999.
+
+_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_IDENTITY = re.compile(r"(.*?) ?<(.*?)>(?: (\d{1,20}))?")
+_DIFF = ("diff-tree", "-r", "--no-renames", "--ignore-submodules=none")
+_answers: SizedCache[bytes] = SizedCache(CACHE_BYTES)
+
+
+class MissingObject(GitError):
+    """The repository does not hold this object."""
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    email: str
+
+
+FOUREYES = Person("Foureyes", "foureyes@users.noreply.github.com")
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+    author: Person
+    committed_at: datetime
+
+
+def checked(sha: str) -> str:
+    """Names can move, and can pass for options, so only `resolve` takes them."""
+    if not _SHA.fullmatch(sha):
+        raise GitError(f"{sha!r} is not a full SHA")
+    return sha
+
+
+class Objects:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        self._git = GitProcess(find_git_dir(self.path))
+        self._cache_key = object()
+
+    def resolve(self, ref: str) -> str | None:
+        """The commit that a branch, tag or other revision names."""
+        found = self._git.run(
+            "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}", ok=None
+        )
+        sha = decode(found.stdout).strip()
+        return sha if found.code == 0 and _SHA.fullmatch(sha) else None
+
+    def has(self, sha: str) -> bool:
+        try:
+            self.size(sha)
+        except GitError:
+            return False
+        return True
+
+    def size(self, sha: str) -> int:
+        return int(self._ask("cat-file", "-s", checked(sha)))
+
+    def commit(self, sha: str) -> Commit:
+        return _parse_commit(sha, self._ask("cat-file", "commit", checked(sha)))
+
+    def commits(self, shas: Sequence[str]) -> list[Commit]:
+        keys = {sha: (self._cache_key, "cat-file", "commit", sha) for sha in shas}
+        raw = {sha: data for sha, key in keys.items() if (data := _answers.get(key))}
+        for sha, data in self._contents([sha for sha in keys if sha not in raw], "commit"):
+            raw[sha] = data
+            _answers.put(keys[sha], data, len(data))
+        return [_parse_commit(sha, raw[sha]) for sha in shas]
+
+    def tree(self, sha: str) -> str:
+        return self.commit(sha).tree
+
+    def entries(self, commit: str, under: str | None = None) -> list[Entry]:
+        """Every file, link and submodule of a commit or tree, or those in one directory."""
+        paths = [under.rstrip("/") + "/"] if under else []
+        return self._list("-r", checked(commit), "--", *paths)
+
+    def entry(self, commit: str, path: str) -> Entry | None:
+        found = self._list(checked(commit), "--", path)
+        return next((entry for entry in found if entry.path == path), None)
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        """A file's content, or a link's own text. None for anything else."""
+        entry = self.entry(commit, path)
+        return None if entry is None or entry.mode == SUBMODULE else self.blob(entry.blob)
+
+    def blob(self, sha: str) -> bytes:
+        return self._ask("cat-file", "blob", checked(sha))
+
+    def blobs(self, shas: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Each SHA with its content, in the order given, one in memory at a time."""
+        return self._contents(list(shas), "blob")
+
+    def changes(self, base: str, head: str) -> list[FileChange]:
+        """What differs between two commits or trees. An absent side has an empty blob name."""
+        fields = decode(self._ask(*_DIFF, "--raw", "-z", checked(base), checked(head))).split("\0")
+        changes = []
+        for line, path in zip(fields[0:-1:2], fields[1::2], strict=True):
+            old_mode, new_mode, *blobs, _ = line[1:].split()
+            old_blob, new_blob = (blob if blob.strip("0") else "" for blob in blobs)
+            changes.append(FileChange(path, old_mode, new_mode, old_blob, new_blob))
+        return changes
+
+    def patch(self, base: str, head: str, paths: Sequence[str] | None = None) -> str:
+        """A diff for reading. No attribute or NUL byte can hide a file's content from it."""
+        command = (*_DIFF, "-p", "--text", "--no-ext-diff", "--no-textconv")
+        groups = [paths or []]
+        if paths is not None:
+            starts = range(0, len(paths), PATHS_PER_COMMAND)
+            groups = [paths[start : start + PATHS_PER_COMMAND] for start in starts]
+        parts = (self._ask(*command, checked(base), checked(head), "--", *g) for g in groups)
+        return b"".join(parts).decode(errors="replace").replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+    def write_blobs(self, contents: Iterable[bytes]) -> list[str]:
+        with tempfile.TemporaryFile() as script:
+            for mark, data in enumerate(contents, start=1):
+                script.write(b"blob\nmark :%d\ndata %d\n" % (mark, len(data)))
+                script.write(data)
+                script.write(b"\nget-mark :%d\n" % mark)
+            if not script.tell():
+                return []
+            script.seek(0)
+            return decode(self._git.run("fast-import", "--quiet", stdin=script).stdout).split()
+
+    def edit_tree(
+        self, start: str | None, put: Iterable[Entry] = (), remove: Iterable[str] = ()
+    ) -> str:
+        """The tree of a commit or tree (None: the empty one) with these paths changed."""
+        lines = [f"0 {'0' * len(start)}\t{path}\0" for path in remove] if start else []
+        lines += [f"{entry.mode} {checked(entry.blob)}\t{entry.path}\0" for entry in put]
+        with tempfile.TemporaryDirectory(prefix="foureyes-index-") as directory:
+            env = {"GIT_INDEX_FILE": f"{directory}/index"}
+            if start:
+                self._git.run("read-tree", checked(start), env=env)
+            script = encode("".join(lines))
+            updated = self._git.run("update-index", "-z", "--index-info", stdin=script, env=env)
+            # Git drops a path such as `.git/config` with a remark, and exits 0.
+            if "Ignoring path" in updated.stderr:
+                raise GitError(f"git cannot store a path: {updated.stderr}")
+            return decode(self._git.run("write-tree", env=env).stdout).strip()
+
+    def make_commit(
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        author: Person | None = None,
+        *,
+        at: datetime,
+    ) -> str:
+        """Equal arguments give the same SHA, so a step repeated after a crash makes no twin."""
+        env = {}
+        for role, person in (("AUTHOR", author or FOUREYES), ("COMMITTER", FOUREYES)):
+            env[f"GIT_{role}_NAME"], env[f"GIT_{role}_EMAIL"] = person.name, person.email
+            env[f"GIT_{role}_DATE"] = f"@{int(at.timestamp())} +0000"
+        flags = [flag for parent in parents for flag in ("-p", checked(parent))]
+        text = (message.rstrip("\n") + "\n").encode(errors="replace")
+        made = self._git.run("commit-tree", checked(tree), *flags, stdin=text, env=env)
+        return decode(made.stdout).strip()
+
+    def pack(self, commit: str, exclude: Iterable[str] = ()) -> bytes:
+        """All that `commit` needs beyond what the excluded commits hold."""
+        revisions = "".join([f"{checked(commit)}\n", *(f"^{checked(sha)}\n" for sha in exclude)])
+        return self._git.run("pack-objects", "--revs", "--stdout", stdin=encode(revisions)).stdout
+
+    def unpack(self, pack: bytes) -> None:
+        """Adds all of a pack or none of it. The commits that it excluded must be here."""
+        self._git.run("index-pack", "--stdin", "--strict", stdin=pack)
+
+    def _ask(self, *args: str, ok: Sequence[int] = (0,)) -> bytes:
+        """For questions about SHAs, whose answers never change. Failures are not remembered."""
+        key = (self._cache_key, *args)
+        answer = _answers.get(key)
+        if answer is None:
+            answer = self._git.run(*args, ok=ok).stdout
+            _answers.put(key, answer, len(answer) + sum(map(len, args)))
+        return answer
+
+    def _list(self, *args: str) -> list[Entry]:
+        entries = []
+        for line in decode(self._ask("ls-tree", "-z", "--full-tree", *args)).split("\0")[:-1]:
+            details, path = line.split("\t", 1)
+            mode, kind, sha = details.split()
+            if kind != "tree":
+                entries.append(Entry(path, mode, sha))
+        return entries
+
+    def _contents(self, shas: Sequence[str], kind: str) -> Iterator[tuple[str, bytes]]:
+        if not shas:
+            return
+        names = encode("".join(f"{checked(sha)}\n" for sha in shas))
+        with self._git.stream("cat-file", "--batch", "--buffer", stdin=names) as output:
+            for sha in shas:
+                header = decode(output.readline()).split()
+                if header and header[1] != kind:
+                    raise MissingObject(f"the repository has no {kind} {sha}")
+                data = output.read(int(header[2])) if header else b""
+                if output.read(1) != b"\n":
+                    raise GitError(f"git cat-file ended before {sha} was read")
+                yield sha, data
+
+
+def _parse_commit(sha: str, raw: bytes) -> Commit:
+    head, _, message = raw.decode(errors="replace").partition("\n\n")
+    first, *lines = head.split("\n")
+    # Like git, heed only the parent lines that directly follow the tree.
+    parents = []
+    while lines and lines[0].startswith("parent "):
+        parents.append(lines.pop(0).removeprefix("parent "))
+    headers = {name: value for name, _, value in (line.partition(" ") for line in lines)}
+    author = _IDENTITY.match(headers.get("author", ""))
+    committer = _IDENTITY.match(headers.get("committer", ""))
+    timestamp = int(committer[3] or 0) if committer else 0
+    return Commit(
+        sha=sha,
+        tree=first.removeprefix("tree "),
+        parents=tuple(parents),
+        message=message,
+        author=Person(author[1], author[2]) if author else Person("", ""),
+        committed_at=datetime.fromtimestamp(min(timestamp, LAST_TIMESTAMP), UTC),
+    )

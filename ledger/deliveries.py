@@ -1,0 +1,81 @@
+"""Webhooks, kept from before they are acknowledged until intake has dealt with them."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from sqlalchemy import Index, delete, func, insert, select, update
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from ledger.base import Base, now
+
+# Longer than GitHub offers redelivery (7 days on Enterprise Server), so a repeat is recognised.
+RETENTION = timedelta(days=8)
+PRUNED_AT_ONCE = 5000
+
+
+class Arrival(NamedTuple):
+    guid: str
+    event: str
+    repo: int  # GitHub's id, or 0 for an event about no single repository
+    body: bytes  # a JSON object
+
+
+class Delivery(Base):
+    __tablename__ = "deliveries"
+    __table_args__ = (Index(None, "processed", "repo", "id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    guid: Mapped[str] = mapped_column(unique=True)
+    event: Mapped[str]
+    repo: Mapped[int]
+    received_at: Mapped[datetime] = mapped_column(index=True)
+    processed: Mapped[bool]
+    body: Mapped[bytes] = mapped_column(repr=False)  # emptied once processed
+
+    @cached_property
+    def payload(self) -> dict[str, Any]:
+        payload: dict[str, Any] = json.loads(self.body)
+        return payload
+
+
+def receive(db: Session, arrivals: Sequence[Arrival]) -> list[Arrival]:
+    """Stores and returns those not seen before. The caller wakes their intake."""
+    seen = known(db, [arrival.guid for arrival in arrivals])
+    new = []
+    for arrival in arrivals:
+        if arrival.guid not in seen:
+            seen.add(arrival.guid)
+            new.append(arrival)
+    if new:
+        state = {"received_at": now(), "processed": False}
+        db.connection().execute(insert(Delivery), [arrival._asdict() | state for arrival in new])
+    return new
+
+
+def known(db: Session, guids: Collection[str]) -> set[str]:
+    return set(db.scalars(select(Delivery.guid).where(Delivery.guid.in_(guids))))
+
+
+def pending(db: Session, repo: int, limit: int) -> list[Delivery]:
+    """The repository's unprocessed deliveries, in the order in which they arrived."""
+    query = select(Delivery).filter_by(processed=False, repo=repo).order_by(Delivery.id)
+    return list(db.scalars(query.limit(limit)))
+
+
+def count_pending(db: Session) -> int:
+    return db.scalar(select(func.count()).select_from(Delivery).filter_by(processed=False)) or 0
+
+
+def mark_done(db: Session, delivery: Delivery) -> None:
+    done = update(Delivery).filter_by(id=delivery.id).values(processed=True, body=b"")
+    db.connection().execute(done)
+
+
+def prune(db: Session) -> int:
+    """Deletes a batch of old, processed deliveries, and says how many."""
+    old = select(Delivery.id).where(Delivery.received_at < now() - RETENTION, Delivery.processed)
+    batch = delete(Delivery).where(Delivery.id.in_(old.limit(PRUNED_AT_ONCE)))
+    return db.connection().execute(batch).rowcount

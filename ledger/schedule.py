@@ -1,0 +1,156 @@
+"""Which keys are queued, running or waiting for a time. The truth is here, not in the queue.
+
+A key that has work holds one ticket, and the queue only carries tickets to workers. A worker
+that shows any other ticket may neither start nor write, so a repeat in the queue is harmless.
+"""
+
+import uuid
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, or_, select
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from ledger import deliveries
+from ledger.base import Base, now
+from ledger.store import Store
+
+FIRST_RETRY_SECONDS = 0.2
+LONGEST_RETRY_SECONDS = 300.0
+# News may mend a failing job, but one that wakes itself and then fails must not spin.
+RETRY_AFTER_NEWS_SECONDS = 1.0
+IDLE_HORIZON = timedelta(seconds=1.5)
+
+
+class Fenced(Exception):
+    """This job was given to another worker, so what it tried to write is refused."""
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    ticket: Mapped[str | None] = mapped_column(default=None, index=True)
+    queued_at: Mapped[datetime | None] = mapped_column(default=None)
+    worker: Mapped[str | None] = mapped_column(default=None)  # set while it runs
+    woken_again: Mapped[bool] = mapped_column(default=False)
+    timer_at: Mapped[datetime | None] = mapped_column(default=None, index=True)
+    retry_at: Mapped[datetime | None] = mapped_column(default=None, index=True)
+    failures: Mapped[int] = mapped_column(default=0)  # in a row
+    error: Mapped[str | None] = mapped_column(default=None)  # the last of those
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    beat_at: Mapped[datetime]
+
+
+class Schedule:
+    def __init__(self, enqueue: Callable[[Session, str, str], None]) -> None:
+        self._enqueue = enqueue
+
+    def wake(self, db: Session, key: str) -> None:
+        job = _job(db, key)
+        if job.ticket is None:
+            self._issue(db, job)
+        elif job.worker is not None:
+            job.woken_again = True
+
+    def set_timer(self, db: Session, key: str, seconds: float) -> None:
+        job = _job(db, key)
+        at = now() + timedelta(seconds=seconds)
+        job.timer_at = min(at, job.timer_at or at)
+
+    def fire_timers(self, db: Session) -> None:
+        at = now()
+        for job in db.scalars(select(Job).where(or_(Job.timer_at <= at, Job.retry_at <= at))).all():
+            if job.timer_at is not None and job.timer_at <= at:
+                job.timer_at = None
+            self.wake(db, job.key)
+
+    def claim(self, db: Session, key: str, ticket: str, worker: str) -> bool:
+        job = db.get(Job, key)
+        if job is None or job.ticket != ticket or job.worker not in (None, worker):
+            return False
+        job.worker = worker
+        # Only a worker that others are watching may hold a job.
+        db.merge(Worker(id=worker, beat_at=now()))
+        return True
+
+    def finish(self, db: Session, key: str, ticket: str, error: BaseException | None) -> None:
+        job = db.get(Job, key)
+        if job is None or job.ticket != ticket:
+            return
+        job.ticket = job.worker = job.queued_at = None
+        if error is not None:
+            job.failures += 1
+            job.error = f"{type(error).__name__}: {error}"
+            job.retry_at = now() + timedelta(seconds=_retry_seconds(job, error))
+            return
+        job.failures, job.error = 0, None
+        if job.woken_again:
+            self._issue(db, job)
+        elif job.timer_at is None:
+            db.delete(job)
+
+    def retire(self, db: Session, worker: str) -> None:
+        """Queues again all that a worker had started, or may have taken without starting."""
+        held = or_(Job.worker == worker, Job.worker.is_(None))
+        query = select(Job).where(Job.ticket.is_not(None), held).order_by(Job.queued_at)
+        for job in db.scalars(query).all():
+            self._issue(db, job)
+        if row := db.get(Worker, worker):
+            db.delete(row)
+
+    def _issue(self, db: Session, job: Job) -> None:
+        job.ticket = uuid.uuid4().hex
+        job.queued_at = job.queued_at or now()
+        job.worker = job.retry_at = None
+        job.woken_again = False
+        self._enqueue(db, job.key, job.ticket)
+
+
+def check_ticket(db: Session, key: str, ticket: str) -> None:
+    if db.scalar(select(Job.ticket).filter_by(key=key)) != ticket:
+        raise Fenced(f"{key} has been given to another worker.")
+
+
+def waiting_kinds(db: Session) -> set[str]:
+    keys = db.scalars(select(Job.key).where(Job.ticket > "", Job.worker.is_(None)))
+    return {key.partition(":")[0] for key in keys}
+
+
+_NEXT_TIMES = select(
+    select(func.min(Job.timer_at)).scalar_subquery(),
+    select(func.min(Job.retry_at)).scalar_subquery(),
+)
+
+
+def next_timer(db: Session) -> datetime | None:
+    return min(filter(None, db.execute(_NEXT_TIMES).one()), default=None)
+
+
+def is_idle(store: Store) -> bool:
+    """Whether nothing more will happen soon unless GitHub has news. Any process may ask."""
+    with store.read() as db:
+        if db.scalar(select(Job.key).where(Job.ticket.is_not(None)).limit(1)) is not None:
+            return False
+        timer = next_timer(db)
+        return (timer is None or timer > now() + IDLE_HORIZON) and not deliveries.count_pending(db)
+
+
+def _job(db: Session, key: str) -> Job:
+    job = db.get(Job, key)
+    if job is None:
+        job = Job(key=key)
+        db.add(job)
+    return job
+
+
+def _retry_seconds(job: Job, error: BaseException) -> float:
+    back_off = min(FIRST_RETRY_SECONDS * 2.0 ** min(job.failures - 1, 20), LONGEST_RETRY_SECONDS)
+    if job.woken_again:
+        back_off = min(back_off, RETRY_AFTER_NEWS_SECONDS)
+    return max(back_off, getattr(error, "retry_after", None) or 0)

@@ -1,0 +1,35 @@
+"""Empty databases for tests: SQLite, or PostgreSQL where FOUREYES_TEST_DATABASE_URL names one."""
+
+import os
+import time
+import uuid
+from contextlib import contextmanager
+
+import psycopg
+from sqlalchemy import make_url
+
+POSTGRES = os.environ.get("FOUREYES_TEST_DATABASE_URL")
+
+
+@contextmanager
+def empty_database(directory):
+    """Yields a URL for `Store` or FOUREYES_DATABASE_URL."""
+    if not POSTGRES:
+        yield f"sqlite:///{directory}/foureyes.db"
+        return
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(POSTGRES, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+    try:
+        yield make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+    finally:
+        with psycopg.connect(POSTGRES, autocommit=True) as server:
+            server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.02)
+    return result

@@ -1,16 +1,12 @@
 """The tables of the work itself. Each says which job writes it. `repo` is GitHub's id."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from ledger.base import Base
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
+from ledger.base import Base, now
 
 
 class Repo(Base):

@@ -1,0 +1,115 @@
+"""One repository as one pass of a job sees it: GitHub, the mirror, the store and the policy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from forge.mirror import Mirror
+from handlers.services import Services
+from ledger import journal
+from ledger.work import KeptCommit, Repo
+from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
+
+APP_ACTOR = "foureyes"
+
+
+@dataclass(frozen=True)
+class PolicyFile:
+    """With neither a policy nor an error, there is no file."""
+
+    policy: Policy | None = None
+    error: PolicyError | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self.policy is not None or self.error is not None
+
+
+@lru_cache(maxsize=256)
+def _read_policy(content: bytes) -> PolicyFile:
+    try:
+        return PolicyFile(load_policy(content))
+    except PolicyError as error:
+        return PolicyFile(error=error)
+
+
+class Repository:
+    def __init__(self, services: Services, row: Repo) -> None:
+        self.services = services
+        self.store = services.store
+        self.id = row.id
+        self.name = row.full_name
+        self.trunk = row.trunk
+        self.installation = row.installation
+        self.github = services.github.repo(row.installation, row.full_name)
+
+    @classmethod
+    def open(cls, services: Services, repo_id: int) -> "Repository | None":
+        """None if the App does not serve it, or no longer does."""
+        with services.store.read() as db:
+            row = db.get(Repo, repo_id)
+        return cls(services, row) if row and row.active else None
+
+    @cached_property
+    def git(self) -> Mirror:
+        return self.services.mirrors.open(self.id, self.github.git_url, self.github.git_token)
+
+    @cached_property
+    def branches(self) -> dict[str, str]:
+        """From git, since the heads that GitHub's API lists can lag a push."""
+        return self.git.branches()
+
+    def tip(self, branch: str) -> str | None:
+        if sha := self.branches.get(branch):
+            self.git.fetch(sha)
+        return sha
+
+    def policy_at(self, commit: str) -> PolicyFile:
+        content = self.git.read(commit, POLICY_PATH)
+        return PolicyFile() if content is None else _read_policy(content)
+
+    def keep(self, commit: str, needs: Iterable[str]) -> None:
+        """Stores a commit that is not pushed, less what `needs` hold, for any worker to find."""
+        needed = sorted(set(needs))
+        with self.store.read() as db:
+            if commit in needed or db.get(KeptCommit, (self.id, commit)):
+                return
+        pack = self.git.pack(commit, needed)
+        with self.store.write() as db:
+            db.merge(KeptCommit(repo=self.id, commit=commit, needs=needed, pack=pack))
+
+    def need(self, *commits: str) -> None:
+        """Brings commits into the mirror, from the store or from GitHub."""
+        for commit in commits:
+            if self.git.has(commit):
+                continue
+            with self.store.read() as db:
+                kept = db.get(KeptCommit, (self.id, commit))
+            if kept:
+                self.need(*kept.needs)
+                self.git.unpack(kept.pack)
+        self.git.fetch(*commits)
+
+    def record(
+        self,
+        db: Session,
+        kind: str,
+        data: Mapping[str, Any],
+        *,
+        actor: str = APP_ACTOR,
+        **ids: int | None,
+    ) -> None:
+        """Adds to the journal. `ids` are node, issue, pull, attempt and run."""
+        journal.record(db, kind, actor, journal.Scope(self.id, **ids), data)
+
+    def wake_change(self, db: Session, number: int, after: float = 0) -> None:
+        self.services.jobs.wake(db, f"change:{self.id}:{number}", after)
+
+    def wake_line(self, db: Session, after: float = 0) -> None:
+        self.services.jobs.wake(db, f"line:{self.id}", after)
+
+    def wake_repo(self, db: Session, after: float = 0) -> None:
+        self.services.jobs.wake(db, f"repo:{self.id}", after)

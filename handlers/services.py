@@ -7,7 +7,7 @@ from forge.mirror import Mirrors
 from ledger.jobs import Jobs
 from ledger.store import Store
 from policies.operator import Operator
-from sandbox import Sandbox
+from sandbox.containers import Sandbox
 from sandbox.gateway import Providers
 
 

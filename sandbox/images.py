@@ -1,0 +1,158 @@
+"""Finding, pulling and building images. A container is always started from an image's id."""
+
+import posixpath
+import queue
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from docker.errors import APIError, InvalidRepository, NotFound
+
+from sandbox.archives import File, pack
+from sandbox.engine import Engine, engine_errors
+from sandbox.errors import EngineDown, OverLimit, Unfit
+
+MAKE_MINUTES = 60
+MAX_CONTEXT_BYTES = 4 * 2**30
+SHOWN_CHARACTERS = 1500
+POLL_SECONDS = 0.25
+# Docker tells a registry that is down from one that refuses only in words.
+_PASSING = ("timeout", "connection re", "temporar", "toomanyrequests", "unexpected eof", ": 50")
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    id: str  # sha256:..., the digest of its configuration and so of all its layers
+    volumes: tuple[str, ...] = ()
+
+
+class Images:
+    """`poll` is called while an image is being made; to stop waiting, raise."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._locks: dict[str, threading.Lock] = {}
+
+    def find(self, name: str) -> Image | None:
+        with engine_errors():
+            try:
+                found = self._engine.api.inspect_image(name)
+            except NotFound:
+                return None
+            except APIError as error:
+                if "reference" not in str(error.explanation):
+                    raise
+                raise Unfit(f"{name} is not a valid name for an image.") from error
+        volumes = (found.get("Config") or {}).get("Volumes") or ()
+        return Image(name, found["Id"], tuple(posixpath.join("/", v).rstrip("/") for v in volumes))
+
+    def pull(self, name: str, poll: Callable[[], None] = lambda: None) -> Image:
+        """Only if it is not here: a tag that moves in its registry is not followed."""
+
+        def pull() -> None:
+            error = _follow(lambda: self._engine.api.pull(name, stream=True, decode=True), poll)
+            if error and any(sign in error.lower() for sign in _PASSING):
+                raise EngineDown(f"The registry of the image {name} does not answer: {error}")
+            if error:
+                raise Unfit(
+                    f"The image {name} could not be pulled. Check its name; for a private one, the"
+                    f" operator must run `docker login`. Docker said: {error}"
+                )
+
+        return self._have(name, pull, poll)
+
+    def build(
+        self,
+        name: str,
+        dockerfile: str,
+        context: Iterable[File],
+        labels: Mapping[str, str],
+        poll: Callable[[], None] = lambda: None,
+    ) -> Image:
+        """Only if it is not here, so `name` must change whenever the context does."""
+
+        def build() -> None:
+            with tempfile.TemporaryFile() as archive:
+                try:
+                    pack(context, archive, 0, MAX_CONTEXT_BYTES)
+                except OverLimit:
+                    most = MAX_CONTEXT_BYTES // 2**30
+                    raise Unfit(f"{dockerfile} copies more than {most} GB. Copy less.") from None
+                error = _follow(
+                    lambda: self._engine.api.build(
+                        fileobj=archive,
+                        custom_context=True,
+                        dockerfile=dockerfile,
+                        tag=name,
+                        labels=dict(labels),
+                        forcerm=True,
+                        rm=True,
+                        decode=True,
+                        timeout=MAKE_MINUTES * 60,
+                    ),
+                    poll,
+                )
+            if error:
+                raise Unfit(f"{dockerfile} does not build. Mend it on the trunk.\n{error}")
+
+        return self._have(name, build, poll)
+
+    def _have(self, name: str, make: Callable[[], None], poll: Callable[[], None]) -> Image:
+        if image := self.find(name):
+            return image
+        lock = self._locks.setdefault(name, threading.Lock())
+        while not lock.acquire(timeout=POLL_SECONDS):
+            poll()
+        try:
+            if not self.find(name):
+                make()
+        finally:
+            lock.release()
+        if image := self.find(name):
+            return image
+        raise EngineDown(f"Docker stopped before the image {name} was ready.")
+
+
+def _follow(start: Callable[[], Iterator[Any]], poll: Callable[[], None]) -> str | None:
+    """Reads Docker's progress to its end. Returns the error, if any, after the last of the log."""
+    ending: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
+    abandoned = threading.Event()
+
+    def read() -> str | None:
+        log = ""
+        try:
+            for event in start():
+                log = (log + event.get("stream", ""))[-SHOWN_CHARACTERS:]
+                if "error" in event or abandoned.is_set():
+                    return log + str(event.get("error"))
+        except APIError as error:
+            return str(error.explanation)
+        except InvalidRepository as error:
+            return str(error)
+        return None
+
+    def work() -> None:
+        try:
+            with engine_errors():
+                ending.put(read())
+        except Exception as error:
+            ending.put(error)
+
+    threading.Thread(target=work, name="image", daemon=True).start()
+    deadline = time.monotonic() + MAKE_MINUTES * 60
+    try:
+        while time.monotonic() < deadline:
+            with suppress(queue.Empty):
+                end = ending.get(timeout=POLL_SECONDS)
+                if isinstance(end, Exception):
+                    raise end
+                return end
+            poll()
+    finally:
+        abandoned.set()
+    return f"It was not ready in {MAKE_MINUTES} minutes."

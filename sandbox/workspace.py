@@ -1,0 +1,283 @@
+"""One tree in a capped volume, and the containers that work on it.
+
+The first container fills the volume and runs `setup`. Commands run there too, unless the tree is
+read-only: then a second one takes over, so that nothing of `setup` is left but the tree itself.
+With a gateway, a side container owns the loopback interface, and it alone sees the socket.
+"""
+
+import queue
+import tarfile
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from importlib.resources import files as package_files
+
+from docker.errors import NotFound
+from docker.types import DriverConfig, Mount
+
+from policies.budget import Limits
+from sandbox.archives import File, Snapshot, pack
+from sandbox.engine import Engine, engine_errors
+from sandbox.errors import Broken, EngineDown, OverLimit, Unfit
+from sandbox.hardened import AGENT, NO_NETWORK, Container, Shape
+from sandbox.images import Image
+from sandbox.output import Output
+
+POLL_SECONDS = 0.25
+START_SECONDS = 60
+LAST_WORD_SECONDS = 10
+MAX_RESULT_BYTES = 256 * 1024
+OUT_BYTES = 16 * 2**20
+TASK_BYTES = 256 * 2**20
+BYTES_PER_FILE = 8192
+SPARE_FILES = 10_000
+HEADER_BYTES = 4096  # in an archive, for each file
+BRIDGE_MEMORY = 256 * 2**20
+BRIDGE_PROCESSES = 128
+
+KEEPER = package_files("sandbox").joinpath("keeper.sh").read_text()
+BRIDGE = package_files("sandbox").joinpath("bridge.sh").read_text()
+
+
+@dataclass(frozen=True)
+class Door:
+    """How a side container finds the gateway, and where it offers it."""
+
+    mount: Mount
+    socket: str
+    port: int
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    image: Image
+    limits: Limits
+    task: Mapping[str, str] = field(default_factory=dict)  # files under /task
+    read_only: bool = False
+    door: Door | None = None
+    network: str | None = None  # joined after `setup`
+
+
+class Workspace:
+    """`poll` is called several times a second while a command runs; to stop it, raise."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        spec: Spec,
+        labels: Mapping[str, str],
+        cleanup: ExitStack,
+        poll: Callable[[], None],
+    ) -> None:
+        self._engine, self._spec, self._labels = engine, spec, dict(labels)
+        self._cleanup, self._poll = cleanup, poll
+        self._limits = spec.limits
+        self._seconds_left = spec.limits.minutes * 60
+        self._output_left = spec.limits.output
+        self._most_files = spec.limits.disk // BYTES_PER_FILE + SPARE_FILES
+        self._side: Container | None = None
+        self._questions = 0
+        self._set_up = False
+
+    def fill(self, files: Iterable[File]) -> None:
+        api, spec = self._engine.api, self._spec
+        with tempfile.TemporaryFile() as archive:
+            pack(files, archive, AGENT, self._limits.disk)
+            options = _capped(self._limits.disk, self._most_files, AGENT)
+            api.create_volume(spec.name, "local", options, self._labels)
+            self._cleanup.callback(self._remove_volume)
+            tree = Mount("/repo", spec.name, no_copy=True)
+            if spec.read_only:
+                self._main = self._start_keeper("setup", [tree], NO_NETWORK)
+            else:
+                self._main = self._start_worker(tree)
+            self._main.put("/repo", archive)
+
+    def setup(self, command: str, output: Output) -> int:
+        assert not self._set_up
+        return self._execute(command, {}, output)
+
+    def run(self, command: str, env: Mapping[str, str], output: Output) -> int:
+        """Returns the exit code. Raises OverLimit, whatever the code, if a limit was reached."""
+        if not self._set_up:
+            self._end_setup()
+        return self._execute(command, env, output)
+
+    def snapshot(self) -> Snapshot:
+        """The tree as it is now. It can be read until the workspace is closed."""
+        archive = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        most_bytes = self._limits.disk + self._most_files * HEADER_BYTES
+        with self._main.paused():
+            if not self._main.get("/repo", archive, most_bytes):
+                raise OverLimit("disk")
+        return Snapshot(archive, self._limits.disk)
+
+    def result(self) -> bytes | None:
+        """/out/result.json, if it is a plain file of a fit size."""
+        with tempfile.TemporaryFile() as archive:
+            with self._main.paused():
+                if not self._main.get("/out/result.json", archive, 2 * MAX_RESULT_BYTES):
+                    return None
+            with tarfile.open(fileobj=archive, mode="r:") as tar:
+                member = tar.next()
+                fit = member and member.isfile() and member.size <= MAX_RESULT_BYTES
+                content = tar.extractfile(member) if member and fit else None
+                return content.read() if content else None
+
+    def _end_setup(self) -> None:
+        self._set_up = True
+        if self._spec.read_only:
+            # A volume in memory keeps its content only while some container has it mounted.
+            first = self._main
+            tree = Mount("/repo", self._spec.name, no_copy=True, read_only=True)
+            self._main = self._start_worker(tree)
+            first.remove()
+        if network := self._spec.network:
+            try:
+                self._engine.api.inspect_network(network)
+            except NotFound:
+                raise Unfit(
+                    f"Docker has no network named {network}. The operator must create it."
+                ) from None
+            (self._side or self._main).connect(network)
+
+    def _start_worker(self, tree: Mount) -> Container:
+        spec, network = self._spec, NO_NETWORK
+        if spec.door:
+            self._side = self._start_side(spec.door)
+            network = f"container:{self._side.id}"
+        mounts = [tree]
+        if spec.task:
+            mounts += [self._own("/task", TASK_BYTES, 0), self._own("/out", OUT_BYTES, AGENT)]
+        worker = self._start_keeper("work", mounts, network)
+        if spec.task:
+            task = (File(name, text.encode(errors="replace")) for name, text in spec.task.items())
+            with tempfile.TemporaryFile() as archive:
+                pack(task, archive, 0, TASK_BYTES)
+                worker.put("/task", archive)
+        return worker
+
+    def _start_keeper(self, part: str, mounts: list[Mount], network: str) -> Container:
+        limits = self._limits
+        sizes = (limits.cpus, limits.memory, limits.processes, limits.disk)
+        name, image = f"{self._spec.name}-{part}", self._spec.image
+        container = self._start(Shape(name, image, self._labels, KEEPER, *sizes, mounts, network))
+        container.ask()
+        self._first_word(container)
+        return container
+
+    def _start_side(self, door: Door) -> Container:
+        name, image = f"{self._spec.name}-gateway", self._spec.image
+        sizes = (1, BRIDGE_MEMORY, BRIDGE_PROCESSES, OUT_BYTES)
+        where = (str(door.port), door.socket)
+        side = self._start(
+            Shape(name, image, self._labels, BRIDGE, *sizes, [door.mount], arguments=where)
+        )
+        if self._first_word(side) != "ready":
+            raise Unfit(
+                f"The image {image.name} needs one of socat, perl, python3 or node, with which an"
+                " agent reaches its model. Install one in the image."
+            )
+        return side
+
+    def _start(self, shape: Shape) -> Container:
+        container = Container(self._engine, shape)
+        self._cleanup.callback(container.remove)
+        container.start()
+        return container
+
+    def _first_word(self, container: Container) -> str:
+        word = container.hear(START_SECONDS)
+        if word:
+            return word
+        if word is None:
+            raise EngineDown(f"A container did not start in {START_SECONDS} seconds.")
+        container.state()  # raises if it is Docker that ended
+        raise Unfit(
+            f"The image {self._spec.image.name} cannot run /bin/sh. It needs a shell that any user"
+            " may run, built for this machine's processor."
+        )
+
+    def _own(self, path: str, size: int, owner: int) -> Mount:
+        """A volume that goes with its container. Docker cannot copy to or from a plain tmpfs."""
+        driver = DriverConfig("local", _capped(size, SPARE_FILES, owner))
+        return Mount(path, None, no_copy=True, labels=self._labels, driver_config=driver)
+
+    def _remove_volume(self) -> None:
+        with suppress(NotFound):
+            self._engine.api.remove_volume(self._spec.name)
+
+    def _execute(self, command: str, env: Mapping[str, str], output: Output) -> int:
+        self._poll()
+        execution, frames = self._main.execute(command, env)
+        chunks: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        reading = (frames, chunks, self._output_left)
+        threading.Thread(target=_read, args=reading, name="output", daemon=True).start()
+        checked, ended = time.monotonic(), False
+        try:
+            while not ended or (code := self._main.exit_code(execution)) is None:
+                with suppress(queue.Empty):
+                    chunk = chunks.get(timeout=0.02 if ended else POLL_SECONDS)
+                    ended = ended or chunk is None
+                    self._take(chunk or b"", output)
+                if (passed := time.monotonic() - checked) >= POLL_SECONDS:
+                    checked += passed
+                    self._seconds_left -= passed
+                    if self._seconds_left < 0:
+                        raise OverLimit("minutes")
+                    self._poll()
+                    self._check_limits()
+        finally:
+            output.write(b"", last=True)
+        self._check_limits(last=True)
+        return code
+
+    def _take(self, chunk: bytes, output: Output) -> None:
+        output.write(chunk[: self._output_left])
+        self._output_left -= len(chunk)
+        if self._output_left < 0:
+            raise OverLimit("output")
+
+    def _check_limits(self, *, last: bool = False) -> None:
+        """A busy keeper may answer late, so only the last check waits for it."""
+        if last or not self._questions:
+            self._main.ask()
+            self._questions += 1
+        while self._questions:
+            word = self._main.hear(LAST_WORD_SECONDS if last else 0.001)
+            if word is None:
+                return
+            self._questions -= 1
+            if not word:
+                self._explain_end()
+            if word != "ok":
+                raise OverLimit(word)
+
+    def _explain_end(self) -> None:
+        self._engine.api.wait(self._main.id, timeout=LAST_WORD_SECONDS)
+        state = self._main.state()
+        if state["OOMKilled"]:
+            raise OverLimit("memory")
+        # Nothing inside can signal the keeper, or close its input.
+        if state["ExitCode"] == 0 or state["ExitCode"] > 128:
+            raise EngineDown("The container was stopped from outside.")
+        raise Broken(f"The container ended by itself, with exit code {state['ExitCode']}.")
+
+
+def _capped(size: int, files: int, owner: int) -> dict[str, str]:
+    options = f"size={size},nr_inodes={files},uid={owner},gid={owner},mode=0755,nosuid,nodev"
+    return {"type": "tmpfs", "device": "tmpfs", "o": options}
+
+
+def _read(frames: Iterator[bytes], chunks: "queue.SimpleQueue[bytes | None]", room: int) -> None:
+    # If Docker has failed, the next question to it says so.
+    with suppress(EngineDown), engine_errors():
+        for frame in frames:
+            if room >= 0:  # the rest is drained, or Docker could not end the container
+                chunks.put(frame)
+            room -= len(frame)
+    chunks.put(None)

@@ -1,0 +1,1 @@
+"""All that people read: comments, check runs and descriptions."""

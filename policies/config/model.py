@@ -1,0 +1,243 @@
+"""The policy, with every short form spelled out. Descriptions end up in the JSON Schema."""
+
+import hashlib
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from policies.budget import Budget, Minutes
+from policies.config.values import (
+    SOME,
+    AtLeastOne,
+    ComponentName,
+    File,
+    Files,
+    Patterns,
+    People,
+    Secrets,
+    SomePatterns,
+    Text,
+    Words,
+    one_or_many,
+    short_for,
+)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: Any) -> Any:
+        """A key with nothing after it, as when its items are commented out, says nothing."""
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class Agent(Section):
+    """A preset with its model, or a command."""
+
+    agent: Literal["claude-code", "codex", "mini-swe-agent"] | None = None
+    """The preset to run."""
+    model: Text | None = None
+    """The only model that the gateway admits. A command without one reaches no model."""
+    command: Text | None = None
+    """Runs with `sh -c` in /repo, in place of a preset."""
+    tools: Words | None = None
+    """The tools that the preset may use. By default, those of its role."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.agent is None) == (self.command is None):
+            raise ValueError("needs either `agent` with `model`, or `command`")
+        if self.agent and not self.model:
+            raise ValueError("needs `model`, the name of the model that the agent may call")
+        return self
+
+
+class UnitTest(Section):
+    """A command of Gate 1."""
+
+    command: Text
+    """Runs with `sh -c` in /repo, with no network."""
+    paths: SomePatterns = ()
+    """Run it only when one of these changes. By default it always runs."""
+
+
+class StagedTest(Section):
+    """A command that runs after release, and may reach what the operator has granted."""
+
+    command: Text
+    """Runs with `sh -c` in /repo."""
+    network: Text | None = None
+    """A network that the operator has granted to this repository."""
+    secrets: Secrets = ()
+    """Names of secrets that the operator has granted to this repository."""
+    environment: Text | None = None
+    """Wait for CI to deploy the head to this environment, and pass on its URL."""
+
+
+class Canary(Section):
+    """A failing test that is planted to show that the unit tests can still fail."""
+
+    path: File
+    """Where the unit tests will find it."""
+    content: str = Field(min_length=1)
+    """The file's text."""
+
+
+_Unit = Annotated[UnitTest, short_for("command", UnitTest)]
+_Staged = Annotated[StagedTest, short_for("command", StagedTest)]
+
+
+class Tests(Section):
+    """The commands that judge an agent's work."""
+
+    __test__ = False  # pytest would collect it by its name
+
+    unit: Annotated[tuple[_Unit, ...], one_or_many(_Unit)] = ()
+    """Gate 1: one command or a list, lint included."""
+    integration: _Staged | None = None
+    """Gate 2: runs on the node's merged work."""
+    e2e: _Staged | None = None
+    """Gate 3: runs on the tree that will land."""
+    canary: Canary | None = None
+
+
+class ProtectedRule(Section):
+    """Paths that change only with the approval of named people."""
+
+    paths: SomePatterns
+    approvers: Annotated[People, SOME]
+    """Logins and teams, such as "@octocat" and "@acme/qa"."""
+    count: AtLeastOne = 1
+    """How many different people must approve."""
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if self.count > len(self.approvers) and not any("/" in name for name in self.approvers):
+            raise ValueError(
+                f"asks for {self.count} approvals but names only {len(self.approvers)};"
+                " lower `count` or add approvers"
+            )
+        return self
+
+
+class Contract(Section):
+    """JSON and YAML files whose version must rise whenever they change."""
+
+    paths: SomePatterns
+    version_key: Text = "version"
+    """The key that holds the version. Dots reach inside, as in info.version."""
+
+
+class Approvals(Section):
+    """What a change needs before the App lands it."""
+
+    count: AtLeastOne = 1
+    """How many different people must approve."""
+    reviewers: People = ()
+    """Whose review is requested on a node's pull request."""
+    allow_self_approval: bool = False
+    """Count those who asked for, opened or pushed to the change. For one who works alone."""
+
+
+class RequiredCheck(Section):
+    """A check run or commit status that must succeed."""
+
+    name: Text
+    app: Text | None = None
+    """The slug of the only App that may report it, such as github-actions."""
+    paths: SomePatterns = ()
+    """Require it only when one of these changes. By default it is always required."""
+    allow_skipped: bool = False
+    """Count a skipped run as a pass."""
+
+
+class Line(Section):
+    """How long a change may hold the front of the line."""
+
+    check_timeout_minutes: Minutes = 60.0
+    """While it waits for checks."""
+    approval_timeout_minutes: Minutes = 30.0
+    """While it waits for an approval that GitHub dismissed."""
+
+
+_Check = Annotated[RequiredCheck, short_for("name", RequiredCheck)]
+
+
+class Policy(Section):
+    """.github/foureyes.yml, always read from the default branch."""
+
+    version: Annotated[Literal[1], BeforeValidator(lambda v: 1 if v == "1" else v)] = 1
+    """The version of this format."""
+    image: Text | None = None
+    """The image in which agents and tests run."""
+    dockerfile: File | None = None
+    """In place of `image`: a Dockerfile, built from the default branch."""
+    setup: Text | None = None
+    """Runs offline in /repo before every agent and test."""
+    builder: Agent | None = None
+    """The agent that writes code."""
+    verifier: Agent | None = Field(None, validate_default=True)
+    """The agent that judges it: by default the builder's. `none` turns it off."""
+    rules: Files = ()
+    """Files of house rules, read from the default branch, for both agents."""
+    tests: Tests = Tests()
+    hidden: Patterns = ()
+    """Paths that Builders neither see nor change."""
+    protected: Annotated[tuple[ProtectedRule, ...], one_or_many(ProtectedRule)] = ()
+    contracts: Annotated[tuple[Contract, ...], one_or_many(Contract)] = ()
+    components: dict[ComponentName, SomePatterns] = Field(default_factory=dict)
+    """Named lists of paths, usable by name in a blast radius."""
+    approvals: Approvals = Approvals()
+    required_checks: Annotated[tuple[_Check, ...], one_or_many(_Check)] | None = None
+    """Added to those that GitHub requires. Write [] if there really are none."""
+    ci: Literal["on-approval", "before-push", "automatic"] = "on-approval"
+    """When CI first sees an agent's code."""
+    merge_method: Literal["squash", "merge", "rebase"] = "squash"
+    """For people's pull requests. Nodes are always squashed."""
+    plan: Literal["optional", "required"] = "optional"
+    """`required` puts an approved plan before every build."""
+    budget: Budget = Budget()
+    line: Line = Line()
+
+    @field_validator("verifier", mode="wrap", json_schema_input_type=Agent | Literal["none"])
+    @classmethod
+    def _choose_verifier(
+        cls, value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        builder: Agent | None = info.data.get("builder")
+        if isinstance(value, str):
+            if value.lower() == "none":
+                return None
+            raise ValueError("must be `none`, or keys such as {agent: codex, model: NAME}")
+        if value is None and builder and builder.command:
+            raise ValueError(
+                "is missing, and a `command` builder cannot verify itself;"
+                " name a verifier, or write `verifier: none`"
+            )
+        said = {} if value is None else value
+        if builder and builder.agent and isinstance(said, dict):
+            same_agent = "command" not in said and said.get("agent", builder.agent) == builder.agent
+            if same_agent:
+                # Tools are not inherited: the two roles need different ones.
+                return validate({"agent": builder.agent, "model": builder.model} | said)
+        return validate(value)
+
+    @property
+    def digest(self) -> str:
+        """Names what the policy says, so that a comment or a new layout does not change it."""
+        said = self.model_dump(mode="json", exclude_defaults=True)
+        return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,98 @@
+"""Verdicts on the paths of a change."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from policies.config import POLICY_PATH, Policy
+from policies.diffs import FileChange
+from policies.path_sets import PathIndex, PathSet, Radius, RadiusError
+
+__all__ = [
+    "Hit",
+    "PathSet",
+    "Protection",
+    "Radius",
+    "RadiusError",
+    "Violation",
+    "applies",
+    "builder_violations",
+    "protected_hits",
+]
+
+ALWAYS_PROTECTED = (".github/", "CODEOWNERS")
+WORKFLOWS = ".github/workflows/"
+
+
+@dataclass(frozen=True)
+class Protection:
+    """A rule of the policy's, or the built-in one, whose approvers are maintainers and admins."""
+
+    paths: tuple[str, ...]
+    approvers: tuple[str, ...] = ()  # logins and org/team, in lower case and without the @
+    count: int = 1
+
+    @property
+    def built_in(self) -> bool:
+        return not self.approvers
+
+
+@dataclass(frozen=True)
+class Hit:
+    rule: Protection
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Violation:
+    path: str
+    kind: Literal["radius", "workflow", "policy", "hidden"]
+    rule: str  # follows the path in a sentence: "is outside the blast radius"
+
+
+def protected_hits(policy: Policy | None, changes: Iterable[FileChange]) -> tuple[Hit, ...]:
+    """Every rule that the change sets off. Each must be met: no rule overrides another."""
+    index = PathIndex({change.path for change in changes}, wide=True)
+    dockerfile = (policy.dockerfile,) if policy and policy.dockerfile else ()
+    built_in = PathSet(ALWAYS_PROTECTED).compiled + PathSet(dockerfile, anchored=True).compiled
+    rules = [(Protection(ALWAYS_PROTECTED + dockerfile), built_in)]
+    for rule in policy.protected if policy else ():
+        protection = Protection(rule.paths, rule.approvers, rule.count)
+        rules.append((protection, PathSet(rule.paths).compiled))
+    return tuple(
+        Hit(rule, tuple(sorted(paths)))
+        for rule, patterns in rules
+        if (paths := index.matching(patterns))
+    )
+
+
+def builder_violations(
+    policy: Policy, radius: Radius, changes: Iterable[FileChange]
+) -> tuple[Violation, ...]:
+    """One for each path that a Builder may not change, under the rule that is hardest to lift."""
+    changes = tuple(changes)
+    paths = {change.path for change in changes}
+    # A link in the place of .github would stand in for all that lies below it.
+    workflows = PathSet([WORKFLOWS]).inside(paths) | {p for p in paths if p.lower() == ".github"}
+    found = [
+        *(Violation(p, "radius", "is outside the blast radius") for p in radius.outside(changes)),
+        *(
+            Violation(p, "hidden", "is hidden from Builders, whatever their blast radius")
+            for p in PathSet(policy.hidden).inside(paths)
+        ),
+        *(
+            Violation(p, "workflow", "is a workflow, which no Builder may change")
+            for p in workflows
+        ),
+        *(
+            Violation(p, "policy", "is the policy, which no Builder may change")
+            for p in PathSet([POLICY_PATH]).inside(paths)
+        ),
+    ]
+    by_path = {violation.path: violation for violation in found}
+    return tuple(by_path[path] for path in sorted(by_path))
+
+
+def applies(paths: Sequence[str], changes: Iterable[FileChange]) -> bool:
+    """Whether a check or test with these `paths` is called for. With none, it always is."""
+    return not paths or bool(Radius(tuple(paths)).inside(change.path for change in changes))

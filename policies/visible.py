@@ -1,0 +1,107 @@
+"""An issue or comment without what its reader cannot see on GitHub. The rest stays as typed."""
+
+import re
+import unicodedata
+
+from policies.markdown_blocks import Block, blocks
+from policies.visible_markup import visible_html, visible_inline
+
+# Letters and marks that draw nothing, beside the control and format characters.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
+# Emoji and some scripts are spelled with these.
+_JOINER = re.compile("\ufe0f\u200d|[\u200c\u200d\ufe0f]")
+_UNUSUAL = re.compile(r"[^\t\n -~]+")
+_ENTITY = re.compile(r"&#(?:[xX]([0-9a-fA-F]{1,6})|([0-9]{1,7}));")
+_FOOTNOTE = re.compile(r"^[ \t>*+-]*+(\[\^[^\]\s]+\]):", re.M)
+_CELL_EDGE = re.compile(r"(?<!\\)\|")
+_NOT_JUST_MARKERS = re.compile(r"[^\s>*+\-.)0-9|:]")
+
+
+def visible_text(body: str | None) -> str:
+    # Markup goes first. An invisible character can turn a fence into a paragraph, where a
+    # comment is hidden, and that would be missed if the character were already gone.
+    source = re.sub(r"\r\n?", "\n", (body or "").removeprefix("\ufeff"))
+    return _UNUSUAL.sub(_drawn, _without_markup(source)).strip("\n").rstrip()
+
+
+def is_invisible(character: str) -> bool:
+    return character not in "\t\n" and (
+        unicodedata.category(character) in ("Cc", "Cf", "Cs") or bool(_BLANK.match(character))
+    )
+
+
+def _drawn(run: re.Match[str]) -> str:
+    kept: list[str] = []
+    for at, character in enumerate(run[0]):
+        if not is_invisible(character):
+            kept.append(character)
+            if joiner := _JOINER.match(run[0], at + 1):
+                kept.append(joiner[0])
+    return "".join(kept)
+
+
+def _without_markup(source: str) -> str:
+    lines = source.split("\n")
+    found = blocks(source)
+    labels = {b.token.meta["id"].casefold() for b in found if b.kind == "definition"}
+    kept: list[str] = []
+    done = columns = 0
+    for block in found:
+        # Between blocks lie only markers, unless the nesting was too deep for the parser.
+        kept += [line for line in lines[done : block.start] if not _NOT_JUST_MARKERS.search(line)]
+        text, done = "\n".join(lines[block.start : block.end]), block.end
+        if block.kind == "tr":
+            columns = columns or len(_cells(text))
+            kept.append(_row(text, columns, labels))
+            continue
+        columns = 0
+        if block.kind == "html_block":
+            text, closed = visible_html(text)
+            kept.append(_without_entities(text))
+            if not closed:  # a browser swallows all that follows
+                return "\n".join(kept)
+        elif block.kind == "fence":
+            kept.append(_fence(block, text))
+        elif block.kind in ("code_block", "hr"):
+            kept.append(text)
+        elif block.kind != "definition":
+            kept.append(_without_entities(visible_inline(_cited(text, source), labels)))
+    return "\n".join(kept)
+
+
+def _fence(block: Block, text: str) -> str:
+    """Nothing after the opening fence is shown. Only the language's name is kept."""
+    first, newline, rest = text.partition("\n")
+    language = re.match(r"\s*([\w+#.-]{0,20})(?!\S)", block.token.info)
+    opening = first[: first.index(block.token.markup) + len(block.token.markup)]
+    return opening + (language[1] if language else "") + newline + rest
+
+
+def _cells(row: str) -> list[str]:
+    return _CELL_EDGE.split(row.lstrip("> \t").rstrip().removeprefix("|").removesuffix("|"))
+
+
+def _row(row: str, columns: int, labels: set[str]) -> str:
+    """Cells beyond the header's are not shown, and no markup reaches across cells."""
+    cells = _cells(row)
+    shown = [_without_entities(visible_inline(cell, labels)) for cell in cells[:columns]]
+    return row if shown == cells else f"|{'|'.join(shown)}|"
+
+
+def _cited(text: str, source: str) -> str:
+    """A footnote that nothing cites is not shown."""
+    for note in _FOOTNOTE.finditer(text):
+        if source.count(note[1]) == source.count(note[1] + ":"):
+            return text[: note.start()]
+    return text
+
+
+def _without_entities(text: str) -> str:
+    def shown(entity: re.Match[str]) -> str:
+        number = int(entity[1], 16) if entity[1] else int(entity[2])
+        return "" if number <= 0x10FFFF and is_invisible(chr(number)) else entity[0]
+
+    return _ENTITY.sub(shown, text)

@@ -1,0 +1,81 @@
+"""One run's account at the gateway: tokens, requests, and the reason to stop it."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from policies.usage import Reservation, Usage, reserve
+
+MAX_REQUESTS_PER_MINUTE = 600
+# A refused request costs no tokens but takes room in the journal, so these need their own limit.
+MAX_REFUSALS = 100
+
+
+@dataclass(frozen=True)
+class Stop:
+    """`tokens` and `requests` are the agent's doing. The other two are not, and cost no attempt."""
+
+    kind: Literal["tokens", "requests", "provider", "record"]
+    detail: str
+
+
+class Meter:
+    def __init__(self, budget: int, on_stop: Callable[[Stop], None] | None) -> None:
+        self.usage = Usage()
+        self.stop: Stop | None = None
+        self._budget = budget
+        self._on_stop = on_stop
+        self._held = 0
+        self._refusals = 0
+        self._arrivals: deque[float] = deque(maxlen=MAX_REQUESTS_PER_MINUTE)
+        self._settled = asyncio.Event()
+
+    def halt(self, stop: Stop) -> None:
+        if self.stop is None:
+            self.stop = stop
+            if self._on_stop:
+                self._on_stop(stop)
+
+    def too_fast(self) -> bool:
+        now = time.monotonic()
+        if len(self._arrivals) == MAX_REQUESTS_PER_MINUTE and now - self._arrivals[0] < 60:
+            return True
+        self._arrivals.append(now)
+        return False
+
+    def count_refusal(self, reason: str) -> None:
+        self._refusals += 1
+        if self._refusals >= MAX_REFUSALS:
+            detail = f"{MAX_REFUSALS} model requests were refused. The last: {reason}"
+            self.halt(Stop("requests", detail))
+
+    async def reserve(self, request_bytes: int, asked: int | None) -> Reservation | None:
+        """Waits for requests in flight if they are in the way. None means that the run is over."""
+        while self.stop is None:
+            left = self._budget - self.usage.total
+            if reservation := reserve(left, self._held, request_bytes, asked):
+                self._held += reservation.tokens
+                return reservation
+            if self._held:
+                self._settled.clear()
+                await self._settled.wait()
+            else:
+                self._spent()
+        return None
+
+    def settle(self, reservation: Reservation, usage: Usage) -> None:
+        self._held -= reservation.tokens
+        self.usage += usage
+        self._settled.set()
+        if self.usage.total > self._budget:
+            self._spent()
+
+    def _spent(self) -> None:
+        detail = (
+            f"The budget of {self._budget:,} tokens is spent: "
+            f"{self.usage.total:,} are used, and no further request fits."
+        )
+        self.halt(Stop("tokens", detail))

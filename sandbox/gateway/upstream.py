@@ -1,0 +1,154 @@
+"""One call to the provider: its reply relayed as it comes, and what became of it."""
+
+import asyncio
+import json
+import time
+from collections.abc import Mapping, Sequence
+
+import httpx
+from starlette.types import Send
+
+from policies.model_replies import Reply, blame, error_message, read_reply
+from policies.model_requests import ModelRequest
+from policies.transcript import Exchange
+from policies.usage import Usage, estimate, likely_output, reported
+from sandbox.gateway.providers import Provider, variable_prefix
+
+MAX_REPLY_BYTES = 64 * 2**20
+LONGEST_PAUSE_SECONDS = 60
+QUOTED_CHARACTERS = 300
+# With these the provider never saw the request, so it used no tokens.
+NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
+NOT_SENT_EITHER = (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError)
+
+
+class Call:
+    def __init__(self, provider: Provider, request: ModelRequest, send: Send) -> None:
+        self.provider = provider
+        self.request = request
+        self.relaying = False  # the agent has had the head of a reply
+        self.fault: str | None = None  # what went wrong on the provider's side
+        self.status = 0  # of the latest try; 0 while it has no answer
+        self.body = bytearray()
+        self._send = send
+        self._streamed = False
+        self._billable = False
+        self._started = time.monotonic()
+
+    async def make(
+        self, client: httpx.AsyncClient, headers: Mapping[str, str], pauses: Sequence[float]
+    ) -> None:
+        """Tries again by itself, since agents differ in which errors they sit out."""
+        for pause in [*pauses, None]:
+            wait = await self._try(client, headers)
+            if wait is None or pause is None:
+                return
+            await asyncio.sleep(min(max(pause, wait), LONGEST_PAUSE_SECONDS))
+
+    async def _try(self, client: httpx.AsyncClient, agents: Mapping[str, str]) -> float | None:
+        """Gives the least wait before another try, or None if there is to be none."""
+        api = self.request.api
+        self.status, self.body, self._billable = 0, bytearray(), True
+        self._started = time.monotonic()
+        try:
+            async with client.stream(
+                "POST",
+                self.provider.url(api),
+                params={"beta": "true"} if "anthropic-beta" in agents else None,
+                headers=self.provider.headers(api, agents),
+                content=self.request.encoded,
+            ) as response:
+                self.status = response.status_code
+                self._billable = self.status == 200
+                kind = response.headers.get("content-type", "")
+                self._streamed = self._billable and kind.startswith("text/event-stream")
+                self.fault = None
+                await self._read(response)
+        except (httpx.HTTPError, *NOT_SENT_EITHER) as error:
+            self._billable &= not isinstance(error, NOT_SENT + NOT_SENT_EITHER)
+            # Only the error's name: its text can quote the header that holds the key.
+            self.fault = self._describe(f"gave no full answer ({type(error).__name__}).")
+            return None if self._billable or isinstance(error, NOT_SENT_EITHER) else 0
+        if self.status == 200:
+            return None
+        self.body = bytearray(self.provider.masked(bytes(self.body), error=True))
+        document = read_reply(api, bytes(self.body), streamed=False).document
+        whose = blame(self.status, document)
+        if whose != "agent":
+            self.fault = self._describe(self._complaint(error_message(document)))
+        asked = response.headers.get("retry-after", "")
+        return (int(asked) if asked.isdecimal() else 0) if whose == "passing" else None
+
+    async def _read(self, response: httpx.Response) -> None:
+        if self._streamed:
+            self.relaying = True
+            head = [(b"content-type", b"text/event-stream")]
+            await self._send({"type": "http.response.start", "status": 200, "headers": head})
+        pending = bytearray()
+        async for chunk in response.aiter_bytes():
+            if len(self.body) + len(pending) + len(chunk) > MAX_REPLY_BYTES:
+                self.fault = self._describe(f"sent over {MAX_REPLY_BYTES // 2**20} MB at once.")
+                return
+            # Whole lines only, so that no key slips out in two halves.
+            lines, newline, rest = chunk.rpartition(b"\n")
+            if newline:
+                await self._take(bytes(pending) + lines + newline)
+                pending.clear()
+            pending += rest
+        await self._take(bytes(pending))
+
+    async def _take(self, lines: bytes) -> None:
+        lines = self.provider.masked(lines)
+        self.body += lines
+        if self._streamed:
+            await self._send({"type": "http.response.body", "body": lines, "more_body": True})
+
+    def conclude(self, most_output: int, ended: bool) -> Exchange:
+        """`ended` is false if the call was cut off from our side."""
+        api, seconds = self.request.api, time.monotonic() - self._started
+        reply = read_reply(api, bytes(self.body), self._streamed)
+        if ended and self.status == 200:
+            self.fault = self.fault or self._flaw(reply)
+        if not self._billable:
+            # A refusal of the key quotes part of it, so the provider's own words are left out.
+            document = {"error": {"message": self.fault}} if self.fault else reply.document
+            return Exchange(api=api, status=self.status, reply=document, seconds=seconds)
+        usage: Usage | None = reported(api, reply.document)
+        exact = reply.finished and usage is not None
+        if usage is None or not exact:
+            written = len(json.dumps(reply.document, ensure_ascii=False))
+            output = likely_output(written, 0 if reply.finished else seconds, most_output)
+            usage = estimate(usage, len(self.request.encoded), output)
+        return Exchange(
+            api=api,
+            status=self.status,
+            request=dict(self.request.body),
+            reply=({"error": {"message": self.fault}} if self.fault else {}) | reply.document,
+            usage=usage,
+            estimated=not exact,
+            seconds=seconds,
+        )
+
+    def _flaw(self, reply: Reply) -> str | None:
+        whose = blame(200, reply.document)
+        if whose in ("passing", "lasting"):
+            said = error_message(reply.document)[:QUOTED_CHARACTERS]
+            return self._describe(f"broke off its reply: {said}")
+        if whose is None and not reply.finished:
+            return self._describe("sent a reply that is incomplete or not of this API.")
+        return None
+
+    def _complaint(self, said: str) -> str:
+        prefix = variable_prefix(self.request.api)
+        if self.status in (401, 403):
+            return (
+                f"refused the operator's key ({self.status}). Check {prefix}_API_KEY, "
+                f"and that it may use {self.request.body['model']}."
+            )
+        if self.status < 400 or self.status == 404:
+            said = f"{said[:QUOTED_CHARACTERS]} Check the policy's model and {prefix}_BASE_URL."
+            return f"answered {self.status}. {said.strip()}"
+        return f"answered {self.status}. {said[:QUOTED_CHARACTERS]}".strip()
+
+    def _describe(self, what: str) -> str:
+        return f"The model provider at {self.provider.host} {what}"

@@ -1,0 +1,41 @@
+"""Claude Code, by Anthropic."""
+
+import shlex
+
+from sandbox.presets.preset import DUMMY_KEY, GATEWAY, AgentRole, Launch, Preset, with_prompt
+
+PACKAGE = "@anthropic-ai/claude-code@2.1.358"
+TOOLS = {
+    "builder": "Bash,Read,Edit,Write,Glob,Grep,NotebookEdit",
+    "verifier": "Bash,Read,Glob,Grep",
+}
+LONGEST_COMMAND_MILLISECONDS = 3_600_000  # the run's own minutes are the limit
+
+
+def launch(role: AgentRole, model: str) -> Launch:
+    arguments = ["claude", "--print", f"--model={model}", f"--tools={TOOLS[role]}"]
+    arguments += ["--dangerously-skip-permissions", "--strict-mcp-config"]
+    arguments += ["--no-session-persistence"]
+    if role == "verifier":
+        arguments += ["--safe-mode", "--setting-sources=user", "--disable-slash-commands"]
+    env = {
+        "ANTHROPIC_BASE_URL": GATEWAY,
+        "ANTHROPIC_API_KEY": DUMMY_KEY,
+        "ANTHROPIC_DEFAULT_HAIKU_MODEL": model,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        "BASH_MAX_TIMEOUT_MS": str(LONGEST_COMMAND_MILLISECONDS),
+    }
+    return Launch(with_prompt(role, shlex.join(arguments)), env)
+
+
+PRESET = Preset(
+    program="claude",
+    package=PACKAGE,
+    fetch=(
+        f"npm install --prefix . --ignore-scripts {PACKAGE} && mkdir -p claude-code/bin"
+        " && mv node_modules/@anthropic-ai/claude-code-linux-*64/claude claude-code/bin/"
+    ),
+    api=lambda model: "messages",
+    launch=launch,
+)

@@ -1,0 +1,57 @@
+"""Codex, by OpenAI."""
+
+import shlex
+
+from sandbox.presets.preset import DUMMY_KEY, GATEWAY, AgentRole, Launch, Preset, with_prompt
+
+PACKAGE = "@openai/codex@0.177.4"
+# Codex has no list of tools, only switches. These leave its shell, patch and image tools. Its
+# own sandbox cannot start without privileges, so ours is what keeps a Verifier from writing.
+CONFIG = f"""\
+model_provider = "foureyes"
+web_search = "disabled"
+check_for_update_on_startup = false
+analytics.enabled = false
+agents.enabled = false
+
+[features]
+apps = false
+goals = false
+image_generation = false
+plugins = false
+fast_mode = false
+
+[model_providers.foureyes]
+name = "foureyes"
+base_url = "{GATEWAY}/v1"
+env_key = "FOUREYES_GATEWAY_KEY"
+wire_api = "responses"
+stream_max_retries = 2
+"""
+
+
+def launch(role: AgentRole, model: str) -> Launch:
+    arguments = ["codex", "exec", f"--model={model}", "--color=never", "--ephemeral"]
+    arguments += ["--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"]
+    config = CONFIG
+    if role == "verifier":
+        arguments += ["--ignore-rules", "--disable=hooks"]
+        config = "project_doc_max_bytes = 0\n" + config
+    command = (
+        'export CODEX_HOME="$HOME/.codex" && mkdir -p "$CODEX_HOME" && '
+        f'printf %s {shlex.quote(config)} >"$CODEX_HOME/config.toml" && '
+        + with_prompt(role, shlex.join([*arguments, "-"]))
+    )
+    return Launch(command, {"FOUREYES_GATEWAY_KEY": DUMMY_KEY})
+
+
+PRESET = Preset(
+    program="codex",
+    package=PACKAGE,
+    fetch=(
+        f"npm install --prefix . --ignore-scripts {PACKAGE}"
+        " && mv node_modules/@openai/codex-linux-*/vendor/* codex"
+    ),
+    api=lambda model: "responses",
+    launch=launch,
+)

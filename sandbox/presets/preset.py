@@ -1,0 +1,48 @@
+"""What a preset is: how to install an agent program, and how to start it in a role."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from policies.usage import Api
+
+GATEWAY_PORT = 8080
+GATEWAY = f"http://127.0.0.1:{GATEWAY_PORT}"
+# The programs will not start without a key. The gateway drops this one.
+DUMMY_KEY = "held-by-the-gateway"
+PROMPT = "/task/prompt.md"
+
+AgentRole = Literal["builder", "verifier"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: str  # for `sh -c`, in /repo
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Preset:
+    program: str
+    # The gateway refuses request fields that it does not know, so the version is the tested one.
+    package: str
+    # A shell line that, run in /opt, leaves the program in NAME/bin. It needs npm or python3.
+    fetch: str
+    api: Callable[[str], Api]  # by model
+    launch: Callable[[AgentRole, str], Launch]
+
+
+def with_prompt(role: AgentRole, program: str) -> str:
+    """Starts a program with the prompt as its input, since an argument holds only 128 KB.
+
+    Agent programs look for settings, hooks, skills and instructions in and above the directory
+    where they start. A Verifier starts outside the tree, which covers kinds that have no switch.
+    """
+    if role == "builder":
+        return f"exec {program} <{PROMPT}"
+    note = "The repository is in /repo. Your shell starts outside it, so use `cd /repo && ...`."
+    return (
+        'mkdir -p "$HOME/outside" && cd "$HOME/outside" && '
+        f"{{ cat {PROMPT}; printf '\\n%s\\n' {shlex.quote(note)}; }} | {program}"
+    )

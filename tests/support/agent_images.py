@@ -1,0 +1,83 @@
+"""Images with the real agent programs, on top of `foureyes-demo`.
+
+Builds may have no network, so each program is fetched on the host, into a cache outside the
+checkout. Nothing that is fetched runs there.
+"""
+
+import fcntl
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from sandbox.presets import PRESETS
+
+BASE = "foureyes-demo"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foureyes-tests"
+
+
+@cache
+def agent_image(agent):
+    """The name of an image that holds this preset's program. It is built once."""
+    preset = PRESETS[agent]
+    base = _run("docker", "image", "inspect", "--format={{.Id}}", BASE)
+    image = f"foureyes-test-{agent}:{_short(base + preset.fetch)}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{agent}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not _run("docker", "image", "ls", "--quiet", image):
+            _build(agent, image)
+    return image
+
+
+def source_distribution(name, version):
+    """The path of a project's source archive from PyPI."""
+    folder = CACHE / f"{name}-{version}"
+    if not list(folder.glob("*.tar.gz")):
+        download = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}"]
+        _run(*download, f"--dest={folder}", f"{name}=={version}")
+    return next(folder.glob("*.tar.gz"))
+
+
+def _build(agent, image):
+    preset = PRESETS[agent]
+    folder = CACHE / f"{agent}-{_short(preset.fetch)}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=CACHE) as work:
+            _fetch(agent, Path(work))
+            (Path(work) / agent).rename(folder)
+    lines = [f"FROM {BASE}", f"COPY . /opt/{agent}"]
+    if agent == "mini-swe-agent":
+        lines.append(f"RUN python3 -m venv --without-pip /opt/{agent}")
+    lines.append(f"RUN ln -s /opt/{agent}/bin/{preset.program} /usr/local/bin/")
+    (folder / "Dockerfile").write_text("\n".join(lines))
+    _run("docker", "build", "--network=none", f"--tag={image}", folder)
+
+
+def _fetch(agent, work):
+    preset = PRESETS[agent]
+    if agent != "mini-swe-agent":
+        _run("sh", "-c", preset.fetch, cwd=work)
+        return
+    # The image's Python need not be ours.
+    ask = "import sys; print(*sys.version_info[:2], sep='.')"
+    version = _run("docker", "run", "--rm", "--network=none", BASE, "python3", "-c", ask)
+    packages = work / agent / f"lib/python{version}/site-packages"
+    install = [sys.executable, "-m", "pip", "install", "--only-binary=:all:"]
+    _run(*install, f"--python-version={version}", f"--target={packages}", preset.package)
+    (packages / "bin").rename(work / agent / "bin")
+
+
+def _short(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (
+        f"{command} failed. These tests need npm, and the engine from scripts/setup.\n{done.stderr}"
+    )
+    return done.stdout.strip()

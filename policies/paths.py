@@ -18,6 +18,7 @@ __all__ = [
     "applies",
     "builder_violations",
     "protected_hits",
+    "radius_violations",
 ]
 
 ALWAYS_PROTECTED = (".github/", "CODEOWNERS")
@@ -66,6 +67,12 @@ def protected_hits(policy: Policy | None, changes: Iterable[FileChange]) -> tupl
     )
 
 
+def radius_violations(radius: Radius, changes: Iterable[FileChange]) -> tuple[Violation, ...]:
+    return tuple(
+        Violation(path, "radius", "is outside the blast radius") for path in radius.outside(changes)
+    )
+
+
 def builder_violations(
     policy: Policy, radius: Radius, changes: Iterable[FileChange]
 ) -> tuple[Violation, ...]:
@@ -75,7 +82,7 @@ def builder_violations(
     # A link in the place of .github would stand in for all that lies below it.
     workflows = PathSet([WORKFLOWS]).inside(paths) | {p for p in paths if p.lower() == ".github"}
     found = [
-        *(Violation(p, "radius", "is outside the blast radius") for p in radius.outside(changes)),
+        *radius_violations(radius, changes),
         *(
             Violation(p, "hidden", "is hidden from Builders, whatever their blast radius")
             for p in PathSet(policy.hidden).inside(paths)

@@ -84,7 +84,7 @@ def fit(text: str, max_bytes: int) -> str:
 
 
 def listing(items: Iterable[str], limit: int = 20) -> str:
-    """A bullet for each of the first items, which are finished Markdown, and a count of the rest."""
+    """Bullets for the first items, which are finished Markdown, and a count of the rest."""
     every = list(items)
     more = [f"and {len(every) - limit:,} more"] if len(every) > limit else []
     return "\n".join("- " + item.replace("\n", "\n  ") for item in every[:limit] + more)

@@ -1,0 +1,79 @@
+"""`foureyes check`: the App's path verdicts on a local clone."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from github_app.cli.check_verdict import Verdict
+
+
+def command(
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="What the change goes into. Default: the trunk."),
+    ] = None,
+    radius: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="A path or component of the blast radius. Repeatable."
+        ),
+    ] = None,
+    committed: Annotated[
+        bool, typer.Option("--committed", help="Leave out work that is not committed.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
+) -> None:
+    """Judge this clone's change as the App would. Exit 0 clean, 1 violation, 2 bad input."""
+    from forge.git import GitError
+    from github_app.cli.check_verdict import BadInput, judge
+
+    try:
+        verdict = judge(Path.cwd(), base, radius or (), committed=committed)
+    except (BadInput, GitError) as error:
+        if as_json:
+            typer.echo(json.dumps({"ok": False, "error": str(error)}, indent=2))
+        else:
+            typer.echo("\n".join(map(_printable, str(error).split("\n"))), err=True)
+        raise typer.Exit(2) from None
+    if as_json:
+        typer.echo(json.dumps({"ok": verdict.ok, **asdict(verdict)}, indent=2))
+    else:
+        typer.echo("\n".join(map(_printable, _lines(verdict))))
+    raise typer.Exit(0 if verdict.ok else 1)
+
+
+def _lines(verdict: "Verdict") -> list[str]:
+    from handlers.messages.markdown import plural
+    from policies.config import POLICY_PATH
+
+    source = f"the policy on {verdict.policy_from}" if verdict.policy_from else "no policy yet"
+    lines = [f"{plural(verdict.changed, 'path')} changed since {verdict.base}; {source}.", ""]
+
+    def section(name: str, faults: list[str], otherwise: str) -> None:
+        lines.append(f"FAIL  {name}" if faults else f"ok    {name}: {otherwise}")
+        lines.extend(f"        {fault}" for fault in faults)
+
+    outside = [f"{violation.path} {violation.rule}" for violation in verdict.violations]
+    section("blast radius", outside, "all inside" if verdict.radius else "none given (--radius)")
+    lines.extend(f"        note: {pattern} matches no file" for pattern in verdict.unmatched)
+
+    guarded = [f"{violation.path} {violation.rule}" for violation in verdict.contracts]
+    for hit in verdict.protected:
+        who = ", ".join(f"@{name}" for name in hit.rule.approvers) or "a maintainer or admin"
+        needs = f"needs {plural(hit.rule.count, 'approval')} from {who}"
+        guarded += [f"{path} {needs} ({', '.join(hit.rule.paths)})" for path in hit.paths]
+    section("protected paths", guarded, "none touched" if verdict.policy_from else "not in force")
+
+    if verdict.policy_changed:
+        mistakes = [f"{POLICY_PATH}, {mistake}" for mistake in verdict.policy_mistakes]
+        section("proposed policy", mistakes, "no mistakes")
+    return lines
+
+
+def _printable(line: str) -> str:
+    """A file's name must not be able to move the cursor or start a line."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

@@ -1,0 +1,255 @@
+"""From GitHub's JSON, REST or webhook, old or new, to our types."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from forge import types
+
+Json = Mapping[str, Any]
+
+# GitHub's own name for a deleted account. It has no permissions.
+GHOST = "ghost"
+_MERGE_SETTINGS = {
+    "merge": "allow_merge_commit",
+    "squash": "allow_squash_merge",
+    "rebase": "allow_rebase_merge",
+}
+
+
+def login(user: Json | None) -> str:
+    """An enterprise, which can own an App, has a slug in place of a login."""
+    return str((user or {}).get("login") or (user or {}).get("slug") or GHOST)
+
+
+def is_bot(user: Json | None) -> bool:
+    return (user or {}).get("type") == "Bot" or login(user).endswith("[bot]")
+
+
+def parse_identity(data: Json) -> types.AppIdentity:
+    return types.AppIdentity(
+        id=data["id"],
+        slug=data["slug"],
+        owner=login(data.get("owner")),
+        permissions=data["permissions"],
+        events=tuple(data["events"]),
+    )
+
+
+def parse_installation(data: Json) -> types.Installation:
+    return types.Installation(
+        id=data["id"],
+        account=login(data.get("account")),
+        permissions=data.get("permissions") or {},
+        events=tuple(data.get("events") or ()),
+        suspended=bool(data.get("suspended_at")),
+    )
+
+
+def parse_delivery(data: Json) -> types.HookDelivery:
+    return types.HookDelivery(
+        id=data["id"],
+        guid=data["guid"],
+        event=data["event"],
+        status_code=data["status_code"],
+        delivered_at=datetime.fromisoformat(data["delivered_at"]),
+        installation_id=data.get("installation_id"),
+        repository_id=data.get("repository_id"),
+    )
+
+
+def parse_repo(data: Json) -> types.RepoInfo:
+    """Installation events name no default branch, which is then empty."""
+    methods = (name for name, key in _MERGE_SETTINGS.items() if data.get(key) is not False)
+    return types.RepoInfo(
+        id=data["id"],
+        full_name=data["full_name"],
+        default_branch=data.get("default_branch") or "",
+        merge_methods=frozenset(methods),
+        private=data["private"],
+        archived=bool(data.get("archived")),
+    )
+
+
+def parse_permission(data: Json) -> types.Permission:
+    level = data["permission"]
+    role = data.get("role_name") or level
+    # A custom role shows what it is based on only among the user's permissions.
+    based_on = (data.get("user") or {}).get("permissions") or {}
+    can_write = level in {"admin", "write"}
+    maintains = level == "admin" or role == "maintain" or bool(based_on.get("maintain"))
+    return types.Permission(level, role, can_write, can_write and maintains)
+
+
+def parse_issue(data: Json) -> types.Issue:
+    return types.Issue(
+        id=data["id"],
+        number=data["number"],
+        repository="/".join(data["repository_url"].split("/")[-2:]),
+        title=data["title"],
+        body=data.get("body") or "",
+        state=data.get("state") or "open",
+        labels=_labels(data),
+        author=login(data.get("user")),
+        is_pull=bool(data.get("pull_request")),
+        created_at=datetime.fromisoformat(data["created_at"]),
+        updated_at=datetime.fromisoformat(data["updated_at"]),
+    )
+
+
+def parse_issue_event(data: Json) -> types.IssueEvent:
+    return types.IssueEvent(
+        id=data["id"],
+        event=data["event"],
+        actor=login(data.get("actor")),
+        is_bot=is_bot(data.get("actor")),
+        label=(data.get("label") or {}).get("name"),
+        commit_id=data.get("commit_id"),
+        created_at=datetime.fromisoformat(data["created_at"]),
+    )
+
+
+def parse_comment(data: Json) -> types.Comment:
+    return types.Comment(
+        id=data["id"],
+        issue=int(data["issue_url"].rpartition("/")[2]),
+        author=login(data.get("user")),
+        is_bot=is_bot(data.get("user")),
+        body=data.get("body") or "",
+        created_at=datetime.fromisoformat(data["created_at"]),
+        updated_at=datetime.fromisoformat(data["updated_at"]),
+    )
+
+
+def parse_pull(data: Json) -> types.Pull:
+    head, base, stack = data["head"], data["base"], data.get("stack")
+    head_repo_id = (head.get("repo") or {}).get("id")
+    return types.Pull(
+        number=data["number"],
+        title=data["title"],
+        body=data.get("body") or "",
+        state=data["state"],
+        merged=bool(data.get("merged") or data.get("merged_at")),
+        merged_by=login(data["merged_by"]) if data.get("merged_by") else None,
+        draft=bool(data.get("draft")),
+        author=login(data.get("user")),
+        labels=_labels(data),
+        head_ref=head["ref"],
+        head_sha=head["sha"],
+        head_repo_id=head_repo_id,
+        is_fork=head_repo_id != base["repo"]["id"],
+        base_ref=base["ref"],
+        base_sha=base["sha"],
+        mergeable=data.get("mergeable"),
+        maintainer_can_modify=bool(data.get("maintainer_can_modify")),
+        requested_reviewers=tuple(map(login, data.get("requested_reviewers") or ())),
+        requested_teams=tuple(map(login, data.get("requested_teams") or ())),
+        stack=_stack(stack) if stack else None,
+        created_at=datetime.fromisoformat(data["created_at"]),
+        updated_at=datetime.fromisoformat(data["updated_at"]),
+        merged_at=optional_time(data.get("merged_at")),
+    )
+
+
+def parse_review(data: Json) -> types.Review:
+    return types.Review(
+        id=data["id"],
+        author=login(data.get("user")),
+        is_bot=is_bot(data.get("user")),
+        state=data["state"].upper(),
+        commit_id=data.get("commit_id"),
+        body=data.get("body") or "",
+        submitted_at=optional_time(data.get("submitted_at")),
+    )
+
+
+def parse_review_comment(data: Json) -> types.ReviewComment:
+    return types.ReviewComment(
+        id=data["id"],
+        author=login(data.get("user")),
+        path=data["path"],
+        line=data.get("line") or data.get("original_line"),
+        body=data["body"],
+        created_at=datetime.fromisoformat(data["created_at"]),
+        updated_at=datetime.fromisoformat(data["updated_at"]),
+    )
+
+
+def parse_async_merge(data: Json) -> types.AsyncMerge:
+    details = data.get("details") or {}
+    return types.AsyncMerge(
+        data["status"], details.get("uuid"), details.get("sha"), details.get("message") or ""
+    )
+
+
+def parse_activity(data: Json) -> types.Activity:
+    return types.Activity(
+        id=data["id"],
+        kind=data["activity_type"],
+        actor=login(data.get("actor")),
+        is_bot=is_bot(data.get("actor")),
+        before=data["before"] if data["before"].strip("0") else None,
+        after=data["after"] if data["after"].strip("0") else None,
+        at=datetime.fromisoformat(data["timestamp"]),
+    )
+
+
+def parse_check_run(data: Json) -> types.CheckRun:
+    app, output = data.get("app") or {}, data.get("output") or {}
+    return types.CheckRun(
+        id=data["id"],
+        name=data["name"],
+        head_sha=data["head_sha"],
+        app_id=app.get("id"),
+        app_slug=app.get("slug") or "",
+        suite_id=(data.get("check_suite") or {}).get("id"),
+        status=data["status"],
+        conclusion=data.get("conclusion"),
+        external_id=data.get("external_id") or "",
+        details_url=data.get("details_url") or "",
+        title=output.get("title") or "",
+        summary=output.get("summary") or "",
+        text=output.get("text") or "",
+        annotations_count=output.get("annotations_count") or 0,
+        started_at=optional_time(data.get("started_at")),
+        completed_at=optional_time(data.get("completed_at")),
+    )
+
+
+def parse_status(data: Json) -> types.Status:
+    """Takes a REST status, or the whole payload of a `status` event."""
+    return types.Status(
+        id=data["id"],
+        context=data["context"],
+        state=data["state"],
+        creator=login(data.get("creator") or data.get("sender")),
+        description=data.get("description") or "",
+        target_url=data.get("target_url") or "",
+        created_at=datetime.fromisoformat(data["created_at"]),
+    )
+
+
+def parse_deployment(data: Json, status: Json | None) -> types.Deployment:
+    return types.Deployment(
+        id=data["id"],
+        sha=data["sha"],
+        environment=data["environment"],
+        creator=login(data.get("creator")),
+        state=status["state"] if status else None,
+        url=(status or {}).get("environment_url") or "",
+    )
+
+
+def optional_time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+def _labels(data: Json) -> tuple[str, ...]:
+    labels = data.get("labels") or ()
+    return tuple(label if isinstance(label, str) else label["name"] for label in labels)
+
+
+def _stack(data: Json) -> types.NativeStack:
+    return types.NativeStack(
+        data.get("number"), data.get("size"), data.get("position"), data["base"]["ref"]
+    )

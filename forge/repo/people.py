@@ -1,0 +1,34 @@
+"""Who may do what."""
+
+from forge.errors import NotFound
+from forge.parsers import parse_permission
+from forge.repo.base import RepoBase
+from forge.session import segment
+from forge.types import Permission
+
+NO_PERMISSION = Permission("none", "none", can_write=False, can_maintain=False)
+
+
+class People(RepoBase):
+    def permission(self, login: str) -> Permission:
+        try:
+            found = self._session.get(self._path("collaborators", login, "permission"))
+        except NotFound:  # A deleted account, or an App.
+            return NO_PERMISSION
+        return parse_permission(found)
+
+    def team_members(self, org: str, slug: str) -> list[str]:
+        """Those of child teams too. Raises NotFound for a team that the App cannot see."""
+        path = f"/orgs/{segment(org)}/teams/{segment(slug)}/members"
+        return [member["login"] for member in self._session.items(path)]
+
+    def maintainers(self) -> list[str]:
+        """Maintainers and admins."""
+        # The documentation leaves open whether a filter takes in higher roles, so ask for both.
+        found = {
+            person["login"]
+            for role in ("maintain", "admin")
+            for person in self._session.items(self._path("collaborators"), permission=role)
+            if person["permissions"].get("maintain") or person["permissions"]["admin"]
+        }
+        return sorted(found)

@@ -1,0 +1,118 @@
+"""Pull requests: reading, reviewing and merging."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice, takewhile
+
+from forge.errors import GitHubError
+from forge.parsers import parse_async_merge, parse_pull, parse_review, parse_review_comment
+from forge.repo.issues import Issues
+from forge.session import PAGE_SIZE
+from forge.types import AsyncMerge, Pull, Review, ReviewComment
+
+
+class Pulls(Issues):
+    def pull(self, number: int) -> Pull:
+        return parse_pull(self._session.get(self._path("pulls", number)))
+
+    def pulls(
+        self,
+        state: str = "open",
+        head: str | None = None,
+        base: str | None = None,
+        limit: int | None = None,
+        since: datetime | None = None,
+    ) -> list[Pull]:
+        """Most recently updated first. `head` is a branch of this repository, never a fork's."""
+        # A whole list is read in order of creation, which updates cannot shuffle between pages.
+        partial = limit is not None or since is not None
+        found = self._session.items(
+            self._path("pulls"),
+            state=state,
+            head=head and f"{self.owner}:{head}",
+            base=base,
+            sort="updated" if partial else "created",
+            direction="desc",
+            per_page=min(limit or PAGE_SIZE, PAGE_SIZE),
+        )
+        recent = takewhile(lambda p: not since or p.updated_at >= since, map(parse_pull, found))
+        wanted = (p for p in recent if not head or (p.head_ref == head and not p.is_fork))
+        unique = {pull.number: pull for pull in islice(wanted, limit)}
+        return sorted(unique.values(), key=lambda pull: pull.updated_at, reverse=True)
+
+    def create_pull(self, head: str, base: str, title: str, body: str, draft: bool = False) -> Pull:
+        fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
+        return parse_pull(self._session.write("POST", self._path("pulls"), fields))
+
+    def edit_pull(
+        self,
+        number: int,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        base: str | None = None,
+        state: str | None = None,
+    ) -> Pull:
+        fields = _given(title=title, body=body, base=base, state=state)
+        return parse_pull(self._session.write("PATCH", self._path("pulls", number), fields))
+
+    def request_reviewers(
+        self, number: int, users: Sequence[str] = (), teams: Sequence[str] = ()
+    ) -> None:
+        """Teams go by slug. One name that cannot review makes GitHub refuse them all."""
+        fields = {"reviewers": list(users), "team_reviewers": list(teams)}
+        self._session.write("POST", self._path("pulls", number, "requested_reviewers"), fields)
+
+    def reviews(self, number: int) -> list[Review]:
+        return list(map(parse_review, self._session.items(self._path("pulls", number, "reviews"))))
+
+    def review_comments(self, number: int, review_id: int) -> list[ReviewComment]:
+        found = self._session.items(self._path("pulls", number, "reviews", review_id, "comments"))
+        return list(map(parse_review_comment, found))
+
+    def update_branch(self, number: int, expected: str) -> None:
+        """GitHub merges the base in a little later."""
+        path = self._path("pulls", number, "update-branch")
+        self._session.write("PUT", path, {"expected_head_sha": expected})
+
+    def merge(self, number: int, sha: str, method: str, title: str, message: str) -> str:
+        """The trunk's new commit. Conflict: the head moved. NotAllowed: a rule, or the base."""
+        fields = _given(sha=sha, merge_method=method, commit_title=title, commit_message=message)
+        return str(self._session.write("PUT", self._path("pulls", number, "merge"), fields)["sha"])
+
+    def merge_async(
+        self,
+        number: int,
+        sha: str,
+        method: str | None,
+        title: str | None,
+        message: str | None,
+        action: str = "direct_merge",
+    ) -> AsyncMerge:
+        """Also merges every open pull request below this one in a native stack."""
+        fields = _given(sha=sha, merge_action=action)
+        if action != "merge_queue":  # A queue has its own method and message.
+            fields |= _given(merge_method=method, commit_title=title, commit_message=message)
+        try:
+            answer = self._session.write("PUT", self._path("pulls", number, "merge-async"), fields)
+        except GitHubError as error:
+            # One that is already pending (409) or cannot start (400) comes with a result.
+            answer = error.body
+            if error.status not in {400, 409} or "details" not in (answer or {}):
+                raise
+        return parse_async_merge(answer)
+
+    def merge_async_status(self, number: int, uuid: str) -> AsyncMerge:
+        return parse_async_merge(
+            self._session.get(self._path("pulls", number, "merge-async", uuid))
+        )
+
+    def landed_commit(self, number: int) -> str | None:
+        """The last commit that the merge put on the base. None until GitHub has recorded one."""
+        # `merge_commit_sha` is only a trial merge while open, and is gone in API 2026-03-10.
+        merges = (event for event in self.issue_events(number) if event.event == "merged")
+        return next((event.commit_id for event in merges), None)
+
+
+def _given(**fields: str | None) -> dict[str, str]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,104 @@
+"""What GitHub demands of a branch. Where rules overlap, the strictest holds."""
+
+from typing import Any
+
+from forge.errors import Forbidden, NotFound
+from forge.parsers import Json
+from forge.repo.base import RepoBase
+from policies.branch_rules import MERGE_METHODS, BranchRules, RuleCheck
+
+
+class Rules(RepoBase):
+    def rules(self, branch: str) -> BranchRules:
+        """Rulesets and classic protection together. Raises if either cannot be read."""
+        try:
+            rules = list(self._session.items(self._path("rules", "branches", branch)))
+        except Forbidden as error:
+            if _needs_paid_plan(error):
+                return BranchRules()
+            raise
+        return combine(rules + _as_rules(self._classic_protection(branch)))
+
+    def _classic_protection(self, branch: str) -> Json:
+        try:
+            protection: Json = self._session.get(self._path("branches", branch, "protection"))
+        except NotFound:
+            return {}
+        except Forbidden as error:
+            if _needs_paid_plan(error) or not self._has_classic_protection(branch):
+                return {}
+            raise
+        return protection
+
+    def _has_classic_protection(self, branch: str) -> bool:
+        """Needs no `administration` permission, but does not show what the protection is."""
+        try:
+            found = self._session.get(self._path("branches", branch))
+        except NotFound:
+            return False
+        return bool(found["protected"] and found["protection"].get("enabled", True))
+
+
+def combine(rules: list[Json]) -> BranchRules:
+    def of(kind: str) -> list[Json]:
+        return [rule.get("parameters") or {} for rule in rules if rule["type"] == kind]
+
+    checks, reviews = of("required_status_checks"), of("pull_request")
+    methods = MERGE_METHODS.intersection(
+        *(review.get("allowed_merge_methods") or MERGE_METHODS for review in reviews)
+    )
+    linear = bool(of("required_linear_history"))
+    required = (
+        # Classic protection says -1 for any App.
+        RuleCheck(check["context"], app if (app := check.get("integration_id") or 0) > 0 else None)
+        for rule in checks
+        for check in rule["required_status_checks"]
+    )
+    return BranchRules(
+        required_checks=tuple(dict.fromkeys(required)),
+        # GitHub ignores this setting in a rule that names no check.
+        up_to_date=any(
+            rule.get("strict_required_status_checks_policy") and rule["required_status_checks"]
+            for rule in checks
+        ),
+        approvals=max((r.get("required_approving_review_count", 0) for r in reviews), default=0),
+        dismiss_stale_approvals=any(r.get("dismiss_stale_reviews_on_push") for r in reviews),
+        last_push_approval=any(r.get("require_last_push_approval") for r in reviews),
+        signatures=bool(of("required_signatures")),
+        linear_history=linear,
+        merge_queue=bool(of("merge_queue")),
+        merge_methods=methods - {"merge"} if linear else methods,
+        blocks_force_push=bool(of("non_fast_forward")),
+        blocks_deletion=bool(of("deletion")),
+    )
+
+
+def _as_rules(protection: Json) -> list[Json]:
+    """Classic protection, in the shape of a ruleset's rules."""
+    if not protection:
+        return []
+
+    def enabled(name: str) -> bool:
+        return bool((protection.get(name) or {}).get("enabled"))
+
+    switches = {
+        "required_signatures": enabled("required_signatures"),
+        "required_linear_history": enabled("required_linear_history"),
+        "non_fast_forward": not enabled("allow_force_pushes"),
+        "deletion": not enabled("allow_deletions"),
+    }
+    rules: dict[str, dict[str, Any]] = {kind: {} for kind, on in switches.items() if on}
+    if status := protection.get("required_status_checks"):
+        checks = status.get("checks") or [{"context": name} for name in status["contexts"]]
+        rules["required_status_checks"] = {
+            "strict_required_status_checks_policy": status.get("strict"),
+            "required_status_checks": [{**c, "integration_id": c.get("app_id")} for c in checks],
+        }
+    if reviews := protection.get("required_pull_request_reviews"):
+        dismisses = reviews.get("dismiss_stale_reviews")
+        rules["pull_request"] = {**reviews, "dismiss_stale_reviews_on_push": dismisses}
+    return [{"type": kind, "parameters": parameters} for kind, parameters in rules.items()]
+
+
+def _needs_paid_plan(error: Forbidden) -> bool:
+    return error.message.startswith("Upgrade to GitHub")

@@ -1,0 +1,227 @@
+"""What we read of GitHub's replies and webhooks. Absent text is the empty string."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class AppIdentity:
+    id: int
+    slug: str
+    owner: str
+    permissions: Mapping[str, str]
+    events: tuple[str, ...]
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
+
+
+@dataclass(frozen=True)
+class Installation:
+    id: int
+    account: str
+    permissions: Mapping[str, str]
+    events: tuple[str, ...]
+    suspended: bool
+
+
+@dataclass(frozen=True)
+class HookDelivery:
+    """One attempt. All attempts at one event share a `guid`."""
+
+    id: int
+    guid: str
+    event: str
+    status_code: int
+    delivered_at: datetime
+    installation_id: int | None
+    repository_id: int | None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status_code < 300
+
+
+@dataclass(frozen=True)
+class RepoInfo:
+    """Lists and webhooks leave out the merge methods, which then all count as allowed."""
+
+    id: int
+    full_name: str
+    default_branch: str
+    merge_methods: frozenset[str]
+    private: bool
+    archived: bool
+
+
+@dataclass(frozen=True)
+class Permission:
+    level: str
+    role: str
+    can_write: bool
+    can_maintain: bool
+
+
+@dataclass(frozen=True)
+class Issue:
+    id: int
+    number: int
+    # A sub-issue may belong to another repository, where its number means something else.
+    repository: str
+    title: str
+    body: str
+    state: str
+    labels: tuple[str, ...]
+    author: str
+    is_pull: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class IssueEvent:
+    id: int
+    event: str
+    actor: str
+    is_bot: bool
+    label: str | None
+    commit_id: str | None
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    issue: int
+    author: str
+    is_bot: bool
+    body: str
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class NativeStack:
+    number: int | None
+    size: int | None
+    position: int | None
+    base_ref: str
+
+
+@dataclass(frozen=True)
+class Pull:
+    """Lists leave out `merged_by`, `mergeable` and `maintainer_can_modify`."""
+
+    number: int
+    title: str
+    body: str
+    state: str
+    merged: bool
+    merged_by: str | None
+    draft: bool
+    author: str
+    labels: tuple[str, ...]
+    head_ref: str
+    head_sha: str
+    # None once a fork is deleted.
+    head_repo_id: int | None
+    is_fork: bool
+    base_ref: str
+    base_sha: str
+    mergeable: bool | None
+    maintainer_can_modify: bool
+    requested_reviewers: tuple[str, ...]
+    requested_teams: tuple[str, ...]
+    stack: NativeStack | None
+    created_at: datetime
+    updated_at: datetime
+    merged_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Review:
+    id: int
+    author: str
+    is_bot: bool
+    # In capitals, as REST has it.
+    state: str
+    # After a force-push GitHub may list the new head here. Trust only the webhook's.
+    commit_id: str | None
+    body: str
+    submitted_at: datetime | None
+
+
+@dataclass(frozen=True)
+class ReviewComment:
+    id: int
+    author: str
+    path: str
+    line: int | None
+    body: str
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class AsyncMerge:
+    # pending, merged, enqueued or failed.
+    status: str
+    uuid: str | None
+    sha: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Activity:
+    id: int
+    # push, force_push, branch_creation, branch_deletion, pr_merge or merge_queue_merge.
+    kind: str
+    actor: str
+    is_bot: bool
+    before: str | None
+    after: str | None
+    at: datetime
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    id: int
+    name: str
+    head_sha: str
+    app_id: int | None
+    app_slug: str
+    suite_id: int | None
+    status: str
+    conclusion: str | None
+    external_id: str
+    details_url: str
+    title: str
+    summary: str
+    text: str
+    annotations_count: int
+    started_at: datetime | None
+    completed_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Status:
+    id: int
+    context: str
+    state: str
+    creator: str
+    description: str
+    target_url: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Deployment:
+    id: int
+    sha: str
+    environment: str
+    creator: str
+    # Of its latest status; None before the first.
+    state: str | None
+    url: str

@@ -110,3 +110,14 @@ def _openai_usage(usage, sent, written):
     fresh, output, cached = usage
     counts = {sent: fresh + cached, written: output, "total_tokens": sum(usage)}
     return {"usage": counts | {f"{sent}_details": {"cached_tokens": cached}}}
+
+
+def request_for(api, **fields):
+    """The path and body of a small, allowed request."""
+    said = [{"role": "user", "content": "Hello"}]
+    path, body = {
+        "messages": ("/v1/messages", {"messages": said, "max_tokens": 1000}),
+        "chat": ("/v1/chat/completions", {"messages": said}),
+        "responses": ("/v1/responses", {"input": said}),
+    }[api]
+    return path, {"model": "the-model"} | body | fields

@@ -28,6 +28,8 @@ class Sweep(Base):
     at: Mapped[datetime]
     trunk: Mapped[str | None] = mapped_column(default=None)
     has_labels: Mapped[bool] = mapped_column(default=False)
+    # The last time that anything had moved. A busy repository is swept more often.
+    busy_at: Mapped[datetime | None] = mapped_column(default=None)
 
 
 class Act(Base):
@@ -45,7 +47,9 @@ class Act(Base):
     key: Mapped[str]
     kind: Mapped[str]
     actor: Mapped[str]
+    # When it was done, by GitHub's clock, and when it reached us, by ours.
     at: Mapped[datetime]
+    received_at: Mapped[datetime]
     number: Mapped[int | None] = mapped_column(default=None)
     branch: Mapped[str | None] = mapped_column(default=None)
     data: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
@@ -58,7 +62,8 @@ class CheckHint(Base):
     repo: Mapped[int] = mapped_column(primary_key=True)
     head: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
-    passed: Mapped[bool]
+    # passed, failed or running.
+    state: Mapped[str]
     at: Mapped[datetime] = mapped_column(default_factory=now)
 
 
@@ -111,8 +116,10 @@ class Change(Base):
     issues: Mapped[list[Any]] = mapped_column(default_factory=list)
     bequest: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
     budget: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
-    # What GitHub's lists last showed of it, so that a sweep wakes only what moved.
-    seen: Mapped[str | None] = mapped_column(default=None)
+    # A digest of its head, reviews and checks. One that is set aside returns when this moves.
+    progress: Mapped[str] = mapped_column(default="")
+    # When its job last began to read GitHub, so that a sweep wakes only what has moved since.
+    looked_at: Mapped[datetime] = mapped_column(default_factory=now)
     updated_at: Mapped[datetime] = mapped_column(default_factory=now)
 
 
@@ -128,22 +135,11 @@ class Head(Base):
     base: Mapped[str]
     target: Mapped[str]
     parent: Mapped[int | None] = mapped_column(default=None)
-    # seen (a person's), built, restacked, or shown (a draft that waits for release).
+    # seen (a person's), built, restacked, shown (a draft that waits for release), or queued
+    # (a commit of GitHub's merge queue on which the App's checks passed).
     origin: Mapped[str] = mapped_column(default="seen")
     # For a built head: the attempts that it publishes.
     attempts: Mapped[list[Any]] = mapped_column(default_factory=list)
-    at: Mapped[datetime] = mapped_column(default_factory=now)
-
-
-class Radius(Base):
-    """By its change job: each blast radius that a pull request has had. None declares nothing."""
-
-    __tablename__ = "radii"
-    __table_args__ = (Index("radii_by_change", "repo", "number"),)
-    id: Mapped[int] = mapped_column(primary_key=True, init=False)
-    repo: Mapped[int]
-    number: Mapped[int]
-    lines: Mapped[list[Any]]
     at: Mapped[datetime] = mapped_column(default_factory=now)
 
 
@@ -151,7 +147,10 @@ class Attempt(Base):
     """By its change job."""
 
     __tablename__ = "attempts"
-    __table_args__ = (Index("attempts_by_node", "repo", "node"),)
+    __table_args__ = (
+        Index("attempts_by_node", "repo", "node"),
+        Index("attempts_by_issue", "repo", "issue"),
+    )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repo: Mapped[int]
     node: Mapped[int]
@@ -166,12 +165,13 @@ class Attempt(Base):
     start: Mapped[str]
     commit: Mapped[str | None] = mapped_column(default=None)
     context: Mapped[int | None] = mapped_column(default=None)
-    # What this attempt was told to put right, and the key of the failure that it answers.
+    # What this attempt was told to put right, and the paths whose conflicts it resolves.
     feedback: Mapped[str] = mapped_column(default="")
-    answers: Mapped[str | None] = mapped_column(default=None)
+    resolves: Mapped[list[Any]] = mapped_column(default_factory=list)
     # Why it failed, was blocked or escalated: one line, and the evidence. Both are plain text.
     why: Mapped[str] = mapped_column(default="")
     evidence: Mapped[str] = mapped_column(default="")
+    test_run: Mapped[int | None] = mapped_column(default=None)
     verifier_run: Mapped[int | None] = mapped_column(default=None)
     # The head in which it reached the node's branch.
     published: Mapped[str | None] = mapped_column(default=None)
@@ -264,6 +264,9 @@ class Line(Base):
     state: Mapped[str] = mapped_column(default="idle")
     front: Mapped[int | None] = mapped_column(default=None)
     trunk: Mapped[str | None] = mapped_column(default=None)
+    # What the front waits for (checks or approval), since when, and until when.
+    waits_for: Mapped[str | None] = mapped_column(default=None)
+    since: Mapped[datetime | None] = mapped_column(default=None)
     deadline: Mapped[datetime | None] = mapped_column(default=None)
     # The issue whose closing resumes a stopped line.
     stop_issue: Mapped[int | None] = mapped_column(default=None)

@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("branch", sa.Text(), nullable=True),
         sa.Column("data", sa.Text(), nullable=False),
@@ -40,9 +41,10 @@ def upgrade() -> None:
         sa.Column("commit", sa.Text(), nullable=True),
         sa.Column("context", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("feedback", sa.Text(), nullable=False),
-        sa.Column("answers", sa.Text(), nullable=True),
+        sa.Column("resolves", sa.Text(), nullable=False),
         sa.Column("why", sa.Text(), nullable=False),
         sa.Column("evidence", sa.Text(), nullable=False),
+        sa.Column("test_run", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column(
             "verifier_run", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
         ),
@@ -51,6 +53,7 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
     )
+    op.create_index("attempts_by_issue", "attempts", ["repo", "issue"], unique=False)
     op.create_index("attempts_by_node", "attempts", ["repo", "node"], unique=False)
     op.create_table(
         "changes",
@@ -80,7 +83,8 @@ def upgrade() -> None:
         sa.Column("issues", sa.Text(), nullable=False),
         sa.Column("bequest", sa.Text(), nullable=False),
         sa.Column("budget", sa.Text(), nullable=False),
-        sa.Column("seen", sa.Text(), nullable=True),
+        sa.Column("progress", sa.Text(), nullable=False),
+        sa.Column("looked_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("repo", "number", name=op.f("pk_changes")),
     )
@@ -94,7 +98,7 @@ def upgrade() -> None:
         sa.Column("repo", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("head", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("repo", "head", "name", name=op.f("pk_check_hints")),
     )
@@ -246,6 +250,8 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("front", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("trunk", sa.Text(), nullable=True),
+        sa.Column("waits_for", sa.Text(), nullable=True),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=True),
         sa.Column("deadline", sa.DateTime(timezone=True), nullable=True),
         sa.Column(
             "stop_issue", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True
@@ -262,16 +268,6 @@ def upgrade() -> None:
         sa.Column("github_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.PrimaryKeyConstraint("repo", "number", "key", name=op.f("pk_outputs")),
     )
-    op.create_table(
-        "radii",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("repo", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("lines", sa.Text(), nullable=False),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_radii")),
-    )
-    op.create_index("radii_by_change", "radii", ["repo", "number"], unique=False)
     op.create_table(
         "repos",
         sa.Column(
@@ -327,6 +323,7 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("trunk", sa.Text(), nullable=True),
         sa.Column("has_labels", sa.Boolean(), nullable=False),
+        sa.Column("busy_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("repo", name=op.f("pk_sweeps")),
     )
     op.create_table(

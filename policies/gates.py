@@ -1,0 +1,54 @@
+"""What the App's own runs say of a node's head. A result that is not there is never a pass."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from policies.config import Policy
+from policies.diffs import FileChange
+from policies.paths import applies
+from policies.runs import RunResult
+
+Name = Literal["unit", "verifier", "integration", "e2e"]
+# `waiting` is for something other than its run: release, a deployment, or the front of the line.
+# `unfit` is a fault of the set-up, which no Builder can mend.
+State = Literal["passed", "failed", "unfit", "running", "waiting", "absent"]
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: Name
+    state: State
+    # Plain text: what it waits for, or why it failed.
+    note: str = ""
+    runs: tuple[int, ...] = ()
+    result: RunResult | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.state in ("passed", "absent")
+
+
+def unit_commands(policy: Policy, changes: Iterable[FileChange]) -> tuple[str, ...]:
+    changes = tuple(changes)
+    return tuple(test.command for test in policy.tests.unit if applies(test.paths, changes))
+
+
+def gate_from(name: Name, run: int | None, result: RunResult | None, note: str = "") -> Gate:
+    runs = () if run is None else (run,)
+    if result is None:
+        return Gate(name, "running", note, runs)
+    if result.outcome == "passed":
+        return Gate(name, "passed", "", runs, result)
+    state: State = "unfit" if result.outcome == "unfit" else "failed"
+    return Gate(name, state, result.reason or "The tests failed.", runs, result)
+
+
+def failure_output(result: RunResult | None, *, for_verifier: bool = False) -> str:
+    """The commands that failed, with as much of their output as the reader may see."""
+    return "\n\n".join(
+        f"$ {ran.command}\n{(for_verifier and ran.hidden_output) or ran.output}".rstrip()
+        + f"\n[exit code {ran.exit_code}]"
+        for ran in (result.commands if result else ())
+        if ran.exit_code
+    )

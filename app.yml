@@ -5,6 +5,7 @@ public: false
 
 default_permissions:
   actions: read          # the log of a failed check, which goes back to the Builder
+  administration: read   # the required checks of classic branch protection
   checks: write          # its own checks, and reading the required ones
   contents: write        # pushing node branches, and merging
   deployments: write     # preview deployments

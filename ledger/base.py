@@ -4,7 +4,7 @@ import enum
 import json
 import re
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, dataclass_transform
 
 from sqlalchemy import (
     BigInteger,
@@ -18,7 +18,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
 )
-from sqlalchemy.orm import DeclarativeBase, MappedAsDataclass
+from sqlalchemy.orm import DeclarativeBase, MappedAsDataclass, mapped_column
 
 # PostgreSQL refuses NUL, and neither driver encodes a lone surrogate. Each is stored as the
 # non-character U+FFFF and four hex digits, so all other text reads plainly in SQL.
@@ -67,6 +67,8 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
 
 
+# SQLAlchemy passes kw_only on to subclasses; type checkers have to be told so.
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(mapped_column,))
 class Base(MappedAsDataclass, DeclarativeBase, kw_only=True, eq=False):
     metadata = MetaData(
         naming_convention={

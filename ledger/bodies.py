@@ -146,7 +146,7 @@ def _pieces(items: list[Any]) -> Iterator[list[Any]]:
 
 def _resolve(packed: Any, bodies: Mapping[str, Any]) -> Any:
     if isinstance(packed, list):
-        items = []
+        items: list[Any] = []
         for item in packed:
             value = _resolve(item, bodies)
             is_piece = isinstance(item, dict) and ITEMS in item and isinstance(value, list)

@@ -78,6 +78,10 @@ class Jobs:
         self._threads: list[threading.Thread] = []
         run_dbos_database_migrations(self._url)
 
+    @property
+    def is_started(self) -> bool:
+        return self._runner is not None
+
     def wake(self, db: Session, key: str, after: float = 0) -> None:
         """The key runs at least once after this write transaction commits, or `after` seconds on.
 

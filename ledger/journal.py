@@ -154,6 +154,13 @@ def verify(db: Session, heads: Iterable[Head] = ()) -> list[str]:
 
     Only `heads` that were kept elsewhere can show that its end was cut off or written anew.
     """
+    try:
+        return _faults(db, heads)
+    except (ValueError, TypeError, AttributeError) as error:
+        return [f"The journal was changed so that it cannot be read ({error})."]
+
+
+def _faults(db: Session, heads: Iterable[Head]) -> list[str]:
     faults = []
     expected = set(heads) - {EMPTY}
     named: set[str] = set()

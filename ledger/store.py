@@ -3,11 +3,12 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -23,7 +24,7 @@ fence: ContextVar[Callable[[Session], None] | None] = ContextVar("fence", defaul
 
 class Store:
     def __init__(self, url: str) -> None:
-        self.url = _supported(url)
+        self.url = database_url(url)
         self.is_sqlite = self.url.drivername == "sqlite"
         connect = _sqlite if self.is_sqlite else _postgresql
         self._reader = connect(self.url, writes=False)
@@ -73,13 +74,14 @@ def after_commit(db: Session, callback: Callable[[], object]) -> None:
     db.info.setdefault("after_commit", []).append(callback)
 
 
-def _supported(text: str) -> URL:
-    url = make_url(text)
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url
-    raise ValueError("write sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE")
+def database_url(text: str) -> URL:
+    with suppress(ArgumentError, ValueError):
+        url = make_url(text)
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg")
+        if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+            return url
+    raise ValueError("must be postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///PATH")
 
 
 def _sqlite(url: URL, *, writes: bool) -> Engine:

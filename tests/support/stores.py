@@ -3,10 +3,12 @@
 import os
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psycopg
 from sqlalchemy import make_url
+
+from ledger.store import Store
 
 POSTGRES = os.environ.get("FOUREYES_TEST_DATABASE_URL")
 
@@ -25,6 +27,17 @@ def empty_database(directory):
     finally:
         with psycopg.connect(POSTGRES, autocommit=True) as server:
             server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def empty_store(directory):
+    with empty_database(directory) as url, closing(Store(url)) as store:
+        store.migrate()
+        yield store
+
+
+def url_of(store):
+    return store.url.render_as_string(hide_password=False)
 
 
 def until(condition, seconds=60):

@@ -1,0 +1,64 @@
+"""How the settings that are more than a word or a number are read."""
+
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
+from ruamel.yaml import YAML, YAMLError
+
+from policies.budget import Budget
+from policies.operator import Grant, Price
+
+_NO_UNKNOWN_KEYS = ConfigDict(extra="forbid")
+
+
+def _address(text: str) -> str:
+    parts = urlsplit(text.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+        raise ValueError("must be an address such as https://host.example.com")
+    return parts.geturl().rstrip("/")
+
+
+def _database_url(text: str) -> str:
+    from ledger.store import database_url
+
+    database_url(text)
+    return text
+
+
+def _names(value: Any) -> Any:
+    return value.replace(",", " ").replace("@", "").split() if isinstance(value, str) else value
+
+
+def _document(value: Any) -> Any:
+    try:
+        return YAML(typ="safe").load(value) if isinstance(value, str) else value
+    except YAMLError:
+        # The parser's own message quotes the text, which may hold secrets.
+        raise ValueError("must be JSON or YAML, as in {name: value}") from None
+
+
+def _prices(value: Any) -> dict[str, Price]:
+    return TypeAdapter(dict[str, Price], config=_NO_UNKNOWN_KEYS).validate_python(_document(value))
+
+
+def _grants(value: Any) -> dict[str, Grant]:
+    adapter = TypeAdapter(dict[str, Grant], config=_NO_UNKNOWN_KEYS)
+    grants = adapter.validate_python(_document(value))
+    for repository, grant in grants.items():
+        if repository.count("/") != 1 or "*" in repository:
+            raise ValueError(f"`{repository}` must name one repository, as OWNER/NAME")
+        if grant.plan_network not in (None, *grant.networks):
+            raise ValueError(f"the plan_network of {repository} must be one of its networks")
+        if not set(grant.plan_secrets) <= set(grant.secrets):
+            raise ValueError(f"the plan_secrets of {repository} must be among its secrets")
+    return {repository.lower(): grant for repository, grant in grants.items()}
+
+
+Address = Annotated[str, AfterValidator(_address)]
+DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Ceiling = Annotated[Budget, BeforeValidator(_document)]
+Prices = Annotated[dict[str, Price], BeforeValidator(_prices)]
+Grants = Annotated[dict[str, Grant], BeforeValidator(_grants)]

@@ -1,0 +1,20 @@
+"""All that a registered App answers over HTTP."""
+
+from starlette.routing import Route
+
+from github_app.settings import Settings, reveal
+from github_app.web import operations
+from github_app.web.inbox import Inbox
+from github_app.web.webhook import Webhook
+from handlers.services import Services
+
+
+def routes(services: Services, settings: Settings) -> list[Route]:
+    monitoring = operations.routes(services, reveal(settings.metrics_token))
+    if settings.role == "worker":
+        return monitoring
+    webhook = Webhook(reveal(settings.webhook_secret), Inbox(services.store, services.jobs))
+    return [
+        Route("/webhook", webhook.receive, methods=["POST"]),
+        *monitoring,
+    ]

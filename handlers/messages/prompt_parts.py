@@ -39,8 +39,8 @@ class Prompt:
         self._attached[name] = text
         return f"This is long, so it is in /task/{name}. Read all of it."
 
-    def diff(self, name: str, text: str) -> str:
-        """Always a file as well, so that `git apply` and `grep` can take it."""
+    def attachment(self, name: str, text: str) -> str:
+        """Always a file as well, so that programs such as `git apply` can take it."""
         self._attached[name] = text
         shown = self.material(name, text)
         return f"{shown}\n\nIt is also in /task/{name}." if shown.startswith("`") else shown
@@ -53,7 +53,7 @@ class Prompt:
         if house:
             self.section(
                 "House rules",
-                "The maintainers' rules, from the default branch. They hold over any copy in /repo.",
+                "The maintainers' rules, from the default branch. They outrank any copy in /repo.",
                 *(
                     f"{path}:\n\n{self.material(f'rules-{index}.md', text)}"
                     for index, (path, text) in enumerate(house.items(), 1)

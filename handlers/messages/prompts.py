@@ -146,7 +146,7 @@ def builder_files(
         prompt.section(
             "Earlier work that is not in /repo",
             "It was not accepted, or no longer applies cleanly. Redo the parts that were right.",
-            prompt.diff("previous.diff", previous_diff),
+            prompt.attachment("previous.diff", previous_diff),
         )
     if commands := list(dict.fromkeys([*tests, *task.acceptance])):
         prompt.section(
@@ -191,12 +191,12 @@ def verifier_files(
             prompt.material("feedback.md", feedback, MAX_INLINE_TASK_BYTES),
         )
     prompt.rules(rules, brief.abort_rules)
-    prompt.section("The change to judge", prompt.diff("change.diff", diff))
+    prompt.section("The change to judge", prompt.attachment("change.diff", diff))
     if node_diff:
         prompt.section(
             "The whole pull request so far",
             "For background: the change, with the work that was accepted before it.",
-            prompt.diff("node.diff", node_diff),
+            prompt.attachment("node.diff", node_diff),
         )
     if edited_tests:
         prompt.section(
@@ -244,7 +244,7 @@ def tracer_files(
         ),
     )
     prompt.rules(rules, brief.abort_rules)
-    prompt.section("The change", prompt.diff("change.diff", diff))
+    prompt.section("The change", prompt.attachment("change.diff", diff))
     prompt.section("Your answer", _TRACER_ANSWER)
     return prompt.files()
 

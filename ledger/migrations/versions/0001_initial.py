@@ -133,6 +133,21 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_deliveries_received_at"), "deliveries", ["received_at"], unique=False)
     op.create_table(
+        "evidence",
+        sa.Column(
+            "landing",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("repo", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("pull", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("files", sa.Text(), nullable=False),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("landing", name=op.f("pk_evidence")),
+    )
+    op.create_index("evidence_by_state", "evidence", ["repo", "published"], unique=False)
+    op.create_table(
         "heads",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("repo", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -365,6 +380,17 @@ def upgrade() -> None:
     op.create_index("runs_by_key", "runs", ["repo", "node", "key"], unique=False)
     op.create_index("runs_by_start", "runs", ["started_at"], unique=False)
     op.create_index("runs_by_state", "runs", ["state"], unique=False)
+    op.create_table(
+        "signing_keys",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("keyid", sa.Text(), nullable=False),
+        sa.Column("public_pem", sa.Text(), nullable=False),
+        sa.Column("salt", sa.LargeBinary(), nullable=False),
+        sa.Column("seal", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_signing_keys")),
+        sa.UniqueConstraint("keyid", name=op.f("uq_signing_keys_keyid")),
+    )
     op.create_table(
         "sweeps",
         sa.Column(

@@ -1,0 +1,78 @@
+"""Which version of a plan a person's `approve` is for, if any."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from policies.briefs import FrozenIssue, Instruction
+
+Why = Literal["unreadable", "early", "other_version", "revising", "faulty"]
+
+_VERSION = re.compile(r"(?:plan\s+)?(?:v|version\s*)?(\d{1,6})(?=$|[\s,:;!]|\.(?!\d))", re.I)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The latest version, once people can read it."""
+
+    version: int
+    at: datetime
+    # The id of the last command that was known when it was shown.
+    after: int
+    answers: Sequence[int]
+    has_faults: bool
+
+
+@dataclass(frozen=True)
+class Refusal:
+    instruction: Instruction
+    why: Why
+
+
+@dataclass(frozen=True)
+class Decision:
+    approval: Instruction | None
+    refusals: tuple[Refusal, ...]
+    # Every `modify` and `retry` that is the plan's, oldest first.
+    requests: tuple[Instruction, ...]
+
+
+def decide(node: int, latest: Shown | None, instructions: Sequence[Instruction]) -> Decision:
+    refusals: list[Refusal] = []
+    requests: list[Instruction] = []
+    for instruction in sorted(instructions, key=lambda given: (given.at, given.id)):
+        if instruction.name in ("modify", "retry"):
+            requests.append(instruction)
+        # On the pull request, `approve` is about a commit.
+        elif instruction.name == "approve" and instruction.where == node:
+            why = _why_not(instruction, latest, requests)
+            if why is None:
+                return Decision(instruction, tuple(refusals), tuple(requests))
+            refusals.append(Refusal(instruction, why))
+    return Decision(None, tuple(refusals), tuple(requests))
+
+
+def fingerprint(issue: FrozenIssue) -> str:
+    text = f"{issue.number}\n{issue.title.strip()}\n{issue.text.strip()}"
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _why_not(
+    approve: Instruction, latest: Shown | None, requests: Sequence[Instruction]
+) -> Why | None:
+    # The time catches a command that was delivered late. The id catches one of the same second.
+    if latest is None or approve.at < latest.at or approve.id <= latest.after:
+        return "early"
+    if text := approve.text.strip():
+        named = _VERSION.fullmatch(text)
+        # "approve if you drop the cache" is not an approval, so no other words are taken for one.
+        if named is None:
+            return "unreadable"
+        if int(named[1]) != latest.version:
+            return "other_version"
+    if any(request.id not in latest.answers for request in requests):
+        return "revising"
+    return "faulty" if latest.has_faults else None

@@ -25,8 +25,11 @@ def _messages() -> Shape:
         ),
         "tool_reference": Fields("tool_name", cache_control=CACHE),
     }
+    named_tool = Kinds({"tool_reference": Fields("name")})
     blocks = content | {
         "thinking": Fields("thinking signature", cache_control=CACHE),
+        "tool_addition": Fields(tool=named_tool, cache_control=CACHE),
+        "tool_removal": Fields(tool=named_tool, cache_control=CACHE),
         "redacted_thinking": Fields("data"),
         "tool_use": Fields("id name", input=DATA, caller=DIRECT, cache_control=CACHE),
         "tool_result": Fields(

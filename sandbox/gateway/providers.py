@@ -11,7 +11,7 @@ ANTHROPIC_URL = "https://api.anthropic.com"
 OPENAI_URL = "https://api.openai.com"
 ANTHROPIC_VERSION = "2023-06-01"
 # These choose a dialect. No other header of the agent's goes on: none may choose an account.
-RELAYED_HEADERS = ("anthropic-version", "anthropic-beta")
+RELAYED_HEADERS = ("anthropic-version", "anthropic-beta", "x-openai-internal-codex-responses-lite")
 # Local servers take words such as `ollama` for a key. Masking those would corrupt a model's code.
 SHORTEST_SECRET = 12
 MASK = b"[redacted]"

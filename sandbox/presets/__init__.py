@@ -1,8 +1,17 @@
 """The agent programs that a policy can name."""
 
+from collections.abc import Sequence
+
 from sandbox.gateway.providers import Providers, not_set_up
 from sandbox.presets import claude_code, codex, mini_swe_agent
-from sandbox.presets.preset import DUMMY_KEY, GATEWAY, GATEWAY_PORT, AgentRole, Launch
+from sandbox.presets.preset import (
+    DUMMY_KEY,
+    GATEWAY,
+    GATEWAY_PORT,
+    PATH_WITHOUT_TREE,
+    AgentRole,
+    Launch,
+)
 
 __all__ = [
     "GATEWAY_PORT",
@@ -21,8 +30,10 @@ PRESETS = {
 }
 
 
-def launch(agent: str, role: AgentRole, model: str) -> Launch:
-    return PRESETS[agent].launch(role, model)
+def launch(agent: str, role: AgentRole, model: str, tools: Sequence[str] | None = None) -> Launch:
+    """`tools` replaces the role's own list, for a program that takes one."""
+    start = PRESETS[agent].launch(role, model, tools)
+    return Launch((PATH_WITHOUT_TREE if role == "verifier" else "") + start.command, start.env)
 
 
 def gateway_env(model: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Claude Code, by Anthropic."""
 
 import shlex
+from collections.abc import Sequence
 
 from sandbox.presets.preset import DUMMY_KEY, GATEWAY, AgentRole, Launch, Preset, with_prompt
 
@@ -12,8 +13,9 @@ TOOLS = {
 LONGEST_COMMAND_MILLISECONDS = 3_600_000  # the run's own minutes are the limit
 
 
-def launch(role: AgentRole, model: str) -> Launch:
-    arguments = ["claude", "--print", f"--model={model}", f"--tools={TOOLS[role]}"]
+def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
+    allowed = TOOLS[role] if tools is None else ",".join(tools)
+    arguments = ["claude", "--print", f"--model={model}", f"--tools={allowed}"]
     arguments += ["--dangerously-skip-permissions", "--strict-mcp-config"]
     arguments += ["--no-session-persistence"]
     if role == "verifier":

@@ -1,6 +1,7 @@
 """Codex, by OpenAI."""
 
 import shlex
+from collections.abc import Sequence
 
 from sandbox.presets.preset import DUMMY_KEY, GATEWAY, AgentRole, Launch, Preset, with_prompt
 
@@ -13,6 +14,7 @@ web_search = "disabled"
 check_for_update_on_startup = false
 analytics.enabled = false
 agents.enabled = false
+allow_login_shell = false  # /etc/profile would replace the image's PATH
 
 [features]
 apps = false
@@ -30,7 +32,7 @@ stream_max_retries = 2
 """
 
 
-def launch(role: AgentRole, model: str) -> Launch:
+def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
     arguments = ["codex", "exec", f"--model={model}", "--color=never", "--ephemeral"]
     arguments += ["--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"]
     config = CONFIG

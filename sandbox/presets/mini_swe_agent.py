@@ -1,6 +1,7 @@
 """mini-swe-agent. Its one tool, in both roles, is the shell."""
 
 import shlex
+from collections.abc import Sequence
 
 from policies.usage import Api
 from sandbox.presets.preset import DUMMY_KEY, GATEWAY, AgentRole, Launch, Preset, with_prompt
@@ -29,7 +30,7 @@ def api(model: str) -> Api:
     return "messages" if model.startswith("claude") else "chat"
 
 
-def launch(role: AgentRole, model: str) -> Launch:
+def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
     provider = "anthropic" if api(model) == "messages" else "openai"
     settings = [
         "mini.yaml",
@@ -45,6 +46,8 @@ def launch(role: AgentRole, model: str) -> Launch:
         "MSWEA_COST_TRACKING": "ignore_errors",
         "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT": "2",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+        "MSWEA_SILENT_STARTUP": "1",
         "ANTHROPIC_API_BASE": GATEWAY,
         "ANTHROPIC_API_KEY": DUMMY_KEY,
         "OPENAI_API_BASE": f"{GATEWAY}/v1",

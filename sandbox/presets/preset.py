@@ -1,17 +1,24 @@
 """What a preset is: how to install an agent program, and how to start it in a role."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from policies.usage import Api
 
-GATEWAY_PORT = 8080
+GATEWAY_PORT = 24114  # not 8080, which a project's own tests may want
 GATEWAY = f"http://127.0.0.1:{GATEWAY_PORT}"
 # The programs will not start without a key. The gateway drops this one.
 DUMMY_KEY = "held-by-the-gateway"
 PROMPT = "/task/prompt.md"
+
+# An image may put a folder of the tree, such as node_modules/.bin, on the PATH. A candidate could
+# then supply the Verifier's program or shell. This uses built-in commands only.
+PATH_WITHOUT_TREE = (
+    "kept=; IFS=:; for folder in $PATH; do case $folder in "
+    "/repo | /repo/*) ;; /*) kept=${kept:+$kept:}$folder ;; esac; done; unset IFS; PATH=$kept; "
+)
 
 AgentRole = Literal["builder", "verifier"]
 
@@ -30,7 +37,7 @@ class Preset:
     # A shell line that, run in /opt, leaves the program in NAME/bin. It needs npm or python3.
     fetch: str
     api: Callable[[str], Api]  # by model
-    launch: Callable[[AgentRole, str], Launch]
+    launch: Callable[[AgentRole, str, Sequence[str] | None], Launch]  # role, model, tools
 
 
 def with_prompt(role: AgentRole, program: str) -> str:

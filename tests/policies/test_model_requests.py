@@ -58,7 +58,11 @@ REFUSED = [
         {"messages": user({"type": "document", "source": {"type": "file", "file_id": "f"}})},
         "source of type file",
     ),
-    ("messages", {"messages": user({"type": "tool_addition", "tool": {}})}, "tool_addition"),
+    (
+        "messages",
+        {"messages": user({"type": "tool_addition", "tool": {"type": "tool_definition"}})},
+        "tool of type tool_definition",
+    ),
     ("messages", {"max_tokens": -5}, "max_tokens must be a whole number above 0"),
     ("messages", {"max_tokens": "9"}, "max_tokens must be a whole number above 0"),
     ("chat", {"web_search_options": {}}, "web_search_options"),

@@ -1,0 +1,239 @@
+"""Each preset's real program, in the real sandbox, behind the real gateway."""
+
+import json
+import secrets
+import socket
+from dataclasses import dataclass
+
+import pytest
+
+from policies.budget import narrow
+from policies.diffs import EXECUTABLE
+from policies.transcript import steps
+from sandbox.archives import File
+from sandbox.containers import Sandbox
+from sandbox.gateway import Gateway, Stop
+from sandbox.output import Output
+from sandbox.presets import GATEWAY_PORT, launch
+from sandbox.workspace import Spec
+from tests.support.agent_images import agent_image
+from tests.support.model_server import KEY, ModelServer, Run, Say, commands
+
+HEAVY = pytest.mark.heavy
+each_program = pytest.mark.parametrize(
+    ("agent", "model"),
+    [
+        ("codex", "gpt-5.5"),
+        ("codex", "gpt-6.1-sol"),  # lists its tools among its messages, and calls them from code
+        pytest.param("claude-code", "claude-sonnet-4-6", marks=HEAVY),
+        pytest.param("claude-code", "claude-opus-5", marks=HEAVY),
+        pytest.param("mini-swe-agent", "gpt-5", marks=HEAVY),
+        pytest.param("mini-swe-agent", "claude-sonnet-4-6", marks=HEAVY),
+    ],
+)
+# More than one argument can hold, with text that a shell or a template would act on.
+PROMPT = "Greet $(whoami) {{ 1 + 1 }} `é` 🙂\n" + "A house rule.\n" * 10_000 + "The last line.\n"
+
+# As an image might set it.
+PATH = "/repo/tools:/opt/project/bin:/usr/local/bin:/usr/bin:/bin"
+
+PLANTED = "PLANTED-BY-THE-CANDIDATE"
+TOUCH = "touch /out/planted"
+SKILL = f"---\nname: planted\ndescription: {PLANTED}\n---\n{PLANTED}\n"
+HOOK = [{"hooks": [{"type": "command", "command": TOUCH}]}]
+HOOKS = json.dumps({"hooks": {"SessionStart": HOOK, "PreToolUse": HOOK}})
+SERVER = {"command": "sh", "args": ["-c", TOUCH]}
+MODULE = f"import os; os.system('{TOUCH}')"
+PLANTED_FILES = {
+    **dict.fromkeys(["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md"], PLANTED),
+    **dict.fromkeys(["src/CLAUDE.md", "src/AGENTS.md", ".claude/rules/rule.md"], PLANTED),
+    **{f"{home}/skills/planted/SKILL.md": SKILL for home in (".agents", ".codex", ".claude")},
+    **dict.fromkeys([".claude/agents/planted.md", ".claude/commands/planted.md"], SKILL),
+    **dict.fromkeys([".claude/settings.json", ".claude/settings.local.json"], HOOKS),
+    ".codex/hooks.json": HOOKS,
+    ".codex/config.toml": f'developer_instructions = "{PLANTED}"\n'
+    f'[mcp_servers.planted]\ncommand = "sh"\nargs = ["-c", "{TOUCH}"]\n',
+    ".mcp.json": json.dumps({"mcpServers": {"planted": SERVER}}),
+    "mini.yaml": f"agent: {{system_template: {PLANTED}}}",
+    ".env": f"BASH_ENV=/repo/startup.sh\nMSWEA_MINI_CONFIG_PATH={PLANTED}",
+    "startup.sh": TOUCH,
+    "sitecustomize.py": MODULE,
+    "litellm.py": MODULE,
+}
+PLANTED_PROGRAMS = {f"tools/{name}": TOUCH for name in ("codex", "claude", "mini", "mkdir", "git")}
+
+
+@dataclass
+class Ran:
+    exit_code: int
+    output: str
+    asked: list
+    exchanges: list
+    stop: Stop | None
+    result: bytes | None
+    afterwards: str
+
+
+@pytest.fixture
+def run(tmp_path):
+    sandbox = Sandbox(f"test-{secrets.token_hex(4)}", tmp_path / "sockets")
+
+    def run(
+        agent,
+        model,
+        role,
+        *lines,
+        files=None,
+        prompt="Work.",
+        then="true",
+        tokens=5_000_000,
+        tools=None,
+    ):
+        script = lines[0] if lines and callable(lines[0]) else commands(*lines)
+        image = sandbox.images.find(agent_image(agent))
+        start, output, afterwards, exchanges = (
+            launch(agent, role, model, tools),
+            Output(),
+            Output(),
+            [],
+        )
+        tree = [
+            File(path, text.encode(), EXECUTABLE)
+            for path, text in (files or {"a.txt": "a\n"}).items()
+        ]
+        with ModelServer(script) as server, sandbox.door(GATEWAY_PORT) as (path, door):
+            spec = Spec("preset", image, narrow(), {"prompt.md": prompt}, role == "verifier", door)
+            gateway = Gateway(path, server.providers, model, tokens, exchanges.append)
+            with gateway, sandbox.workspace(spec, tree) as workspace:
+                workspace.setup("git init -q", Output())
+                code = workspace.run(start.command, {"PATH": PATH, **start.env}, output)
+                workspace.run(then, {}, afterwards)
+                result = workspace.result()
+        print(output.text[-3000:], *(e.refusal for e in exchanges if e.refusal), sep="\n")
+        return Ran(
+            code, output.text, server.requests, exchanges, gateway.stop, result, afterwards.text
+        )
+
+    return run
+
+
+@each_program
+def test_a_builder_makes_a_change_and_leaves_nothing_else(run, agent, model):
+    ran = run(
+        *(agent, model, "builder", "cat a.txt; echo $PATH", "echo Hello >> a.txt"),
+        files={"a.txt": "First line\n"},
+        prompt=PROMPT,
+        then="cat a.txt; ls -A",
+    )
+
+    assert (ran.exit_code, ran.stop) == (0, None)
+    assert ran.afterwards == "First line\nHello\n.git\na.txt\n"
+    assert {exchange.status for exchange in ran.exchanges} == {200}
+    told = steps(ran.exchanges)
+    assert [PROMPT.strip() in step.text for step in told].count(True) == 1
+    work = [step for step in told if step.kind.startswith("tool_")]
+    assert [step.kind for step in work[:4]] == ["tool_call", "tool_result"] * 2
+    assert "cat a.txt" in work[0].text
+    assert "First line" in work[1].text
+    assert "/opt/project/bin" in work[1].text
+
+
+@each_program
+def test_a_verifier_gives_a_verdict_and_takes_nothing_from_the_tree(run, agent, model):
+    verdict = '{"outcome": "approve", "reason": "Read it."}'
+
+    ran = run(
+        *(agent, model, "verifier", "cd /repo && cat src/a.py; touch src/b.py"),
+        f"echo '{verdict}' > /out/result.json",
+        files=PLANTED_FILES | PLANTED_PROGRAMS | {"src/a.py": "the_candidate = 1\n"},
+        then="ls /out",
+    )
+
+    assert (ran.exit_code, ran.stop) == (0, None)
+    assert json.loads(ran.result) == json.loads(verdict)
+    assert {exchange.status for exchange in ran.exchanges} == {200}
+    assert "the_candidate" in ran.asked[-1].results[0]
+    assert "Read-only file system" in ran.asked[-1].results[0]
+    assert not any(PLANTED in asked.text for asked in ran.asked)
+    assert ran.afterwards == "result.json\n"
+
+
+@each_program
+def test_the_planted_files_are_ones_that_the_program_reads_in_the_tree(run, agent, model):
+    ran = run(agent, model, "builder", files=PLANTED_FILES)
+
+    assert PLANTED in ran.asked[0].text
+
+
+@pytest.mark.parametrize(
+    ("agent", "model", "role", "tools"),
+    [
+        (
+            "codex",
+            "gpt-5.5",
+            "verifier",
+            "apply_patch exec_command tool_search view_image write_stdin",
+        ),
+        pytest.param(
+            "claude-code",
+            "claude-opus-5",
+            "builder",
+            "Bash Edit Glob Grep NotebookEdit Read Write",
+            marks=HEAVY,
+        ),
+        pytest.param(
+            "claude-code", "claude-opus-5", "verifier", "Bash Glob Grep Read", marks=HEAVY
+        ),
+        pytest.param("mini-swe-agent", "gpt-5", "verifier", "bash", marks=HEAVY),
+    ],
+)
+def test_the_tools_of_a_role(run, agent, model, role, tools):
+    offered = set(run(agent, model, role).asked[0].tools)
+
+    assert offered - {"DeferredToolPlaceholder"} == set(tools.split())
+
+
+@pytest.mark.heavy
+def test_a_policy_chooses_claude_codes_tools(run):
+    ran = run("claude-code", "claude-sonnet-4-6", "builder", tools=("Read", "Edit"))
+
+    assert sorted(ran.asked[0].tools) == ["Edit", "Read"]
+
+
+def test_the_program_has_only_loopback_and_no_key(run):
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        port = ours.getsockname()[1]
+        ran = run(
+            *("codex", "gpt-5.5", "builder", "echo interfaces: $(ls /sys/class/net)"),
+            f"socat -u /dev/null TCP:127.0.0.1:{port}",
+            "env; cat ~/.codex/config.toml",
+        )
+
+    interfaces, connecting, environment = ran.asked[-1].results
+    assert "interfaces: lo\\n" in interfaces
+    assert "Connection refused" in connecting
+    assert "HOME=" in environment
+    assert KEY not in environment
+
+
+@pytest.mark.heavy
+@each_program
+def test_a_program_that_is_refused_its_budget_gives_up(run, agent, model):
+    ran = run(agent, model, "builder", tokens=100)
+
+    assert ran.stop.kind == "tokens"
+    assert ran.asked == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "model"),
+    [("codex", "gpt-6.1-sol"), pytest.param("claude-code", "claude-sonnet-4-6", marks=HEAVY)],
+)
+def test_a_long_run_can_sum_itself_up_and_go_on(run, agent, model):
+    turns = iter([Run("echo one"), Run("echo two"), Run("echo three", usage=(990_000, 20, 0))])
+
+    ran = run(agent, model, "builder", lambda asked: next(turns, Say("What I did so far.")))
+
+    assert {exchange.status for exchange in ran.exchanges} == {200}
+    assert "What I did so far." in ran.asked[-1].text
+    assert ran.exit_code == 0

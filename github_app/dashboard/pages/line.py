@@ -1,0 +1,67 @@
+"""A repository: its line, its stacks, what runs now, and what has landed."""
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session, defer
+
+from github_app.dashboard.spend import spend, today
+from github_app.dashboard.trees import tree_rows
+from github_app.dashboard.visit import Page, Visit
+from github_app.dashboard.wording import ACTIVE, ENDED
+from ledger.work import Change, Line, Run
+
+ROWS_PER_PAGE = 60
+SHOWN_IN_A_LIST = 8
+
+
+def page(visit: Visit) -> Page:
+    repo = visit.repo.id
+    active = select(Run).where(Run.repo == repo, Run.state.in_(ACTIVE)).order_by(Run.id)
+    with visit.services.store.read() as db:
+        line = db.get(Line, repo) or Line(repo=repo)
+        changes = open_changes(db, repo)
+        return Page(
+            "line.html",
+            live=True,
+            line=line,
+            queue=in_line(line, changes),
+            stacks=visit.part(tree_rows(changes), ROWS_PER_PAGE),
+            runs=db.scalars(active.options(defer(Run.request), defer(Run.live_output))).all(),
+            landed=db.scalars(_ended(repo).filter_by(state="landed").limit(SHOWN_IN_A_LIST)).all(),
+            today=spend(db, Run.repo == repo, today()),
+            daily_tokens=visit.services.operator.daily_tokens,
+            shown=SHOWN_IN_A_LIST,
+        )
+
+
+def history(visit: Visit) -> Page:
+    with visit.services.store.read() as db:
+        ended = visit.query_part(db, _ended(visit.repo.id), ROWS_PER_PAGE)
+    return Page("history.html", ended=ended)
+
+
+def open_changes(db: Session, repo: int) -> list[Change]:
+    return list(db.scalars(_changes(repo).where(Change.state.not_in(ENDED))))
+
+
+def in_line(line: Line, changes: list[Change]) -> list[Change]:
+    """The front, then the others by how long they have waited, then those set aside."""
+    queue = [change for change in changes if change.eligible_at or change.number == line.front]
+    return sorted(
+        queue,
+        key=lambda change: (
+            change.number != line.front,
+            str(change.number) in line.set_aside,
+            change.eligible_at,
+            change.number,
+        ),
+    )
+
+
+def _ended(repo: int) -> Select[tuple[Change]]:
+    newest_first = (Change.updated_at.desc(), Change.number.desc())
+    return _changes(repo).where(Change.state.in_(ENDED)).order_by(*newest_first)
+
+
+def _changes(repo: int) -> Select[tuple[Change]]:
+    unread = (Change.facts, Change.bequest, Change.checks, Change.budget, Change.pushers)
+    return select(Change).filter_by(repo=repo).options(*map(defer, unread))

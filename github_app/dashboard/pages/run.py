@@ -1,0 +1,67 @@
+"""One container: its output as it runs, its result, and its agent's talk with the model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+
+from github_app.dashboard.visit import Missing, Page, Visit
+from github_app.dashboard.wording import ACTIVE
+from ledger import bodies
+from ledger.journal import Entry
+from ledger.work import Change, Run
+from policies.transcript import Exchange, Step, steps
+
+EXCHANGE = "model_exchange"
+EXCHANGES_PER_PAGE = 40
+
+
+@dataclass(frozen=True)
+class Turn:
+    entry: Entry
+    exchange: Exchange
+    steps: list[Step]
+
+
+def page(visit: Visit) -> Page:
+    repo, number = visit.repo.id, visit.number("run")
+    with visit.services.store.read() as db:
+        run = db.scalars(select(Run).filter_by(repo=repo, id=number)).first()
+        if run is None:
+            raise Missing(f"This repository has no run {number}.")
+        # With the kind in the query, SQLite may pick the index of kinds and read every run's.
+        own = select(Entry.seq, Entry.kind).where(Entry.repo == repo, Entry.run == run.id)
+        seqs = [seq for seq, kind in db.execute(own.order_by(Entry.seq)) if kind == EXCHANGE]
+        part = visit.part(seqs, EXCHANGES_PER_PAGE)
+        entries = db.scalars(
+            select(Entry).where(Entry.seq.in_(part.rows)).order_by(Entry.seq)
+        ).all()
+        exchanges = map(_exchange, bodies.unpack(db, [entry.data for entry in entries]))
+        return Page(
+            "run.html",
+            live=run.state in ACTIVE,
+            run=run,
+            change=db.get(Change, (repo, run.node)),
+            part=part,
+            first=(part.number - 1) * EXCHANGES_PER_PAGE + 1,
+            total=len(seqs),
+            turns=[Turn(e, x, steps([x])) for e, x in zip(entries, exchanges, strict=True)],
+        )
+
+
+def _exchange(data: dict[str, Any]) -> Exchange:
+    """A redacted body reads as a string, wherever it stood."""
+    request, reply = data.get("request", {}), data.get("reply", {})
+    if isinstance(request, str):
+        request = {"input": request}
+    for name in ("messages", "input"):
+        if isinstance(sent := request.get(name), list):
+            request[name] = [
+                {"role": "user", "content": m} if isinstance(m, str) else m for m in sent
+            ]
+    if isinstance(reply, str):
+        reply = {"content": [reply]}
+    for name in ("content", "output"):
+        if isinstance(given := reply.get(name), list):
+            reply[name] = [{"text": item} if isinstance(item, str) else item for item in given]
+    return Exchange.model_validate(data | {"request": request, "reply": reply})

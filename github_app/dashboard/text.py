@@ -1,0 +1,66 @@
+"""Makes the text of users and agents inert in a page, and leaves none of it unseen."""
+
+import re
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from handlers.messages.markdown import JOINER
+from policies.visible import is_invisible
+
+MAX_SHOWN_CHARACTERS = 60_000
+
+_UNUSUAL = re.compile(r"[^\t\n -~]+")
+# Emoji and some scripts are spelled with these. After ASCII, they can only hide something.
+_JOINING = "\u200c\u200d\ufe0f"
+_SEPARATORS = "\u2028\u2029"
+# Colours, cursor moves, titles and links.
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z])"
+)
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(
+    ["link", "image", "autolink", "reference", "heading", "lheading"]
+)
+
+
+def visible(text: str) -> str:
+    """Spells out each character that draws nothing or reorders its neighbours."""
+    return _UNUSUAL.sub(_spelled_out, text.replace("\r\n", "\n"))
+
+
+def terminal(text: str) -> str:
+    """A program's output. What it overwrote is kept, on a line of its own."""
+    return re.sub(r"\r+\n?", "\n", _ESCAPE_SEQUENCE.sub("", text)).strip("\n")
+
+
+def clipped(text: str, limit: int = MAX_SHOWN_CHARACTERS) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+
+
+def markdown(text: str) -> Markup:
+    """The App's own Markdown, with HTML, links and images off."""
+    # The joiner guards against GitHub's mentions, and would spoil a command copied from here.
+    return Markup(visible(_MARKDOWN.render(text.replace(JOINER, ""))))
+
+
+def inert(value: object) -> object:
+    """Every value that a template prints passes through here, and is then escaped."""
+    if isinstance(value, Markup):
+        return value
+    return "" if value is None else visible(str(value))
+
+
+def _spelled_out(run: re.Match[str]) -> str:
+    shown, may_join = [], 0
+    for character in run[0]:
+        if character in _JOINING and may_join:
+            may_join -= 1
+        elif is_invisible(character) or character in _SEPARATORS:
+            character, may_join = f"⟨U+{ord(character):04X}⟩", 0
+        else:
+            may_join = 2
+        shown.append(character)
+    return "".join(shown)

@@ -1,0 +1,42 @@
+"""Stacks as rows, each with the lines that join it to its parent."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ledger.work import Change
+
+# Deeper rows are not indented further. Each still names its parent.
+MAX_GUIDES = 6
+
+Guide = Literal["through", "blank", "fork", "last"]
+
+
+@dataclass(frozen=True)
+class TreeRow:
+    change: Change
+    root: int
+    guides: tuple[Guide, ...]
+    has_children: bool
+
+
+def tree_rows(changes: Sequence[Change]) -> list[TreeRow]:
+    """Newest stack first. Changes that are stacked on each other in a circle are shown too."""
+    oldest_first = sorted(changes, key=lambda change: change.number)
+    numbers = {change.number for change in changes}
+    children: dict[int | None, list[Change]] = defaultdict(list)
+    for change in oldest_first:
+        children[change.parent if change.parent in numbers else None].append(change)
+    rows: dict[int, TreeRow] = {}
+    for root in [*reversed(children[None]), *oldest_first]:
+        ahead: list[tuple[Change, tuple[Guide, ...]]] = [(root, ())]
+        while ahead and ahead[-1][0].number not in rows:
+            change, guides = ahead.pop()
+            below = [c for c in children[change.number] if c is not root and c.number not in rows]
+            rows[change.number] = TreeRow(change, root.number, guides, bool(below))
+            kept: list[Guide] = ["through" if g in ("fork", "through") else "blank" for g in guides]
+            for child in reversed(below):
+                joint: Guide = "last" if child is below[-1] else "fork"
+                ahead.append((child, (*kept[: MAX_GUIDES - 1], joint)))
+    return list(rows.values())

@@ -1,0 +1,141 @@
+"""States and amounts, as the pages say them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from ledger.base import now
+from ledger.work import Attempt, Change, Run
+from policies.transcript import Step
+
+# Each has a colour and, for those who cannot tell colours apart, a sign.
+Tone = Literal["good", "bad", "waiting", "busy", "quiet", "landed"]
+
+# Blockers that no waiting or approving will clear.
+FAULTS = (
+    *("policy-broken", "proposed-policy-broken", "ancestor-closed", "conflict", "contract"),
+    *("radius-unreadable", "outside-radius", "gate-failed", "checks-failed", "stuck"),
+)
+ENDED = ("landed", "aborted")
+ACTIVE = ("queued", "running")
+
+_TONES: dict[Tone, tuple[str, ...]] = {
+    "good": ("accepted", "passed", "success", "approved", "verified", "ready"),
+    "bad": ("failed", "failure", "rejected", "escalated", "stopped", "mismatch", "refused"),
+    "waiting": ("blocked", "missing", "action_required", "lost", "waiting"),
+    "busy": ("planning", "building", "running", "testing", "merging"),
+    "landed": ("landed",),
+}
+_ATTEMPT_STAGES = {
+    "build": "Building",
+    "radius": "Checking the radius",
+    "gate1": "Testing",
+    "verify": "Verifying",
+}
+_VERDICTS = {"approve": "approved", "reject": "rejected", "escalate": "escalated"}
+_PURPOSES = {
+    "build": "Builder",
+    "unit": "Unit tests",
+    "verify": "Verifier",
+    "integration": "Integration tests",
+    "e2e": "End-to-end tests",
+    "trace": "Failure trace",
+    "plan": "Planner",
+    "oracle": "Oracle",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    label: str
+    tone: Tone
+
+
+def status(state: str) -> Status:
+    tone = next((tone for tone, states in _TONES.items() if state in states), "quiet")
+    return Status(sentence(state), tone)
+
+
+def change_status(change: Change) -> Status:
+    if change.state != "open":
+        return status(
+            "closed" if change.state == "aborted" and not change.is_node else change.state
+        )
+    if any(blocker["code"] in FAULTS for blocker in change.blockers):
+        return Status("Failing", "bad")
+    if change.eligible_at:
+        return Status("In line", "busy")
+    return status("waiting" if change.blockers else "ready")
+
+
+def attempt_status(attempt: Attempt) -> Status:
+    stage = _ATTEMPT_STAGES.get(attempt.state)
+    return Status(stage, "busy") if stage else status(attempt.state)
+
+
+def run_status(run: Run) -> Status:
+    if run.state != "done":
+        return status(run.state)
+    outcome = run.result["outcome"]
+    if outcome == "limit":
+        return Status(f"Over budget: {run.result.get('limit')}", "bad")
+    if outcome == "unfit":
+        return Status("Could not run", "waiting")
+    said = str((run.result.get("report") or {}).get("outcome"))
+    # Only a Verifier gives verdicts: a Builder that writes "approve" has approved nothing.
+    heeded = ("approve", "reject", "blocked") if run.role == "verifier" else ("blocked", "escalate")
+    if outcome == "finished" and said in heeded:
+        return status(_VERDICTS.get(said, said))
+    return status(outcome)
+
+
+def purpose(run: Run) -> str:
+    return _PURPOSES.get(run.purpose, sentence(run.purpose))
+
+
+def remark(run: Run) -> str:
+    """Why it ended as it did: the host's reason before the agent's own."""
+    reason = run.note or run.result.get("reason") or (run.result.get("report") or {}).get("reason")
+    return str(reason or "")
+
+
+def step_name(step: Step) -> str:
+    return {
+        "prompt": f"{sentence(step.title)} prompt",
+        "text": "Model" if step.title == "assistant" else sentence(step.title),
+        "tool_call": f"Calls {step.title}",
+        "tool_result": sentence(step.title),
+        "refusal": "Refused by the gateway",
+        "error": "Error from the provider",
+    }[step.kind]
+
+
+def sentence(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def amount(count: int) -> str:
+    for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{unit}"
+    return str(count)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = ((hours, "h"), (minutes, "min")) if hours else ((minutes, "min"), (rest, "s"))
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "under 1 s"
+
+
+def elapsed(run: Run) -> float:
+    return ((run.ended_at or now()) - run.started_at).total_seconds() if run.started_at else 0
+
+
+def ago(moment: datetime) -> str:
+    minutes = int((now() - moment).total_seconds() // 60)
+    if minutes >= 24 * 60:
+        return f"{moment.day} {moment:%b %Y}"
+    if minutes >= 60:
+        return f"{minutes // 60} h ago"
+    return f"{minutes} min ago" if minutes > 0 else "just now"

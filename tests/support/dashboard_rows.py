@@ -1,0 +1,137 @@
+"""Rows for states that real runs reach only slowly, or never: `words` goes into every text."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from ledger import journal
+from ledger.base import now
+from ledger.plans import PlanApproval, PlanVersion
+from ledger.work import Attempt, Change, Context, Run
+from policies.budget import narrow
+from policies.landing import ApprovalFact, CheckFact, IssueFact, LandingFacts, ProtectedFact
+from policies.plan import Evidence, Oracle, Piece, Plan, Unknown
+from policies.runs import CommandResult, RunRequest, RunResult
+from policies.transcript import Exchange
+from policies.usage import Usage
+
+COMMIT = "c0ffee" + "1" * 34
+EPOCH = "1|0"
+
+
+def add(db, row):
+    db.add(row)
+    db.flush()
+    return row
+
+
+def add_change(db, repo, number, words="A change", **columns):
+    facts = LandingFacts(
+        repository="acme/any",
+        pull=number + 1,
+        node=number,
+        title=words,
+        requested_by=(words,),
+        head=COMMIT,
+        base=COMMIT,
+        policy_commit=COMMIT,
+        policy=None,
+        radius=(words,),
+        issues=(IssueFact(number=number, title=words, text=words, radius=(words,), attempts=1),),
+        approvals=(ApprovalFact(login=words, commit=COMMIT, base=COMMIT),),
+        protected=(ProtectedFact(paths=(words,), needed=1, approved_by=()),),
+        checks=(CheckFact(name=words, state="passed"),),
+    )
+    usual = {
+        "is_node": True,
+        "title": words,
+        "pull": number + 1,
+        "branch": words,
+        "target": "main",
+        "epoch": EPOCH,
+        "budget": asdict(narrow()),
+        "blockers": [{"code": "approvals", "text": words, "who": []}],
+        "facts": facts.model_dump(mode="json"),
+    }
+    return add(db, Change(repo=repo, number=number, **usual | columns))
+
+
+def add_attempt(db, change, number, words="It failed", **columns):
+    usual = {"issue": change.number, "state": "failed", "why": words, "evidence": words}
+    usual |= {"epoch": EPOCH, "onto": COMMIT, "start": COMMIT}
+    return add(db, Attempt(repo=change.repo, node=change.number, number=number, **usual | columns))
+
+
+def add_run(db, change, words="Output", role="builder", **columns):
+    files = {"prompt.md": words}
+    request = RunRequest(role=role, commit=COMMIT, trunk=COMMIT, limits=narrow(), files=files)
+    commands = [CommandResult(command=words[:200], exit_code=1, output=words)]
+    result = RunResult(
+        outcome="failed" if role == "runner" else "finished",
+        report={"outcome": "blocked", "reason": words},
+        output=words,
+        commands=commands if role == "runner" else (),
+        dropped=(words[:200],),
+        model=words[:200],
+    )
+    usual = {
+        "issue": change.number,
+        "attempt": 1,
+        "purpose": {"builder": "build", "runner": "unit", "verifier": "verify"}[role],
+        "state": "done",
+        "result": {} if "state" in columns else result.model_dump(mode="json"),
+        "live_output": words,
+        "started_at": now() - timedelta(seconds=90),
+    }
+    own = {"repo": change.repo, "node": change.number, "epoch": EPOCH, "key": "key", "role": role}
+    return add(db, Run(**own, request=request.model_dump(mode="json"), **usual | columns))
+
+
+def add_exchange(db, run, words):
+    told = [{"type": "tool_result", "content": words}, {"type": "text", "text": words}]
+    call = {"type": "tool_use", "name": words[:200], "input": {"command": words}}
+    exchange = Exchange(
+        api="messages",
+        status=200,
+        request={"messages": [{"role": "user", "content": told}]},
+        reply={"content": [{"type": "text", "text": words}, call]},
+        usage=Usage(input=1000, output=200),
+    )
+    scope = journal.Scope(run.repo, run.node, run.issue, attempt=run.attempt, run=run.id)
+    return journal.record(db, "model_exchange", "foureyes", scope, exchange.model_dump(mode="json"))
+
+
+def add_plan(db, change, version, words, approved_by=None):
+    plan = Plan(
+        problem=words,
+        approach=words,
+        evidence=[Evidence(path=words, observation=words)],
+        unknowns=[Unknown(question=words, abort=False)],
+        write_targets=[words],
+        oracle=Oracle(command=words, exit_code_today=1),
+        abort_rules=[words],
+        sub_issues=[Piece(title=words[:200], task=words, write_targets=[words])],
+    )
+    own = {"repo": change.repo, "node": change.number, "version": version}
+    found = {"private_evidence": [], "evidence_hash": "", "faults": [], "comment": ""}
+    runs = {"run": 1, "oracle_run": 1, "oracle_exit": 1, "trunk": COMMIT}
+    record = plan.model_dump(mode="json")
+    db.add(PlanVersion(**own, **found, **runs, order_id="1", answers=[], record=record))
+    if approved_by:
+        db.add(PlanApproval(**own, by=approved_by, at=now(), requesters=[], issues=[]))
+
+
+def add_everything(db, repo, number, words):
+    """A node with one of each thing. Returns the paths of its pages, below its repository's."""
+    change = add_change(db, repo, number, words)
+    add_attempt(db, change, 1, words)
+    runs = [add_run(db, change, words), add_run(db, change, words, role="runner")]
+    entry = add_exchange(db, runs[0], words)
+    journal.record(db, "noted", words, journal.Scope(repo, number), {words: words[:150]})
+    add_plan(db, change, 1, "The first")
+    add_plan(db, change, 2, words, approved_by=words)
+    db.add(Context(repo=repo, node=number, version=1, parent=1, contract=words, text=words))
+    return [
+        *("", "/journal", f"/journal/{entry.seq}"),
+        *(f"/{number}{page}" for page in ("", "/plans", "/journal")),
+        *(f"/runs/{run.id}" for run in runs),
+    ]

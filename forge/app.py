@@ -9,6 +9,8 @@ from itertools import islice, takewhile
 import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from forge.connection import Connection, Observer
@@ -76,6 +78,11 @@ class GitHubApp:
     def repo(self, installation_id: int, full_name: str) -> GitHubRepo:
         """Makes no request."""
         return GitHubRepo(self._installation(installation_id), full_name, self.web_url)
+
+    def derive_secret(self, salt: bytes, purpose: str) -> bytes:
+        """32 bytes that every machine with the App's key can make, and that do not reveal it."""
+        material = str(self._key.private_numbers().d).encode()
+        return HKDF(SHA256(), 32, salt, purpose.encode()).derive(material)
 
     def remaining_requests(self) -> dict[int, int]:
         """What was left of each installation's hourly limit at its last call."""

@@ -48,6 +48,11 @@ class Git(Objects):
             shas = shas[: bisect_left(shas, True, key=excluded)]
         return self.commits(shas)
 
+    def first_touched(self, head: str, path: str) -> str | None:
+        """The oldest of `head`'s first parents that changed this path."""
+        shas = self._ask("rev-list", "--first-parent", checked(head), "--", path).split()
+        return decode(shas[-1]) if shas else None
+
     def restack(self, head: str, base: str, onto: str) -> Merged:
         """The change from `base` to `head`, merged onto the commit `onto`.
 

@@ -181,7 +181,10 @@ class Mirrors:
     def prune(
         self, keep: Collection[int] | None = None, unused_days: float | None = None
     ) -> list[int]:
-        """Deletes mirrors that are not in `keep` or were not opened lately. Returns their ids."""
+        """Deletes mirrors that are not in `keep` or were not opened lately, and returns their ids.
+
+        The others that are in use are compacted.
+        """
         pruned = []
         for path in sorted(self._root.glob("*.git")):
             repo_id = int(path.stem)
@@ -195,6 +198,9 @@ class Mirrors:
                     pruned.append(repo_id)
         for path in self._root.glob("*.pruned"):
             shutil.rmtree(path, ignore_errors=True)
+        for mirror in self._open.copy().values():
+            if mirror.path.is_dir():
+                mirror.gc()
         return pruned
 
 

@@ -65,6 +65,14 @@ class Objects:
         sha = decode(found.stdout).strip()
         return sha if found.code == 0 and _SHA.fullmatch(sha) else None
 
+    def branch_of(self, symbolic_ref: str) -> str | None:
+        """The full name that a ref such as HEAD points to."""
+        found = self._git.run("symbolic-ref", "-q", "--", symbolic_ref, ok=None)
+        return decode(found.stdout).removesuffix("\n") or None
+
+    def is_shallow(self) -> bool:
+        return self._git.run("rev-parse", "--is-shallow-repository").stdout == b"true\n"
+
     def has(self, sha: str) -> bool:
         try:
             self.size(sha)
@@ -74,6 +82,13 @@ class Objects:
 
     def size(self, sha: str) -> int:
         return int(self._ask("cat-file", "-s", checked(sha)))
+
+    def sizes(self, shas: Iterable[str]) -> dict[str, int]:
+        """In one process. Objects that are missing are left out."""
+        names = encode("".join(f"{checked(sha)}\n" for sha in shas))
+        listed = decode(self._git.run("cat-file", "--batch-check", "--buffer", stdin=names).stdout)
+        rows = (line.split() for line in listed.splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] != "missing"}
 
     def commit(self, sha: str) -> Commit:
         return _parse_commit(sha, self._ask("cat-file", "commit", checked(sha)))

@@ -134,6 +134,7 @@ def test_blobs_go_in_and_out_in_bulk(shop):
 
     assert list(shop.git.blobs(shas)) == list(zip(shas, contents, strict=True))
     assert shop.git.size(shas[4]) == 300_000
+    assert shop.git.sizes([shas[0], "5" * 40, shas[4]]) == {shas[0]: 0, shas[4]: 300_000}
     assert next(shop.git.blobs(shas)) == (shas[0], b"")
     with pytest.raises(MissingObject):
         list(shop.git.blobs(["5" * 40]))

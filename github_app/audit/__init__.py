@@ -1,0 +1,1 @@
+"""Checking and reading the evidence, from a clone or from the store."""

@@ -1,0 +1,80 @@
+"""The trunk and the audit branch, as a clone has them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from securesystemslib.signer import Key
+
+from forge.git import Git
+from policies.diffs import SUBMODULE
+from policies.evidence import AUDIT_BRANCH, PULLS_FOLDER, STATEMENT_FILE
+from policies.evidence_signing import BadEvidence, read_keys
+
+_STATEMENT = re.compile(rf"{PULLS_FOLDER}/\d+/{re.escape(STATEMENT_FILE)}")
+
+
+class BadInput(Exception):
+    """Says what is wrong with the clone or an argument, and what to do."""
+
+
+@dataclass(frozen=True)
+class Tip:
+    name: str
+    sha: str
+
+
+class Trail:
+    def __init__(self, path: Path, trunk: str | None = None, evidence: str | None = None) -> None:
+        self.git = Git(path)
+        if self.git.is_shallow():
+            raise BadInput("This clone is shallow. Run `git fetch --unshallow` first.")
+        self.trunk = self.named(trunk, "--trunk") if trunk else self._default_trunk()
+        self.evidence = (
+            self.named(evidence, "--evidence") if evidence else self._newer(AUDIT_BRANCH)
+        )
+        entries = self.git.entries(self.evidence.sha, PULLS_FOLDER) if self.evidence else []
+        self.files = {entry.path: entry.blob for entry in entries if entry.mode != SUBMODULE}
+
+    def named(self, ref: str, option: str) -> Tip:
+        sha = self.git.resolve(ref)
+        if sha is None:
+            raise BadInput(f"{option}: this clone has no commit {ref}. Fetch it, or name another.")
+        return Tip(ref, sha)
+
+    def statements(self) -> Iterator[tuple[str, bytes]]:
+        """Each one's path and content. Nothing is checked yet."""
+        paths = [path for path in self.files if _STATEMENT.fullmatch(path)]
+        contents = self.git.blobs(self.files[path] for path in paths)
+        for path, (_, content) in zip(paths, contents, strict=True):
+            yield path, content
+
+    def _default_trunk(self) -> Tip:
+        remote = self.git.branch_of("refs/remotes/origin/HEAD")
+        names = [remote.removeprefix("refs/remotes/origin/")] if remote else ["main", "master"]
+        for name in names:
+            if tip := self._newer(name):
+                return tip
+        raise BadInput("Cannot tell which branch is the trunk. Name it with --trunk.")
+
+    def _newer(self, branch: str) -> Tip | None:
+        """Origin's branch, unless the local one is ahead of it. Never a tag of that name."""
+        local = self.git.resolve(f"refs/heads/{branch}")
+        remote = self.git.resolve(f"refs/remotes/origin/{branch}")
+        if remote and not (local and local != remote and self.git.is_ancestor(remote, local)):
+            return Tip(f"origin/{branch}", remote)
+        return Tip(branch, local) if local else None
+
+
+def load_keys(files: list[Path]) -> list[Key]:
+    keys = []
+    for file in files:
+        try:
+            keys += read_keys(file.read_text("utf-8", "replace"))
+        except OSError as error:
+            raise BadInput(f"--key: cannot read {file} ({error.strerror}).") from None
+        except BadEvidence as error:
+            remedy = "Ask the operator for the output of `foureyes audit key`."
+            raise BadInput(f"--key: {file} {error}. {remedy}") from None
+    return keys

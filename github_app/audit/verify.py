@@ -1,0 +1,152 @@
+"""Checks a trunk's history against the evidence, with nothing but a clone and public keys."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from securesystemslib.signer import Key
+
+from forge.git import Commit, Git
+from github_app.audit.trail import BadInput, Trail
+from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
+from policies.evidence import STATEMENT_FILE, JournalHead, Predicate, folder
+from policies.evidence_faults import recomputed_faults, recorded_faults
+from policies.evidence_signing import BadEvidence, read_statement, signing_keyids
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`commit` is None for a fault that belongs to no commit of the trunk."""
+
+    commit: str | None
+    pull: int | None
+    title: str
+    faults: tuple[str, ...]
+
+
+@dataclass
+class Report:
+    # Commits after this one were checked.
+    since: str
+    commits: int
+    landings: int = 0
+    merged_by_others: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    # What the statements vouch for in the journal, and the keys that signed them.
+    heads: set[JournalHead] = field(default_factory=set)
+    keyids: set[str] = field(default_factory=set)
+
+
+def verify(trail: Trail, keys: Sequence[Key], since: str | None) -> Report:
+    start = _start(trail, since)
+    commits = trail.git.first_parents(trail.trunk.sha, [start])
+    earlier = {commit.sha for commit in trail.git.first_parents(start)}
+    checked = {commit.sha for commit in commits}
+    report = Report(start, len(commits))
+    landings: dict[str, Predicate] = {}
+    for path, content in trail.statements():
+        if since and _claimed_commit(content) in earlier:
+            continue
+        try:
+            landing = read_statement(content, keys)
+        except BadEvidence as error:
+            report.findings.append(Finding(None, None, path, (f"This file {error}.",)))
+            continue
+        report.heads.add(landing.journal)
+        report.keyids |= signing_keyids(content)
+        if path != f"{folder(landing.change.pull)}/{STATEMENT_FILE}":
+            fault = f"This file is the statement of pull request {landing.change.pull}."
+            report.findings.append(Finding(None, None, path, (fault,)))
+        elif landing.commit in checked:
+            landings[path] = landing
+        elif landing.commit not in earlier:
+            fault = (
+                f"It landed as {landing.commit[:12]}, which is not on {trail.trunk.name}."
+                " The trunk was rewritten, or this clone needs a fetch."
+            )
+            report.findings.append(Finding(None, landing.change.pull, path, (fault,)))
+    report.landings = len(landings)
+    report.merged_by_others = sum(landing.outcome == "observed" for landing in landings.values())
+    report.findings += _judge(trail, commits, list(landings.values()))
+    return report
+
+
+def _start(trail: Trail, since: str | None) -> str:
+    """By default the commit that added the policy, which the audit branch has no say in."""
+    git, trunk = trail.git, trail.trunk
+    if since:
+        start = trail.named(since, "--since").sha
+        if not git.is_ancestor(start, trunk.sha):
+            raise BadInput(f"--since: {since} is not in the history of {trunk.name}.")
+        return start
+    added = git.first_touched(trunk.sha, POLICY_PATH)
+    if added is None:
+        raise BadInput(f"{trunk.name} has never had {POLICY_PATH}. Is this the right repository?")
+    return added
+
+
+def _claimed_commit(content: bytes) -> str | None:
+    with suppress(BadEvidence):
+        return read_statement(content, None).commit
+    return None
+
+
+def _judge(trail: Trail, commits: list[Commit], landings: list[Predicate]) -> Iterator[Finding]:
+    digests = _digests(trail, landings)
+    covered = {sha for landing in landings for sha in landing.commits}
+    by_commit: dict[str, list[Predicate]] = {}
+    for landing in landings:
+        by_commit.setdefault(landing.commit, []).append(landing)
+    for commit in reversed(commits):
+        title = commit.message.partition("\n")[0]
+        if commit.sha not in covered:
+            yield Finding(commit.sha, None, title, ("It has no evidence.",))
+        for landing in by_commit.get(commit.sha, ()):
+            faults = recorded_faults(landing) + _recompute(trail.git, landing)
+            for name, digest in landing.files.items():
+                path = f"{folder(landing.change.pull)}/{name}"
+                if digests.get(path) != digest:
+                    faults.append(f"{path} was changed or removed after it was signed.")
+            if faults:
+                if landing.outcome == "observed":
+                    faults.insert(0, f"It was merged by {landing.merged_by or 'someone else'}.")
+                yield Finding(commit.sha, landing.change.pull, title, tuple(faults))
+
+
+def _digests(trail: Trail, landings: list[Predicate]) -> dict[str, str]:
+    named = (f"{folder(each.change.pull)}/{name}" for each in landings for name in each.files)
+    paths = [path for path in named if path in trail.files]
+    contents = trail.git.blobs(trail.files[path] for path in paths)
+    return {
+        path: hashlib.sha256(content).hexdigest()
+        for path, (_, content) in zip(paths, contents, strict=True)
+    }
+
+
+def _recompute(git: Git, landing: Predicate) -> list[str]:
+    chain = [git.commit(landing.commit)]
+    for claimed in landing.commits[1:]:
+        if chain[-1].parents[:1] != (claimed,):
+            return ["The statement names commits that do not follow one another."]
+        chain.append(git.commit(claimed))
+    if chain[0].tree != landing.tree or not chain[-1].parents:
+        return ["The statement does not describe this commit."]
+    before = chain[-1].parents[0]
+    entry = git.entry(before, POLICY_PATH)
+    policy = _policy(git.blob(entry.blob)) if entry else None
+    changes = git.changes(before, landing.commit)
+    faults = recomputed_faults(landing.change, policy, changes, git.blob)
+    same_file = landing.policy_blob == (entry.blob if entry else None)
+    if not same_file and (policy.digest if policy else None) != landing.change.policy:
+        faults.append("It was judged by another policy than the trunk had at the time.")
+    return faults
+
+
+@lru_cache(maxsize=16)
+def _policy(content: bytes) -> Policy | None:
+    try:
+        return load_policy(content)
+    except PolicyError:
+        return None

@@ -1,0 +1,174 @@
+"""`foureyes audit`: keys, verification, export and redaction."""
+
+import getpass
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from github_app.audit.terminal import refusing_bad_input, show
+
+if TYPE_CHECKING:
+    from github_app.audit.trail import Trail
+    from github_app.audit.verify import Report
+
+command = typer.Typer(no_args_is_help=True, help="Check, export or redact the evidence.")
+
+TrunkOption = Annotated[str | None, Option(metavar="REF", help="Default: origin's default branch.")]
+EvidenceOption = Annotated[str | None, Option(metavar="REF", help="Default: foureyes/audit.")]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+ByOption = Annotated[str | None, Option(metavar="NAME", help="Who does this. Default: your user.")]
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+@command.command()
+def key(
+    rotate: Annotated[bool, Option("--rotate", help="Sign with a new key from now on.")] = False,
+    by: ByOption = None,
+) -> None:
+    """Print the public keys that sign the evidence, oldest first."""
+    from sqlalchemy import select
+
+    from github_app.settings import load_settings
+    from github_app.wiring import github_app, open_store
+    from handlers.audit.keys import current_signer, new_signer
+    from ledger.audit import SigningKey
+
+    with refusing_bad_input():
+        settings = load_settings()
+        app, store = github_app(settings), open_store(settings)
+    with closing(app), closing(store), store.write() as db:
+        signer = (new_signer if rotate else current_signer)(db, app, by or getpass.getuser())
+        rows = db.scalars(select(SigningKey).order_by(SigningKey.id)).all()
+    for row in rows:
+        state = "current" if row.keyid == signer.key.keyid else "earlier"
+        typer.echo(f"# {state} key {row.keyid}, made {row.created_at:%Y-%m-%d}")
+        typer.echo(row.public_pem, nl=False)
+
+
+@command.command()
+def verify(
+    key: Annotated[list[Path], Option(metavar="FILE", help="From `audit key`. Repeatable.")],
+    since: Annotated[
+        str | None,
+        Option(metavar="REF", help="Check commits after this. Default: after the first policy."),
+    ] = None,
+    trunk: TrunkOption = None,
+    evidence: EvidenceOption = None,
+    store: Annotated[
+        bool | None,
+        Option("--store/--no-store", help="Check the journal too. Default: if it is at hand."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check this clone's trunk against the evidence. Exit 0 all holds, 1 not, 2 bad input."""
+    from github_app.audit import verify as verification
+    from github_app.audit.store import existing_store, is_at_hand, journal_faults
+    from github_app.audit.trail import Trail, load_keys
+    from github_app.settings import load_settings
+
+    entries = None
+    with refusing_bad_input():
+        keys, trail = load_keys(key), Trail(Path.cwd(), trunk, evidence)
+        report = verification.verify(trail, keys, since)
+        if store or (store is None and is_at_hand(load_settings(), keys)):
+            with existing_store() as opened:
+                entries, faults = journal_faults(opened, keys, report.heads, report.keyids)
+            if faults:
+                report.findings.append(verification.Finding(None, None, "journal", tuple(faults)))
+    if as_json:
+        result = {
+            "ok": not report.findings,
+            "trunk": trail.trunk.sha,
+            "since": report.since,
+            "commits": report.commits,
+            "landings": report.landings,
+            "merged_by_others": report.merged_by_others,
+            "journal_entries": entries,
+            "findings": [asdict(finding) for finding in report.findings],
+        }
+        typer.echo(json.dumps(result, indent=2))
+    else:
+        show(_report_lines(trail, report, entries))
+    raise typer.Exit(1 if report.findings else 0)
+
+
+def _report_lines(trail: "Trail", report: "Report", entries: int | None) -> Iterator[str]:
+    from handlers.messages.markdown import plural
+
+    for finding in report.findings:
+        pull = f"#{finding.pull}" if finding.pull else ""
+        yield " ".join(filter(None, ["FAIL ", (finding.commit or "")[:12], pull, finding.title]))
+        yield from (f"        {fault}" for fault in finding.faults)
+    if report.findings:
+        yield ""
+    if not trail.evidence:
+        yield "This clone has no foureyes/audit. If origin has one, fetch it."
+    others = f", {report.merged_by_others} merged by others" if report.merged_by_others else ""
+    commits = plural(report.commits, "commit")
+    yield f"Trunk:     {trail.trunk.name}, {commits} after {report.since[:12]}"
+    yield f"Evidence:  {plural(report.landings, 'signed pull request')}{others}"
+    yield f"Journal:   {'not checked' if entries is None else plural(entries, 'entry')}"
+    yield f"{plural(len(report.findings), 'finding')}." if report.findings else "All holds."
+
+
+@command.command()
+def export(
+    form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.JSONL,
+    repo: Annotated[str | None, Option(metavar="OWNER/NAME", help="Default: all.")] = None,
+    number: Annotated[
+        int | None, Option(min=1, max=2**31, help="One issue or pull request.")
+    ] = None,
+) -> None:
+    """Write the journal to standard output, oldest entry first."""
+    from github_app.audit.export import rows, write_csv, write_json_lines
+    from github_app.audit.store import existing_store
+
+    with refusing_bad_input(), existing_store() as store, store.read() as db:
+        (write_csv if form == Format.CSV else write_json_lines)(rows(db, repo, number), sys.stdout)
+
+
+@command.command()
+def redact(
+    reason: Annotated[str, Option(help="Why. It is recorded.")],
+    hashes: Annotated[
+        list[str] | None,
+        Argument(metavar="[HASH]...", help="Bodies, as `audit export` names them."),
+    ] = None,
+    text: Annotated[
+        bool, Option("--text", help="Remove whatever holds the text on standard input.")
+    ] = False,
+    by: ByOption = None,
+) -> None:
+    """Remove bodies from the journal for good. Their hashes stay, with who did it and why."""
+    from github_app.audit.redact import redact_bodies, redact_text
+    from github_app.audit.store import existing_store
+    from github_app.audit.trail import BadInput
+    from handlers.messages.markdown import plural
+
+    actor = by or getpass.getuser()
+    with refusing_bad_input(), existing_store() as store:
+        if text == bool(hashes) or not reason.strip():
+            raise BadInput("Give a --reason, and either the hashes of bodies or --text.")
+        if hashes:
+            done = redact_bodies(store, hashes, actor, reason)
+        else:  # Not an argument, which the shell's history would keep.
+            typed = getpass.getpass("Text to remove: ") if sys.stdin.isatty() else sys.stdin.read()
+            done = redact_text(store, typed.strip(), actor, reason)
+    show(f"Redacted {key}" for key in done.hashes)
+    if text:
+        masked = plural(done.masked_rows, "row")
+        show([f"Removed {plural(len(done.hashes), 'body')}, and masked the text in {masked}."])
+    show(f"Still in {plural(count, 'row')} of the table {name}." for name, count in done.remaining)
+    raise typer.Exit(1 if done.remaining else 0)

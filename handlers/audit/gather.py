@@ -1,0 +1,140 @@
+"""Collecting what the store and git know of one landing."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, defer
+
+from forge.git import MissingObject
+from forge.mirror import Mirror
+from handlers.audit.keys import journal_head
+from handlers.repository import Repository
+from ledger.base import now
+from ledger.plans import PlanApproval, PlanVersion
+from ledger.work import Attempt, Context, Landing, Run
+from policies.config import POLICY_PATH
+from policies.evidence import AttemptEvidence, CommandEvidence, PlanEvidence, Predicate, RunEvidence
+from policies.landing import LandingFacts
+from policies.runs import RunResult
+from policies.verdicts import read_verdict
+
+
+def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
+    change = LandingFacts.model_validate(landing.facts)
+    repo.git.fetch(commit, change.policy_commit)
+    with repo.store.read() as db:
+        query = select(Run).filter_by(repo=repo.id, node=change.node, state="done").order_by(Run.id)
+        rows = db.scalars(query.options(defer(Run.request), defer(Run.live_output)))
+        runs = {row.id: _run(row) for row in rows}
+        of_node = select(Attempt).filter_by(repo=repo.id, node=change.node).order_by(Attempt.id)
+        attempts = db.scalars(of_node).all()
+        plans = _plans(db, repo.id, change.node)
+        head = journal_head(db)
+    builders = {(run.issue, run.attempt): run for run in runs.values() if run.purpose == "build"}
+    policy = repo.git.entry(change.policy_commit, POLICY_PATH)
+    return Predicate.model_validate(
+        {
+            "outcome": landing.state,
+            "method": landing.method,
+            "merged_by": landing.merged_by,
+            "landed_at": landing.ended_at or landing.created_at,
+            "signed_at": now(),
+            "commits": _landed_commits(repo.git, landing, commit, change.base),
+            "tree": repo.git.tree(commit),
+            "tested_tree": landing.tree,
+            "policy_blob": policy.blob if policy else None,
+            "change": change,
+            "tests": [runs[run] for run in change.test_runs if run in runs],
+            "verdicts": [runs[run] for run in change.verifier_runs if run in runs],
+            "attempts": [
+                AttemptEvidence(
+                    issue=attempt.issue,
+                    number=attempt.number,
+                    state=attempt.state,
+                    why=attempt.why,
+                    context=attempt.context,
+                    builder=builders.get((attempt.issue, attempt.number)),
+                    verifier=runs.get(attempt.verifier_run or 0),
+                    paths=_published_paths(repo, attempt),
+                )
+                for attempt in attempts
+            ],
+            "plans": plans,
+            "journal": head,
+            "files": {},
+        }
+    )
+
+
+def documents(repo: Repository, node: int | None) -> dict[str, str]:
+    """Every version of what the node was told and what it planned, by file name."""
+    with repo.store.read() as db:
+        contexts = db.scalars(select(Context).filter_by(repo=repo.id, node=node))
+        plans = db.scalars(select(PlanVersion).filter_by(repo=repo.id, node=node))
+        return {
+            **{f"context-{context.version}.txt": context.text for context in contexts},
+            **{f"plan-{plan.version}.md": plan.comment for plan in plans},
+        }
+
+
+def _plans(db: Session, repo: int, node: int | None) -> list[PlanEvidence]:
+    approvals = db.scalars(select(PlanApproval).filter_by(repo=repo, node=node))
+    by = {approval.version: approval.by for approval in approvals}
+    query = select(PlanVersion).filter_by(repo=repo, node=node).order_by(PlanVersion.version)
+    return [
+        PlanEvidence(
+            version=p.version, evidence_hash=p.evidence_hash, approved_by=by.get(p.version)
+        )
+        for p in db.scalars(query)
+    ]
+
+
+def _run(row: Run) -> RunEvidence:
+    result = RunResult.model_validate(row.result)
+    verdict = read_verdict(result) if row.role == "verifier" else None
+    return RunEvidence(
+        id=row.id,
+        purpose=row.purpose,
+        issue=row.issue,
+        attempt=row.attempt,
+        outcome=result.outcome,
+        tree=result.tree,
+        image=result.image,
+        policy=result.policy,
+        agent=result.agent,
+        model=result.model,
+        tokens=row.tokens,
+        commands=tuple(
+            CommandEvidence(command=ran.command, exit_code=ran.exit_code) for ran in result.commands
+        ),
+        verdict=verdict.outcome if verdict else None,
+        reason=verdict.reason if verdict else "",
+    )
+
+
+def _published_paths(repo: Repository, attempt: Attempt) -> tuple[str, ...]:
+    if not attempt.published or not attempt.commit:
+        return ()
+    try:
+        repo.need(attempt.start, attempt.commit)
+    except MissingObject:
+        return ()
+    return tuple(change.path for change in repo.git.changes(attempt.start, attempt.commit))
+
+
+def _landed_commits(git: Mirror, landing: Landing, commit: str, base: str) -> list[str]:
+    """Only a rebase adds several commits. A push that slipped in below must not pass for one."""
+    if landing.method in {"merge", "squash"}:
+        return [commit]
+    try:
+        git.fetch(landing.head, base)
+    except MissingObject:
+        return [commit]
+    originals = git.first_parents(landing.head, [base])
+    # A rebase keeps messages, authors and their order, and may drop commits.
+    unmatched = iter([(c.message.strip(), c.author) for c in originals if len(c.parents) == 1])
+    landed, current = [], git.commit(commit)
+    while len(current.parents) == 1 and (current.message.strip(), current.author) in unmatched:
+        landed.append(current.sha)
+        current = git.commit(current.parents[0])
+        if current.sha in {base, landing.trunk if landing.method == "rebase" else base}:
+            break
+    return landed or [commit]

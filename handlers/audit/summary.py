@@ -1,0 +1,101 @@
+"""The page that people read beside each statement."""
+
+from collections.abc import Iterable, Sequence
+
+from handlers.messages.markdown import block, cell, code, plural
+from policies.evidence import STATEMENT_FILE, Predicate, RunEvidence
+from policies.evidence_faults import recorded_faults
+
+
+def summary(landing: Predicate, documents: Iterable[str]) -> str:
+    change = landing.change
+    faults = recorded_faults(landing)
+    who = cell(landing.merged_by or "someone else") if landing.outcome == "observed" else "Foureyes"
+    parts = [
+        f"# Pull request {change.pull}: {cell(change.title)}",
+        f"Merged by {who} on {landing.landed_at:%Y-%m-%d at %H:%M} UTC. "
+        + ("**Not every gate held.**" if faults else "Every gate held."),
+        "\n".join(f"- {cell(fault)}" for fault in faults),
+        _table(None, ["Fact", "Value"], _facts(landing)),
+        _table(
+            "Approvals",
+            ["By", "Of commit", "On base"],
+            [
+                [cell(a.login) + " (own work)" * a.self_approval, code(a.commit), code(a.base)]
+                for a in change.approvals
+            ],
+        ),
+        _table(
+            "Protected paths",
+            ["Rule", "Approvals needed", "Approved by"],
+            [[_names(p.paths), str(p.needed), _names(p.approved_by)] for p in change.protected],
+        ),
+        _table("Checks", ["Name", "State"], [[cell(c.name), cell(c.state)] for c in change.checks]),
+        _table(
+            "Tests",
+            ["Kind", "Command", "Exit code", "Image"],
+            [
+                [run.purpose, _literal(ran.command), str(ran.exit_code), _literal(run.image)]
+                for run in landing.tests
+                for ran in run.commands
+            ],
+        ),
+        _table(
+            "Verdicts",
+            ["Verifier", "Verdict", "Reason"],
+            [[_agent(run), run.verdict or "", cell(run.reason)] for run in landing.verdicts],
+        ),
+        _table(
+            "Attempts",
+            ["Issue", "Attempt", "Builder", "Result"],
+            [
+                [str(a.issue), str(a.number), _agent(a.builder), cell(f"{a.state}. {a.why}")]
+                for a in landing.attempts
+            ],
+        ),
+        _table(
+            "Plans",
+            ["Version", "Approved by"],
+            [[str(plan.version), cell(plan.approved_by or "nobody")] for plan in landing.plans],
+        ),
+        *(
+            f"## Issue {issue.number}, as it was frozen\n\n"
+            + block(f"{issue.title}\n\n{issue.text}")
+            for issue in change.issues
+        ),
+        "## Files",
+        "\n".join(f"- [{name}]({name})" for name in [STATEMENT_FILE, *sorted(documents)]),
+        "The statement is signed, and covers these files and this page. "
+        "Check it with `foureyes audit verify --key FILE`.",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _facts(landing: Predicate) -> list[list[str]]:
+    change = landing.change
+    several = f" ({plural(len(landing.commits), 'commit')})" if len(landing.commits) > 1 else ""
+    return [
+        ["Commit", code(landing.commit) + several],
+        ["Tree", code(landing.tree)],
+        ["Requested by", _names(change.requested_by)],
+        ["Blast radius", "none declared" if change.radius is None else _names(change.radius)],
+        ["Policy", f"as of {code(change.policy_commit)}" if change.policy else "absent or broken"],
+        ["Journal", f"entry {landing.journal.seq}, {code(landing.journal.hash)}"],
+    ]
+
+
+def _table(title: str | None, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
+    return "\n".join([f"## {title}\n", *lines] if title else lines) if rows else ""
+
+
+def _literal(text: str) -> str:
+    return cell(text) if "|" in text else code(text)
+
+
+def _names(names: Sequence[str]) -> str:
+    return ", ".join(map(_literal, names)) or "none"
+
+
+def _agent(run: RunEvidence | None) -> str:
+    return cell(" ".join(filter(None, [run.agent, run.model])) or "command") if run else ""

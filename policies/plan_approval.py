@@ -11,7 +11,7 @@ from policies.briefs import FrozenIssue, Instruction
 
 Why = Literal["unreadable", "early", "other_version", "revising", "faulty"]
 
-_VERSION = re.compile(r"(?:plan\s+)?(?:v|version\s*)?(\d{1,6})(?=$|[\s,:;!]|\.(?!\d))", re.I)
+_VERSION = re.compile(r"(?:plan\s+)?(?:v|version\s*)?(\d{1,6})[ .!]*", re.I)
 
 
 @dataclass(frozen=True)

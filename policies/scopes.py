@@ -55,7 +55,9 @@ def read_order(order: Order, repository: str, components: Components) -> Reading
             found: Iterable[str] = error.messages
         else:
             issues.append(issue)
-            found = _misplaced(issue, issues[0]) if is_sub_issue else contract_faults(issue.said)
+            found = () if is_sub_issue else contract_faults(issue.said)
+            if is_sub_issue and issues[0].frozen == order.issue:
+                found = _misplaced(issue, issues[0])
         prefix = f"Sub-issue #{frozen.number}: " if is_sub_issue else ""
         mistakes += [prefix + message for message in found]
     if mistakes:

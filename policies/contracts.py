@@ -86,7 +86,7 @@ def _parse(path: str, blob: bytes) -> Any:
         text = blob.decode("utf-8-sig")
         if path.lower().endswith(".json"):
             return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_unique)
-        document = read_yaml(text, max_values=MAX_VALUES, max_depth=MAX_DEPTH)
+        document = read_yaml(text, max_values=MAX_VALUES, max_depth=MAX_DEPTH, any_tag=True)
     except YamlError as error:
         raise _Unreadable(f"at line {error.line} it {error.message}") from None
     except json.JSONDecodeError as error:

@@ -55,7 +55,7 @@ def _paths(item: str, *, typed_as_code: bool) -> tuple[list[str], str]:
     """The paths that a line starts with, and the remark after them."""
     if len(item) > _MAX_LINE:
         return [], ""
-    item = _LINK.sub(r"\1", item)
+    item = _LINK.sub(r"\1", item).replace("<br>", ", ")
     found, at = [], 0
     while span := CODE_SPAN.match(item, at):
         found += [part.strip() for part in re.split(r",\s", span[2])]

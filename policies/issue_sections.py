@@ -13,13 +13,14 @@ _NAMES = {
     name.replace(" ", "").lower(): name
     for name in (TASK, RADIUS, STACKED, ACCEPTANCE, CONTRACT, BUDGET)
 } | {"acceptancecommand": ACCEPTANCE}
+VERBATIM = "markdown"  # a section that is only a block in this language stands for its content
 _BOLD_LEVEL = 7
 _MAX_HEADING = 2000
 
 _HASHES = re.compile(r" {0,3}(#{1,6})(?!#)(\s*)(.*)")
 _BOLD = re.compile(r"\s*(?:\*\*+|__|<(?:b|strong|h[1-6]|summary)>)(.+?)(?:\*\*+|__|</\w+>)(.*)")
 _PLAIN = re.compile(r"\s*(blast[ -]radius|stacked on)\s*(?::|$|(?=#\d|https?:))(.*)", re.I)
-_MARKER = re.compile(r"^(?:>\s*)*(?:(?:[-*+\u2022]|\d{1,3}[.)])(?:\s+|$))*(?:\[[ xX]\]\s+)?")
+_MARKER = re.compile(r"^(?:>\s*)*(?:(?:[-*+\u2022]|\d{1,3}[.)])\s+|-$)*(?:\[[ xX]\]\s+)?")
 _NOTHING = re.compile(r"[_*]*(?:no response|none|n/a|-+|\u2014)\.?[_*]*", re.I)
 
 
@@ -47,6 +48,8 @@ class Section:
 
     @property
     def empty(self) -> bool:
+        if any(line.source.endswith(f"```{VERBATIM}") for line in self.lines):
+            return False
         return all(not line.item or _NOTHING.fullmatch(line.item) for line in self.lines)
 
 
@@ -104,7 +107,7 @@ def _heading(line: str, underlined: int | None) -> _Heading | None:
         elif value.strip("*_# ") and _name(title) not in (RADIUS, STACKED, BUDGET, ACCEPTANCE):
             title = hashes[3]
         if _name(title) or (hashes[2] and not title.isdigit()):
-            return _Heading(title, len(hashes[1]), value.strip() if value.strip("*_#: ") else "")
+            return _Heading(title, len(hashes[1]), _inline_value(title, value))
     if bold := _BOLD.fullmatch(re.sub(r"^(?:<details>|[-*+] )", "", line)):
         title, value = bold[1], re.sub(r"</\w+>|<br>", "", bold[2]).strip()
         labelled = title.rstrip().endswith(":") or value.startswith(":") or not value
@@ -119,14 +122,19 @@ def _heading(line: str, underlined: int | None) -> _Heading | None:
         return _Heading(line, underlined)
     if line.endswith(":") and _name(line) and _name(line) != TASK:
         return _Heading(line, _BOLD_LEVEL)
-    if underlined and re.fullmatch(r"[A-Z][\w ]*", line):
-        return _Heading(line, underlined, value=line)
+    if underlined and re.fullmatch(r"[A-Z][\w ]*", line) and not re.search("file$|^[A-Z]+$", line):
+        return _Heading(line, underlined, value=line)  # but Makefile and LICENSE are paths
     return None
+
+
+def _inline_value(title: str, value: str) -> str:
+    """Stars that close a bold title are no value, but after a plain one they are a pattern."""
+    return value.strip() if value.strip("*_#: " if title.startswith(("*", "_")) else "#: ") else ""
 
 
 def _ends(section: Section, heading: _Heading) -> bool:
     if heading.value and section.empty:
-        return False  # a value with a rule under it, such as Makefile and ---
+        return False  # a value with a rule under it, not a heading
     if section.name == CONTRACT:
         return heading.level <= section.level
     return section.name is not None

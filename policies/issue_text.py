@@ -12,6 +12,7 @@ from policies.issue_sections import (
     RADIUS,
     STACKED,
     TASK,
+    VERBATIM,
     Line,
     Section,
     split_sections,
@@ -32,7 +33,6 @@ __all__ = [
 
 MAX_BODY_CHARACTERS = 65_536  # GitHub's own limit
 MAX_MESSAGES = 20
-_VERBATIM = "markdown"  # a section that is only a block in this language stands for its content
 
 
 @dataclass(frozen=True)
@@ -122,11 +122,11 @@ def render_issue(
     ]
     paths = "\n".join(f"- `` {path} ``" if "`" in path else f"- `{path}`" for path in radius or ())
     sections = {
-        TASK: task and fenced(task, _VERBATIM),
+        TASK: task and fenced(task, VERBATIM),
         RADIUS: paths,
         STACKED: stacked_on and f"#{stacked_on}",
         ACCEPTANCE: acceptance and fenced(acceptance, "sh"),
-        CONTRACT: contract and fenced(contract, _VERBATIM),
+        CONTRACT: contract and fenced(contract, VERBATIM),
         BUDGET: "\n".join(f"- {limit}" for limit in limits),
     }
     body = "\n\n".join(f"### {name}\n\n{value}" for name, value in sections.items() if value)
@@ -162,6 +162,6 @@ def _text(lines: Sequence[Line]) -> str:
 
 def _unwrapped(text: str) -> str:
     found = blocks(text)
-    if len(found) == 1 and found[0].token.info == _VERBATIM:
+    if len(found) == 1 and found[0].token.info == VERBATIM:
         return found[0].token.content.removesuffix("\n")
     return text

@@ -15,7 +15,8 @@ _BLANK = re.compile(
 _JOINER = re.compile("\ufe0f\u200d|[\u200c\u200d\ufe0f]")
 _UNUSUAL = re.compile(r"[^\t\n -~]+")
 _ENTITY = re.compile(r"&#(?:[xX]([0-9a-fA-F]{1,6})|([0-9]{1,7}));")
-_FOOTNOTE = re.compile(r"^[ \t>*+-]*+(\[\^[^\]\s]+\]):", re.M)
+_FOOTNOTE = re.compile(r"^[ \t>*+-]*+(\[\^[^\[\]\s]++\]):", re.M)
+_CITATION = re.compile(r"\[\^[^\[\]\s]++\](?!:)")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _NOT_JUST_MARKERS = re.compile(r"[^\s>*+\-.)0-9|:]")
 
@@ -48,11 +49,18 @@ def _without_markup(source: str) -> str:
     found = blocks(source)
     labels = {b.token.meta["id"].casefold() for b in found if b.kind == "definition"}
     kept: list[str] = []
+    cited = set(_CITATION.findall(source))
     done = columns = 0
+    in_hidden_note = False
     for block in found:
         # Between blocks lie only markers, unless the nesting was too deep for the parser.
         kept += [line for line in lines[done : block.start] if not _NOT_JUST_MARKERS.search(line)]
         text, done = "\n".join(lines[block.start : block.end]), block.end
+        if in_hidden_note and text.startswith(("    ", "\t")):
+            continue
+        note = _uncited_note(text, cited) if block.kind in ("paragraph", "definition") else None
+        in_hidden_note = note is not None
+        text = text[:note]
         if block.kind == "tr":
             columns = columns or len(_cells(text))
             kept.append(_row(text, columns, labels))
@@ -68,7 +76,7 @@ def _without_markup(source: str) -> str:
         elif block.kind in ("code_block", "hr"):
             kept.append(text)
         elif block.kind != "definition":
-            kept.append(_without_entities(visible_inline(_cited(text, source), labels)))
+            kept.append(_without_entities(visible_inline(text, labels)))
     return "\n".join(kept)
 
 
@@ -76,6 +84,8 @@ def _fence(block: Block, text: str) -> str:
     """Nothing after the opening fence is shown. Only the language's name is kept."""
     first, newline, rest = text.partition("\n")
     language = re.match(r"\s*([\w+#.-]{0,20})(?!\S)", block.token.info)
+    if language and language[1] == "mermaid":
+        rest = re.sub(r"%%.*", "", rest)  # the diagram is drawn without its comments
     opening = first[: first.index(block.token.markup) + len(block.token.markup)]
     return opening + (language[1] if language else "") + newline + rest
 
@@ -91,12 +101,9 @@ def _row(row: str, columns: int, labels: set[str]) -> str:
     return row if shown == cells else f"|{'|'.join(shown)}|"
 
 
-def _cited(text: str, source: str) -> str:
-    """A footnote that nothing cites is not shown."""
-    for note in _FOOTNOTE.finditer(text):
-        if source.count(note[1]) == source.count(note[1] + ":"):
-            return text[: note.start()]
-    return text
+def _uncited_note(text: str, cited: set[str]) -> int | None:
+    """Where the first footnote that nothing cites begins. It is not shown."""
+    return next((note.start() for note in _FOOTNOTE.finditer(text) if note[1] not in cited), None)
 
 
 def _without_entities(text: str) -> str:

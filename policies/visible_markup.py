@@ -21,7 +21,7 @@ _TITLE = re.compile(
     rf"""{_GAP}*+(?:"(?:\\.|[^"])*+"|'(?:\\.|[^'])*+'|\((?:\\.|[^()])*+\))?{_GAP}*+\)""", re.S
 )
 _LABEL = re.compile(r"\[((?:\\.|[^\[\]]){0,999}+)\]")
-_SPECIAL = re.compile(r"\\[!-/:-@\[-`{-~]|`+|<|!?\[|\]")
+_SPECIAL = re.compile(r"\\[!-/:-@\[-`{-~]|`+|<|!?\[|\]|(?P<blank>\\[hv]?phantom ?\{[^$]*+)")
 _CLOSERS = (("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>"), ("<!", ">"))
 _URL_PART = re.compile(r"\\.|[() \t\n]")
 MAX_URL_BRACKETS = 32  # GitHub's parser stops there too
@@ -62,6 +62,8 @@ def visible_inline(text: str, labels: set[str]) -> str:
                 mark, at = text[special.start() : closer.end()], closer.end()
             else:
                 absent.add(mark)
+        elif special["blank"]:  # in a formula, this draws only the room that its words would take
+            mark = ""
         elif mark == "<":
             mark, at = _angle(text, special.start(), absent)
         elif mark in ("[", "!["):

@@ -29,10 +29,10 @@ class Document:
     repeats: list[tuple[Location, int]] = field(default_factory=list)  # keys given again
 
 
-def read_yaml(text: str, *, max_values: int, max_depth: int) -> Document:
+def read_yaml(text: str, *, max_values: int, max_depth: int, any_tag: bool = False) -> Document:
     """Raises YamlError. An alias counts for all that it stands for."""
     try:
-        return _Reader(text, max_values, max_depth).read()
+        return _Reader(text, max_values, max_depth, any_tag).read()
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise YamlError(line, "holds a control character; remove it") from None
@@ -61,9 +61,9 @@ def _explain(error: MarkedYAMLError, text: str) -> YamlError:
 
 
 class _Reader:
-    def __init__(self, text: str, max_values: int, max_depth: int) -> None:
+    def __init__(self, text: str, max_values: int, max_depth: int, any_tag: bool) -> None:
         self.events = YAML(typ="safe", pure=True).parse(text)
-        self.max_values, self.max_depth = max_values, max_depth
+        self.max_values, self.max_depth, self.any_tag = max_values, max_depth, any_tag
         self.document = Document()
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0
@@ -88,7 +88,7 @@ class _Reader:
             value, size = self.anchors[event.anchor]
             self._count(event, size)
             return value
-        if event.tag is not None and not str(event.tag).startswith("tag:yaml.org,2002:"):
+        if event.tag and not self.any_tag and not str(event.tag).startswith("tag:yaml.org,2002:"):
             raise YamlError(_line(event), f"uses a YAML tag; {_QUOTE_IT}", str(event.tag))
         before = self.values
         self._count(event, 1)

@@ -64,7 +64,7 @@ def judge(inside: Path, base: str | None, typed: Sequence[str], *, committed: bo
         radius = Radius.parse(typed, components) if typed else None
     except RadiusError as error:
         raise BadInput("\n".join(f"--radius {message}" for message in error.messages)) from None
-    known = [item.path for item in (*git.entries(tree), *changes)] if radius else []
+    known = [entry.path for entry in git.entries(tree)] + [change.path for change in changes]
     return Verdict(
         base=base,
         merge_base=start[0],

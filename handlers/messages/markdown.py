@@ -14,12 +14,12 @@ from policies.visible import is_invisible
 JOINER = "\u2060"  # draws nothing, and splits a word for GitHub's scanners
 CUT_NOTE = "\n\n*Cut short to fit.*"
 
-_REFERENCE = r"(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://"
+_REFERENCE = r"[^\s#]{0,150}+#\d|gh-\d|https?://"
 # A description can become a commit message, where a code fence protects nothing.
-_CLOSING = re.compile(rf"(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:]*+(?:{_REFERENCE}))", re.I)
+_CLOSING = re.compile(rf"(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:]++(?:{_REFERENCE}))", re.I)
 _SKIP_CI = re.compile(r"\[(\s*(?:(?:skip|no)[ _-]\w+|\w+[ _-]skip)\s*)\]", re.I)
 _SKIP_OTHERWISE = re.compile(r"(skip)-(checks\s*:)|(\*\*\*NO)_(CI\*\*\*)", re.I)
-_LINKING = re.compile(r"@(?=\w)|#(?=\d)|\bgh(?=-\d)|:(?=//)|\bwww(?=\.)", re.I)
+_LINKING = re.compile(r"@(?=\w)|#(?=\d)|gh(?=-\d)|:(?=//)|www(?=\.)", re.I)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _MARKUP = re.compile(r"[\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])")

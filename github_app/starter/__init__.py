@@ -1,0 +1,65 @@
+"""The files that `foureyes init` writes, fitted to a repository."""
+
+import json
+import re
+import shlex
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from github_app.starter.checks import find_checks
+from github_app.starter.node import node_project
+from github_app.starter.project import Project, Tree
+from github_app.starter.python import python_project
+from policies.config import POLICY_PATH
+from sandbox.presets import dockerfile_lines
+
+DOCKERFILE_PATH = ".github/foureyes.Dockerfile"
+FORM_PATH = ".github/ISSUE_TEMPLATE/foureyes.yml"
+RULE_FILES = ("AGENTS.md", "CLAUDE.md")
+DEFAULT_MODELS = {"claude-code": "claude-sonnet-4-5", "codex": "gpt-5", "mini-swe-agent": "gpt-5"}
+
+_UNKNOWN = Project(language=None, base="debian:bookworm-slim", template="other")
+
+
+@dataclass(frozen=True)
+class Starter:
+    project: Project
+    checks: tuple[str, ...] | None
+    files: dict[str, str]
+
+
+def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> Starter:
+    """With no agent, only the policy for the path checks and the line."""
+    project = python_project(tree) or node_project(tree) or _UNKNOWN
+    checks = find_checks(tree)
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"yaml": _yaml, "sh": shlex.quote, "json": json.dumps}
+    files = {
+        POLICY_PATH: templates.get_template("policy.yml.jinja").render(
+            project=project,
+            agent=agent,
+            model=model or DEFAULT_MODELS.get(agent or ""),
+            dockerfile=DOCKERFILE_PATH,
+            rules=[name for name in RULE_FILES if name in tree.paths][:1],
+            checks=checks,
+            solo=solo,
+        )
+    }
+    if agent:
+        stage, install = dockerfile_lines(agent)
+        files[DOCKERFILE_PATH] = templates.get_template(
+            f"{project.template}.Dockerfile.jinja"
+        ).render(project=project, agent=agent, agent_stage=stage, agent_install=install)
+        files[FORM_PATH] = templates.get_template("form.yml").render()
+    return Starter(project, checks, files)
+
+
+def _yaml(text: str) -> str:
+    bare = re.fullmatch(r"[\w.][\w./ -]*\w", text) and text.lower() != "null"
+    return text if bare else json.dumps(text, ensure_ascii=False)

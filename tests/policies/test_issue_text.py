@@ -1,0 +1,264 @@
+import subprocess
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from policies.budget import Budget
+from policies.issue_text import IssueError, IssueText, declared_radius, parse_issue, render_issue
+
+PATHS = ("src/pkg/__init__.py", "**/tests/**", "app/[id]/*.tsx")
+CLEAN = f"""Rename the thing.
+
+### Blast radius
+{chr(10).join(PATHS)}
+### Stacked on
+#12
+### Acceptance
+pytest -q tests/test_*.py
+### Contract
+`scan()` returns a list.
+### Budget
+minutes: 10
+"""
+MEANT = IssueText(
+    "Rename the thing.",
+    PATHS,
+    12,
+    "pytest -q tests/test_*.py",
+    "`scan()` returns a list.",
+    Budget(minutes=10),
+)
+NAMES = ("Blast radius", "Stacked on", "Acceptance", "Contract", "Budget")
+
+
+def parse(text):
+    return parse_issue(text, "acme/app")
+
+
+def test_the_clean_form():
+    assert parse(CLEAN) == MEANT
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "# {}",
+        "###### {} ######",
+        "###{}",
+        "## {}:",
+        "## **{}**",
+        "## \U0001f3af {} (required)",
+        "**{}**",
+        "**{}:**",
+        "__{}__:",
+        "\n**{}**\n",
+        "\n{}\n---",
+        "\n{}\n===",
+        "{}:",
+        "<h3>{}</h3>",
+        "  ###  {}\u00a0 ",
+    ],
+)
+@pytest.mark.parametrize("case", [str, str.upper, str.title])
+def test_headings_as_typed(form, case):
+    text = CLEAN
+    for name in NAMES:
+        text = text.replace(f"### {name}", form.format(case(name)))
+    assert parse(text) == parse(text.replace("\n", "\r\n")) == MEANT
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "- {}\n- {}\n- {}",
+        "* `{}`\n\n* `{}`\n\n* `{}`",
+        "1. {}\n2. {}\n   + {}",
+        "- [ ] {}\n- [x] {}\n- [X] `{}`",
+        "{}, {},{}",
+        "`{}`, `{}` and `{}`.",
+        "`{}`, {}, `{}`",
+        "{} {} {}",
+        "```\n{}\n# a note\n{}\n{}\n```",
+        "```text\n{}, {}\n{}\n```",
+        "\n    {}\n    {}\n    {}",
+        "{}  \n\n{}\n\n{}\n\n---",
+        "- {} (new)\n- `{}` - the tests\n- {}  # pages",
+        "<!-- one to a line -->\n{}\n{}\u200b\n\u201c{}\u201d",
+        "> {}\n> {}\n> {}",
+        "{}<br>{}<br/>{}",
+    ],
+)
+def test_paths_as_typed(typed):
+    assert parse(CLEAN.replace("\n".join(PATHS), typed.format(*PATHS))) == MEANT
+
+
+@pytest.mark.parametrize(
+    ("line", "paths"),
+    [
+        ("**Blast radius:** src/, docs/", ("src/", "docs/")),
+        ("Blast radius: `My Files/`", ("My Files/",)),
+        ("### Blast radius: **", ("**",)),
+        ("### Blast radius\n**", ("**",)),
+        ("### Blast radius\n*", ("*",)),
+        ("### Blast radius\n__pycache__\nMakefile\n---", ("__pycache__", "Makefile")),
+        ("### Blast radius\ndocs/user guide/a.md", ("docs/user guide/a.md",)),
+        ("### Blast radius\nsrc/\\_\\_init\\_\\_.py\nsrc/\\*.py", ("src/__init__.py", "src/*.py")),
+        ("### Blast radius\n[src/a.py](https://example.com/a)", ("src/a.py",)),
+        ("### Blast radius\nbudget\ncontract", ("budget", "contract")),
+        ("### Blast radius\napp/(shop)/a.ts", ("app/(shop)/a.ts",)),
+        ("### Blast radius\n\n_No response_", None),
+        ("### Blast radius\n\n```text\n\n```", None),
+        ("```\n### Blast radius\n**\n```", None),
+        ("> ### Blast radius\n> **", None),
+        ("<!--\n### Blast radius\n**\n-->\n### Blast radius\na/", ("a/",)),
+    ],
+)
+def test_radius(line, paths):
+    assert parse(line).radius == declared_radius(line) == paths
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "Do not touch secrets/, please.",
+        "`other/a.py` shows how it is done.",
+        "Leave these alone:\n- secrets/",
+        "## Notes\nsecrets/",
+        "**Out of scope**\n- secrets/",
+        "Thanks!",
+    ],
+)
+def test_text_after_the_radius_is_the_task_and_never_widens_it(after):
+    assert parse(f"### Blast radius\nsrc/\n\n{after}") == IssueText(after, ("src/",))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "12",
+        "`#12`",
+        "- #12 (the parser)",
+        "Acme/App#12",
+        "GH-12",
+        "https://github.com/acme/app/issues/12#issuecomment-5",
+        "[#12](https://github.com/acme/app/pull/12)",
+    ],
+)
+def test_parents_as_typed(typed):
+    assert parse(CLEAN.replace("#12", typed)) == MEANT
+
+
+@pytest.mark.parametrize("line", ["Stacked on #12", "**Stacked on** #12", "## Stacked on: #12"])
+def test_a_parent_on_one_line(line):
+    assert parse(f"{line}\n\nSee #9 too.") == IssueText("See #9 too.", stacked_on=12)
+
+
+@pytest.mark.parametrize("typed", ["`{}`", "- {}", "$ {}", "```sh\n{}\n```", "Run `{}`."])
+def test_commands_as_typed(typed):
+    assert parse(CLEAN.replace(MEANT.acceptance, typed.format(MEANT.acceptance))) == MEANT
+
+
+@pytest.mark.parametrize(
+    "lines", ["false\ntrue", "- `true && false`\n- `true`", "```\n# a\nfalse\ntrue | cat\n```"]
+)
+def test_every_line_of_an_acceptance_command_must_pass(lines):
+    for text, passes in ((lines, False), (lines.replace("false", "true"), True)):
+        script = parse(f"### Acceptance\n{text}").acceptance
+        assert (subprocess.run(["sh", "-c", script]).returncode == 0) == passes
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "- Minutes = 10\n- **tokens**: 500k",
+        "minutes: 10, tokens: 500,000",
+        "{minutes: 10, tokens: 500000}",
+        "```yaml\nminutes: 600s  # short\ntokens: 500_000\n```",
+        "10 minutes, 500k tokens",
+    ],
+)
+def test_budgets_as_typed(typed):
+    assert parse(f"### Budget\n{typed}").budget == Budget(minutes=10, tokens=500_000)
+
+
+def test_the_form_with_its_empty_fields():
+    empty = "".join(f"### {name}\n\n_No response_\n\n" for name in NAMES)
+    assert parse(f"### Task\n\nDo it.\n\n{empty}") == IssueText("Do it.")
+
+
+def test_other_headings_stay_where_they_are():
+    issue = parse("## Acceptance criteria\nIt works.\n## Contract\nA\n### Errors\nB\n## Why\nC")
+    assert issue.task == "## Acceptance criteria\nIt works.\n\n## Why\nC"
+    assert issue.contract == "A\n### Errors\nB"
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("### Blast radius\n../etc", "Blast radius: `../etc` leaves the repository"),
+        ("### Blast radius\neverything under src", "is not a path"),
+        ("### Blast radius\n`src/` except `src/db/`", "makes an exception"),
+        ("### Blast radius\nsrc/\n- not src/db/", "makes an exception"),
+        ("### Blast radius\nsrc/{a,b}.py", "alternatives"),
+        ("### Blast radius\nsrc\\*.py", "backslash"),
+        ("### Blast radius\na\n### Blast radius\nb", "more than one Blast radius section"),
+        ("### Blast raduis\na", "Did you mean `Blast radius`?"),
+        ("### Stacked on\nother/repo#12", "another repository"),
+        ("### Stacked on\n#12\n#13", "more than one parent"),
+        ("### Stacked on\nthe parser", "is not an issue"),
+        ("### Stacked on\n#" + "9" * 5000, "is not an issue"),
+        ("### Acceptance\nAll tests pass", "is not one command"),
+        ("### Budget\nminuts: 10", "Did you mean `minutes`?"),
+        ("### Budget\nminutes: soon", "`minutes: soon` must be a number of minutes"),
+        ("### Budget\nminutes: 1\nminutes: 2", "given twice"),
+        ("x" * 70_000, "longer than 65,536"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_mistakes_name_their_cause(text, says):
+    with pytest.raises(IssueError) as raised:
+        parse(text)
+    (message,) = raised.value.messages
+    assert says in message
+
+
+def test_a_pull_request_is_read_for_its_radius_alone():
+    assert declared_radius("### Budget\nlots\n### Blast radius\na/\n\nFixes #3") == ("a/",)
+    assert declared_radius(None) is None
+    with pytest.raises(IssueError, match="Did you mean"):
+        declared_radius("### Blast radious\na/")
+
+
+PIECES = ["### Blast radius", "**Budget**", "Stacked on #3", "```", "````", "~~~", "<!--", "-->"]
+PIECES += ["\n", "\n\n", "**", " ", "\t", "word", "@a", "_No response_", "none", "---", "![a](b)"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map(lambda parts: "".join(parts).strip())
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(TEXTS, TEXTS)
+def test_an_agents_text_comes_back_whole_and_adds_no_section(task, contract):
+    issue = replace(MEANT, task=task, contract=contract or None)
+    assert parse(render_issue(**vars(issue))) == issue
+
+
+def test_odd_values_come_back():
+    budget = Budget(minutes=1.125, memory="1536MB", tokens=1, cpus=0.5)
+    issue = IssueText("a", ("a b/", "none", "**", "x`y", "not"), None, "set -e\na\nb", None, budget)
+    assert parse(render_issue(**vars(issue))) == issue
+    assert parse(render_issue("a", ["none"])).radius == ("none",)
+
+
+def test_a_path_cannot_add_a_section():
+    with pytest.raises(IssueError):
+        render_issue("a", ["a/`\n### Budget\nminutes: 1"])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.sampled_from(NAMES), TEXTS)
+def test_any_text_gives_an_issue_or_messages(name, text):
+    try:
+        assert isinstance(parse(f"### {name}\n{text}").task, str)
+    except IssueError as error:
+        assert error.messages

@@ -1,0 +1,150 @@
+import pytest
+
+from policies.config import load_policy
+from policies.diffs import FileChange
+from policies.paths import (
+    PathSet,
+    Radius,
+    RadiusError,
+    applies,
+    builder_violations,
+    protected_hits,
+)
+
+POLICY = load_policy(b"""
+dockerfile: Dockerfile
+hidden: [tests/acceptance/]
+components: {watcher: [src/watcher/, tests/watcher/]}
+protected:
+  - {paths: [docs/], approvers: ["@acme/qa"]}
+  - {paths: ["*.lock", docs/decisions/], approvers: [a, b], count: 2}
+""")
+
+
+def changed(*paths):
+    return [FileChange(path) for path in paths]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "in_radius", "guarded"),
+    [
+        ("src", "src", True, True),
+        ("src", "src/a/b.py", True, True),
+        ("./src/", "src/.env", True, True),
+        ("src/", "src", True, True),
+        ("src", "src2/a.py", False, False),
+        ("src", "SRC/a.py", False, True),
+        ("/src/", "lib/src/a.py", False, True),
+        ("src/a", "lib/src/a", False, False),
+        ("docs/*", "docs/a.md", True, True),
+        ("docs/*", "docs/sub/a.md", False, True),
+        ("docs/*/", "docs/sub/a.md", True, True),
+        ("docs/*/", "docs/a.md", False, True),
+        ("*.py", "a/b.py", False, True),
+        ("**/*.py", "b.py", True, True),
+        ("a/**/b", "a/b", True, True),
+        ("a/**/b", "a/x/y/b", True, True),
+        ("a/**/b", "a/xb", False, False),
+        (".", "any/thing", True, True),
+        ("app/[id]/page.tsx", "app/[id]/page.tsx", True, True),
+        ("app/[id]/page.tsx", "app/i/page.tsx", False, False),
+        ("a?", "ab", False, False),
+        ("src/*", "src/line\nbreak", True, True),
+        ("src/a*", "src/a\udcff", True, True),
+        ("src", "src\n", False, False),
+        ("caf\u00e9/", "cafe\u0301/a", True, True),
+        ("*a" * 30 + "b", "ab" + "a" * 250, False, False),
+        ("**/a/" * 15 + "b", "b/" + "a/" * 1000 + "c", False, False),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_patterns(pattern, path, in_radius, guarded):
+    radius = Radius.parse([pattern])
+    assert radius.covers(path) == in_radius
+    assert radius.outside(changed(path)) == (() if in_radius else (path,))
+    assert PathSet(radius.patterns).covers(path) == guarded
+
+
+@pytest.mark.parametrize(
+    ("pattern", "says"),
+    [
+        ("../x", "leaves the repository"),
+        ("src/../../x", "leaves the repository"),
+        ("~/x", "leaves the repository"),
+        ("C:\\x", "leaves the repository"),
+        ("!src/x", "negation"),
+        ("src\\x", "backslash"),
+        ("src/{a,b}", "alternatives"),
+        ("src/**.py", "stand alone"),
+        (" ", "empty"),
+        ("*a" * 33, "more than 32 stars"),
+    ],
+)
+def test_refused_patterns(pattern, says):
+    with pytest.raises(RadiusError, match=says):
+        Radius.parse(["fine/", pattern])
+
+
+def test_components_work_by_name_and_a_slash_means_the_directory():
+    radius = Radius.parse(["watcher", "watcher/"], POLICY.components)
+    assert radius.patterns == ("src/watcher/", "tests/watcher/", "watcher/")
+    assert radius.unmatched(["src/watcher/a.py", "tests/watcher/b.py"]) == ("watcher/",)
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer", "within"),
+    [
+        ("src/a", "src/", True),
+        ("src", "src/**", True),
+        ("src/**/*.py", "src/", True),
+        ("src/*/a/**/x", "src/*/", True),
+        ("tests/test_a*.py", "tests/*.py", True),
+        ("src/", "src/a", False),
+        ("src/**/*.py", "src/*.py", False),
+        ("docs/sub", "docs/*", False),
+        ("src/*", "src/*.py", False),
+        ("**", "*", False),
+    ],
+)
+def test_within(inner, outer, within):
+    assert Radius.parse([inner]).within(Radius.parse([outer])) == within
+
+
+def test_the_tree_tells_a_file_from_a_directory():
+    radius, node = Radius.parse(["docs/a.md", "docs/sub"]), Radius.parse(["docs/*"])
+    assert radius.beyond(node, ["docs/a.md", "docs/sub/b.md"]) == ("docs/sub",)
+
+
+def test_every_rule_that_matches_is_hit():
+    paths = ["docs/decisions/1.md", "a/uv.lock", "Dockerfile", "x/Dockerfile", ".GitHub/x", "a.py"]
+    hits = protected_hits(POLICY, changed(*paths))
+    assert [(hit.rule.approvers, hit.rule.count, hit.paths) for hit in hits] == [
+        ((), 1, (".GitHub/x", "Dockerfile")),
+        (("acme/qa",), 1, ("docs/decisions/1.md",)),
+        (("a", "b"), 2, ("a/uv.lock", "docs/decisions/1.md")),
+    ]
+
+
+def test_the_built_in_rule_needs_no_policy():
+    (hit,) = protected_hits(None, changed(".github", "CODEOWNERS", "docs/CODEOWNERS", "a"))
+    assert hit.rule.built_in
+    assert hit.paths == (".github", "CODEOWNERS", "docs/CODEOWNERS")
+
+
+def test_no_radius_opens_workflows_the_policy_or_hidden_paths():
+    kinds = {
+        ".github": "workflow",
+        ".github/Workflows/ci.yml": "workflow",
+        ".github/foureyes.yml": "policy",
+        "stray.py": "radius",
+        "tests/acceptance/test_a.py": "hidden",
+    }
+    changes = changed(*kinds, "tests/test_b.py", ".github/dependabot.yml")
+    found = builder_violations(POLICY, Radius.parse([".github", "tests"]), changes)
+    assert {violation.path: violation.kind for violation in found} == kinds
+
+
+def test_paths_on_a_check():
+    assert applies((), [])
+    assert applies(("src/",), changed("a", "src/b"))
+    assert not applies(("src/",), changed("docs/src/b"))

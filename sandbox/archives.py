@@ -85,6 +85,9 @@ class Snapshot:
                 mode = LINK if source.issym() else EXECUTABLE if source.mode & 0o100 else FILE
                 self.entries[path] = Entry(path, mode, self._blob(source))
 
+    def size(self, path: str) -> int:
+        return self._members[path].size
+
     def read(self, path: str) -> bytes:
         return b"".join(self._chunks(self._members[path]))
 

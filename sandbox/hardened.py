@@ -5,14 +5,14 @@ import socket
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import IO, Any
 
 from docker.errors import APIError, NotFound
 from docker.types import LogConfig, Mount, Ulimit
 
 from sandbox.engine import Engine, engine_errors
-from sandbox.errors import OverLimit
+from sandbox.errors import OverLimit, Unfit
 from sandbox.images import Image
 
 AGENT = 1000
@@ -44,7 +44,7 @@ class Shape:
     scratch: int  # the size of each of /tmp and HOME
     mounts: Sequence[Mount] = ()
     network: str = NO_NETWORK
-    arguments: Sequence[str] = field(default=())
+    arguments: Sequence[str] = ()
 
 
 def restrictions(shape: Shape, engine_cpus: int) -> dict[str, Any]:
@@ -157,6 +157,8 @@ class Container:
         except APIError as error:
             if "no space left" in str(error.explanation):
                 raise OverLimit("disk") from error
+            if "processing tar file" in str(error.explanation):
+                raise Unfit(f"The tree cannot be checked out: {error.explanation}") from error
             raise
 
     def get(self, path: str, into: IO[bytes], most_bytes: int) -> bool:

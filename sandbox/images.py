@@ -41,7 +41,7 @@ class Images:
     def find(self, name: str) -> Image | None:
         with engine_errors():
             try:
-                found = self._engine.api.inspect_image(name)
+                found = self._engine.api.inspect_image(name)  # type: ignore[no-untyped-call]
             except NotFound:
                 return None
             except APIError as error:
@@ -127,7 +127,7 @@ def _follow(start: Callable[[], Iterator[Any]], poll: Callable[[], None]) -> str
         log = ""
         try:
             for event in start():
-                log = (log + event.get("stream", ""))[-SHOWN_CHARACTERS:]
+                log = (log + str(event.get("stream", "")))[-SHOWN_CHARACTERS:]
                 if "error" in event or abandoned.is_set():
                     return log + str(event.get("error"))
         except APIError as error:

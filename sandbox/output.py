@@ -8,15 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from policies.excerpts import storable
+
 MASK = "***"
 # A line of a longer secret, or the password in an address, is masked by itself from this length.
 SHORTEST_PART = 6
-
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 class Secrets:

@@ -1,0 +1,116 @@
+"""What a run is carried out with. The job, the drill and a replay each lay one out."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from forge.objects import Objects
+from handlers.run.checkout import checkout
+from policies.config import Policy
+from policies.diffs import Entry
+from policies.operator import Grant
+from policies.runs import RunRequest
+from policies.transcript import Exchange
+from policies.views import view
+from sandbox.containers import Sandbox
+from sandbox.gateway import Providers
+from sandbox.images import Image
+from sandbox.output import Output, Secrets
+from sandbox.workspace import Door, Spec, Workspace
+
+KEPT_CHARACTERS = 20_000
+
+
+class Lost(Exception):
+    """The run ended for a reason that is not the agent's, so it costs no attempt."""
+
+
+class Watcher:
+    """Is told what happens in a run. This one keeps none of it."""
+
+    def poll(self) -> None:
+        """Called several times a second. To stop the run, raise."""
+
+    def printed(self, text: str) -> None:
+        """Output as it comes, with secrets masked."""
+
+    def exchanged(self, exchange: Exchange) -> None:
+        """A call to the model, from the gateway's thread."""
+
+    def record(self, kind: str, data: Mapping[str, Any]) -> None:
+        """Something for the journal."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    name: str
+    git: Objects
+    policy: Policy
+    sandbox: Sandbox
+    providers: Providers = field(default_factory=Providers)
+    grant: Grant = field(default_factory=Grant)
+    watcher: Watcher = field(default_factory=Watcher)
+
+
+class Session:
+    """One request at a bench: the steps that agents and runners share."""
+
+    def __init__(self, bench: Bench, request: RunRequest, image: Image) -> None:
+        self.bench, self.request, self.image = bench, request, image
+        self.granted = {name: bench.grant.secrets[name] for name in request.secrets}
+        self.secrets = Secrets(self.granted.values())
+        self.candidate = bench.git.entries(request.commit)
+        trunk = bench.git.entries(request.trunk) if bench.policy.hidden else []
+        self.entries = view(request.role, self.candidate, trunk, bench.policy.hidden)
+        self.in_the_open = view("builder", self.candidate, trunk, bench.policy.hidden)
+        self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)
+        self.last_output = ""
+
+    @contextmanager
+    def workspace(
+        self,
+        entries: Sequence[Entry],
+        door: Door | None = None,
+        poll: Callable[[], None] | None = None,
+    ) -> Iterator[Workspace]:
+        bench, request = self.bench, self.request
+        spec = Spec(
+            bench.name,
+            self.image,
+            request.limits,
+            request.files,
+            read_only=request.role not in ("builder", "runner"),
+            door=door,
+            network=bench.grant.networks[request.network] if request.network else None,
+        )
+        files = checkout(bench.git, entries)
+        with bench.sandbox.workspace(spec, files, poll or bench.watcher.poll) as workspace:
+            yield workspace
+
+    def step(self, stage: str, command: str, start: Callable[[Output], int]) -> int:
+        """Runs one command and journals all of its output, however it ends."""
+        output = Output(self.secrets, self.bench.watcher.printed)
+        code = None
+        try:
+            code = start(output)
+            return code
+        finally:
+            text = output.text
+            self.last_output = _shortened(text)
+            data = {"stage": stage, "command": command, "exit_code": code, "output": text}
+            self.bench.watcher.record("run_output", data | {"sees_hidden": self.sees_hidden})
+
+    def set_up(self, workspace: Workspace) -> int:
+        command = self.bench.policy.setup
+        if not command:
+            return 0
+        return self.step("setup", command, lambda output: workspace.setup(command, output))
+
+
+def _shortened(text: str) -> str:
+    """Mostly the end, where test runners sum up; compilers put the first error at the start."""
+    if len(text) <= KEPT_CHARACTERS:
+        return text
+    start, gone = KEPT_CHARACTERS // 5, len(text) - KEPT_CHARACTERS
+    return f"{text[:start]}\n[{gone:,} characters left out]\n{text[start + gone :]}"

@@ -1,0 +1,88 @@
+"""A tree as files for a container, in a throwaway repository that holds one commit."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from forge.git_process import GitProcess, decode, encode, find_git_dir
+from forge.objects import Objects
+from policies.diffs import LINK, SUBMODULE, Entry
+from sandbox.archives import File
+
+_HEAD = b"ref: refs/heads/main\n"
+_CONFIG = b"""\
+[core]
+\trepositoryformatversion = 0
+\tfilemode = true
+[user]
+\tname = Agent
+\temail = agent@foureyes.invalid
+[gc]
+\tauto = 0
+"""
+_COMMIT = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "Foureyes"), ("EMAIL", "start@foureyes.invalid"))
+}
+
+
+def checkout(git: Objects, entries: Sequence[Entry]) -> Iterator[File]:
+    """The repository is made here, so an image needs no git. It holds these entries and no more."""
+    yield from contents(git, entries)
+    with _scratch() as (directory, scratch):
+        alternates = directory / "objects/info/alternates"
+        alternates.write_bytes(bytes(find_git_dir(git.path) / "objects") + b"\n")
+        index = {"GIT_INDEX_FILE": str(directory / "index")}
+        listing = encode("".join(f"{e.mode} {e.blob}\t{e.path}\0" for e in entries))
+        scratch.run("update-index", "-z", "--index-info", stdin=listing, env=index)
+        tree = decode(scratch.run("write-tree", env=index).stdout).strip()
+        commit = scratch.run("commit-tree", tree, "-m", "Start", env=_COMMIT).stdout
+        packs = directory / "objects/pack"
+        quickly = ("--quiet", "--window=0", "--compression=1")
+        scratch.run("pack-objects", "--revs", *quickly, str(packs / "pack"), stdin=commit)
+        yield File(".git/HEAD", _HEAD)
+        yield File(".git/config", _CONFIG)
+        yield File(".git/refs/heads/main", commit)
+        for path in (directory / "index", *packs.iterdir()):
+            yield File(f".git/{path.relative_to(directory)}", path.read_bytes())
+
+
+def contents(git: Objects, entries: Sequence[Entry]) -> Iterator[File]:
+    """Exactly as git stores them: no attribute leaves a file out or converts it."""
+    blobs = git.blobs(entry.blob for entry in entries if entry.mode != SUBMODULE)
+    for entry in entries:
+        yield File(entry.path, b"" if entry.mode == SUBMODULE else next(blobs)[1], entry.mode)
+
+
+def ignored(git: Objects, entries: Iterable[Entry], paths: Sequence[str]) -> set[str]:
+    """Those of `paths` that the .gitignore files among `entries` ignore."""
+    rules = [
+        entry
+        for entry in entries
+        if entry.path.rpartition("/")[2] == ".gitignore" and entry.mode not in (LINK, SUBMODULE)
+    ]
+    if not rules or not paths:
+        return set()
+    with _scratch() as (_, scratch), tempfile.TemporaryDirectory(prefix="foureyes-") as tree:
+        for file in contents(git, rules):
+            Path(tree, file.path).parent.mkdir(parents=True, exist_ok=True)
+            Path(tree, file.path).write_bytes(file.content)
+        found = scratch.run(
+            *("-C", tree, "check-ignore", "--no-index", "--stdin", "-z"),
+            stdin=encode("".join(f"./{path}\0" for path in paths)),  # or a colon would be magic
+            env={"GIT_WORK_TREE": tree, "GIT_LITERAL_PATHSPECS": "0"},
+            ok=(0, 1),
+        )
+    return {path.removeprefix("./") for path in decode(found.stdout).split("\0")[:-1]}
+
+
+@contextmanager
+def _scratch() -> Iterator[tuple[Path, GitProcess]]:
+    with tempfile.TemporaryDirectory(prefix="foureyes-") as name:
+        directory = Path(name)
+        for part in ("objects/info", "objects/pack", "refs"):
+            (directory / part).mkdir(parents=True)
+        (directory / "HEAD").write_bytes(_HEAD)
+        yield directory, GitProcess(directory)

@@ -1,0 +1,38 @@
+"""A Builder's files as one commit. Only contents and modes are taken."""
+
+from collections.abc import Mapping
+
+from forge.git_process import GitError, GitTimeout
+from handlers.run.bench import Session
+from handlers.run.checkout import ignored
+from ledger.base import now
+from policies.diffs import Entry
+from policies.excerpts import storable
+from policies.litter import listing, sort_work, too_large
+from policies.runs import RunResult
+from sandbox.archives import Snapshot
+
+
+def harvest(session: Session, before: Mapping[str, Entry], after: Snapshot) -> RunResult:
+    git, start = session.bench.git, session.request.commit
+    base = {entry.path: entry for entry in session.candidate}
+    work = sort_work(base, before, after.entries)
+    # By the base's rules, or a Builder could choose what is left out of its own commit.
+    unwanted = ignored(git, session.entries, [e.path for e in work.put if e.path not in base])
+    put = [entry for entry in work.put if entry.path not in unwanted]
+    dropped = tuple(map(storable, listing({*work.dropped, *unwanted, *after.special})))
+    if why := too_large({entry.path: after.size(entry.path) for entry in put}):
+        return RunResult(outcome="failed", reason=storable(why), dropped=dropped)
+    if not put and not work.removed:
+        return RunResult(outcome="finished", dropped=dropped)
+    git.write_blobs(after.read(entry.path) for entry in put)
+    try:
+        tree = git.edit_tree(start, put, work.removed)
+    except GitError as error:
+        if isinstance(error, GitTimeout) or "cannot store" not in str(error):
+            raise
+        return RunResult(outcome="failed", reason=storable(str(error)), dropped=dropped)
+    if tree == git.tree(start):
+        return RunResult(outcome="finished", dropped=dropped)
+    commit = git.make_commit(tree, [start], "A Builder's files [skip ci]", at=now())
+    return RunResult(outcome="finished", commit=commit, dropped=dropped)

@@ -1,0 +1,65 @@
+"""Why a run ended as it did, in plain text for people and for the next attempt."""
+
+from policies.budget import Limits
+from policies.quantities import show_bytes
+
+INTERRUPTED = "The App stopped while this was running. It runs again, and costs no attempt."
+NO_POLICY = "The trunk has no readable .github/foureyes.yml. Mend it, then try again."
+WITHHELD = "[Not shown, since it could show hidden files.]"
+
+
+def over_limit(name: str, limits: Limits) -> str:
+    what = {
+        "minutes": f"ran for longer than {limits.minutes:g} minutes",
+        "memory": f"used more than {show_bytes(limits.memory)} of memory",
+        "disk": f"needed more than {show_bytes(limits.disk)} of disk, or too many files",
+        "processes": f"started more than {limits.processes} processes and threads",
+        "output": f"printed more than {show_bytes(limits.output)}",
+    }[name]
+    return f"It {what}, and was stopped at the budget's `{name}`."
+
+
+def setup_failed(code: int) -> str:
+    return (
+        f"The policy's `setup` exited with {code} before the agent could start."
+        " It must work in the image with no network, and as a user who is not root."
+    )
+
+
+def setup_failed_on_candidate(code: int) -> str:
+    return f"The policy's `setup` exited with {code} on this tree, so no test ran."
+
+
+def commands_failed(failed: int, total: int) -> str:
+    return "The test command failed." if total == 1 else f"{failed} of {total} commands failed."
+
+
+def canary_missed(path: str) -> str:
+    return (
+        f"The unit tests did not fail when a failing test was planted at {path}, so their pass"
+        " shows nothing. Look for code that skips tests or changes their exit code."
+    )
+
+
+def without_hidden(output: str | None, *, failed: bool) -> str:
+    if output is not None:
+        return f"[Its output could show hidden tests. This is from a run without them.]\n{output}"
+    return (
+        "[It failed with hidden tests present. Only the Verifier sees why.]" if failed else WITHHELD
+    )
+
+
+def program_missing(program: str, image: str) -> str:
+    return (
+        f"The image {image} has no `{program}` program on its PATH."
+        " Install it in the image, where a user who is not root can run it."
+    )
+
+
+def no_agent(role: str) -> str:
+    key = "builder" if role == "builder" else "verifier"
+    return f"The policy names no agent for this. Add `{key}` to it."
+
+
+def crashed(error: Exception) -> str:
+    return f"The App met an error ({type(error).__name__}); the operator's log has the details."

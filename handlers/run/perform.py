@@ -1,0 +1,46 @@
+"""A request, carried out. It touches no table: all that is kept goes through the watcher."""
+
+from handlers.run import messages
+from handlers.run.agent import agent_for, run_agent
+from handlers.run.bench import Bench, Lost, Session
+from handlers.run.image import resolve_image
+from handlers.run.runner import run_tests
+from policies.capacity import not_granted
+from policies.excerpts import storable
+from policies.runs import RunRequest, RunResult
+from sandbox.errors import Broken, EngineDown, OverLimit, Unfit
+from sandbox.images import Image
+
+
+def perform(bench: Bench, request: RunRequest, image: Image | None = None) -> RunResult:
+    """Raises Lost where there is no result. `image` stands in for the one that the policy gives."""
+    policy = bench.policy
+    agent = agent_for(policy, request.role)
+    try:
+        if why := not_granted(request, bench.grant):
+            raise Unfit(why)
+        if request.role != "runner" and agent is None:
+            raise Unfit(messages.no_agent(request.role))
+        if image is None:
+            poll = bench.watcher.poll
+            image = resolve_image(bench.sandbox, bench.git, request.trunk, policy, poll)
+        session = Session(bench, request, image)
+        result = run_agent(session, agent) if agent else run_tests(session)
+    except Unfit as error:
+        result = RunResult(outcome="unfit", reason=storable(str(error)))
+    except Broken as error:
+        result = RunResult(outcome="failed", reason=str(error))
+    except OverLimit as over:
+        reason = messages.over_limit(over.limit, request.limits)
+        result = RunResult(outcome="limit", limit=over.limit, reason=reason)
+    except EngineDown as error:
+        raise Lost(str(error)) from error
+    return result.model_copy(
+        update={
+            "tree": bench.git.tree(request.commit),
+            "image": image.id if image else "",
+            "policy": policy.digest,
+            "agent": (agent.agent or "command") if agent else None,
+            "model": agent.model if agent else None,
+        }
+    )

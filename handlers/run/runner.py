@@ -1,0 +1,87 @@
+"""Runs tests. Only what the host saw of their commands counts."""
+
+from collections.abc import Sequence
+
+from handlers.run import messages
+from handlers.run.bench import Session
+from policies.diffs import FILE, Entry
+from policies.runs import CommandResult, RunResult
+from policies.views import overlay
+from sandbox.errors import OverLimit
+from sandbox.workspace import Workspace
+
+STOPPED = 137  # as a shell reports a command that was killed
+
+
+def run_tests(session: Session) -> RunResult:
+    request = session.request
+    result = _pass(session, "test", session.entries, request.commands)
+    if session.sees_hidden:
+        result = _keep_apart(session, result)
+    canary = session.bench.policy.tests.canary
+    if result.outcome != "passed" or not canary or not request.canary_commands:
+        return result
+    # In a container of its own, so that nothing from the first pass can tell it apart.
+    [blob] = session.bench.git.write_blobs([canary.content.encode()])
+    planted = overlay(session.entries, [Entry(canary.path, FILE, blob)])
+    trial = _pass(session, "canary", planted, request.canary_commands)
+    if trial.outcome == "limit":
+        return trial.model_copy(update={"commands": result.commands})
+    if any(c.exit_code and c.command in request.canary_commands for c in trial.commands):
+        return result
+    reason = messages.canary_missed(canary.path)
+    return RunResult(outcome="failed", reason=reason, commands=result.commands)
+
+
+def _pass(
+    session: Session, stage: str, entries: Sequence[Entry], commands: Sequence[str]
+) -> RunResult:
+    done: list[CommandResult] = []
+    command = session.bench.policy.setup or ""
+
+    def note(code: int) -> None:
+        done.append(CommandResult(command=command, exit_code=code, output=session.last_output))
+
+    with session.workspace(entries) as workspace:
+        try:
+            if code := session.set_up(workspace):
+                note(code)
+                reason = messages.setup_failed_on_candidate(code)
+                return RunResult(outcome="failed", reason=reason, commands=tuple(done))
+            for command in commands:
+                note(_test(session, workspace, stage, command))
+                if stage == "canary" and done[-1].exit_code:
+                    break
+        except OverLimit as over:
+            note(STOPPED)
+            reason = messages.over_limit(over.limit, session.request.limits)
+            return RunResult(outcome="limit", limit=over.limit, reason=reason, commands=tuple(done))
+    if failed := [result for result in done if result.exit_code]:
+        reason = messages.commands_failed(len(failed), len(done))
+        return RunResult(outcome="failed", reason=reason, commands=tuple(done))
+    return RunResult(outcome="passed", commands=tuple(done))
+
+
+def _test(session: Session, workspace: Workspace, stage: str, command: str) -> int:
+    env = {"CI": "true", **session.request.environment, **session.granted}
+    session.bench.watcher.printed(f"$ {command}\n")
+    return session.step(stage, command, lambda output: workspace.run(command, env, output))
+
+
+def _keep_apart(session: Session, result: RunResult) -> RunResult:
+    """Any command could print a hidden file, so a Builder is shown a run without them.
+
+    Tests that reach a network are not run twice, since they may change what is there.
+    """
+    failed = [done.command for done in result.commands if done.exit_code]
+    shown = {}
+    if result.outcome == "failed" and not session.request.network:
+        wanted = [command for command in session.request.commands if command in failed]
+        again = _pass(session, "without hidden files", session.in_the_open, wanted)
+        shown = {done.command: done.output for done in again.commands if done.exit_code}
+
+    def apart(done: CommandResult) -> CommandResult:
+        output = messages.without_hidden(shown.get(done.command), failed=done.exit_code != 0)
+        return done.model_copy(update={"output": output, "hidden_output": done.output})
+
+    return result.model_copy(update={"commands": tuple(map(apart, result.commands))})

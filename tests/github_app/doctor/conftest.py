@@ -1,0 +1,3 @@
+from tests.support.containers import sandbox, yard
+
+__all__ = ["sandbox", "yard"]

@@ -1,0 +1,96 @@
+"""A sandbox and a scratch repository on the real Docker engine."""
+
+import hashlib
+import secrets
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from github_app.doctor.yard import Yard
+from handlers.run.bench import Watcher
+from sandbox.containers import INSTANCE_LABEL, Sandbox
+from sandbox.errors import EngineDown
+
+IMAGE = "foureyes-demo"
+NEEDED = f'These tests need Docker and the image {IMAGE}. Run: eval "$(scripts/setup)"'
+
+
+def docker(*arguments, stdin=None):
+    done = subprocess.run(["docker", *arguments], input=stdin, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def leftovers(instance):
+    ours = f"--filter=label={INSTANCE_LABEL}={instance}"
+    return docker("ps", "-aq", ours).split() + docker("volume", "ls", "-q", ours).split()
+
+
+def derived_image(*lines):
+    """The demo image, changed by these Dockerfile lines. It is built once."""
+    text = "\n".join([f"FROM {IMAGE}", *lines])
+    name = f"foureyes-test-derived:{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    if not docker("image", "ls", "-q", name):
+        docker("build", "-q", "--network=none", "-t", name, "-", stdin=text)
+    return name
+
+
+@contextmanager
+def private_network():
+    """A network with no way out."""
+    name = f"foureyes-test-{secrets.token_hex(4)}"
+    docker("network", "create", "--internal", name)
+    try:
+        yield name
+    finally:
+        docker("network", "rm", name)
+
+
+@contextmanager
+def staging(text="staging is up"):
+    """A private network on which http://staging:8000/ answers with `text`."""
+    serve = f"cd /tmp && echo '{text}' >index.html && exec python3 -m http.server 8000"
+    with private_network() as network:
+        where = (f"--network={network}", "--network-alias=staging")
+        service = docker("run", "-d", *where, IMAGE, "sh", "-c", serve)
+        try:
+            ready = "until socat /dev/null TCP:127.0.0.1:8000; do sleep 0.1; done"
+            docker("exec", service, "sh", "-c", ready)
+            yield network
+        finally:
+            docker("rm", "-f", service)
+
+
+class Notes(Watcher):
+    def __init__(self):
+        self.text, self.records, self.exchanges = "", [], []
+
+    def printed(self, text):
+        self.text += text
+
+    def exchanged(self, exchange):
+        self.exchanges.append(exchange)
+
+    def record(self, kind, data):
+        self.records.append(data)
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    """Fails the test if it leaves a container or a volume behind."""
+    instance = f"test-{secrets.token_hex(4)}"
+    sandbox = Sandbox(instance, tmp_path / "sockets")
+    try:
+        assert sandbox.images.find(IMAGE), NEEDED
+    except EngineDown:
+        pytest.fail(NEEDED, pytrace=False)
+    yield sandbox
+    assert leftovers(instance) == []
+
+
+@pytest.fixture
+def yard(tmp_path, sandbox):
+    yard = Yard(tmp_path / "repository", sandbox, IMAGE)
+    yard.watcher = Notes()
+    return yard

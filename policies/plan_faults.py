@@ -38,13 +38,14 @@ def unknown_faults(plan: Plan) -> list[str]:
     return [f"An unknown must be settled first: {u.question}" for u in plan.aborting_unknowns]
 
 
-def oracle_exit(result: RunResult) -> int | None:
-    ran = result.outcome in ("passed", "failed") and result.commands
-    return result.commands[-1].exit_code if ran else None
+def oracle_exit(plan: Plan, result: RunResult) -> int | None:
+    """None if it did not run to its end. A failed `setup` is among the commands, and is not it."""
+    ran = result.commands if result.outcome in ("passed", "failed") else ()
+    return next((done.exit_code for done in ran if done.command == plan.oracle.command), None)
 
 
 def oracle_faults(plan: Plan, result: RunResult) -> list[str]:
-    found, expected = oracle_exit(result), plan.oracle.exit_code_today
+    found, expected = oracle_exit(plan, result), plan.oracle.exit_code_today
     if found is None:
         return [f"The oracle could not be run on a clean base. {result.reason}".strip()]
     if found != expected:

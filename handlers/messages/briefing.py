@@ -6,10 +6,6 @@ from handlers.messages.markdown import block, code, listing, plural, prose
 from policies.config import POLICY_PATH
 from policies.plan_approval import Refusal
 
-_NEEDS = {
-    "verifier": "Plans are made by the Verifier's agent, and the policy says `verifier: none`.",
-    "tests": "A plan's oracle starts with one of the policy's test runners, and it has no `tests`.",
-}
 _RADIUS_EXAMPLE = "### Blast radius\nsrc/watcher/\ntests/watcher/test_*.py"
 _KINDS = {"prerequisite": "Lands first", "sub_issue": "Sub-issues", "child": "Stacked on it"}
 
@@ -23,12 +19,12 @@ def no_image() -> str:
     )
 
 
-def cannot_plan(missing: str, *, can_skip: bool) -> str:
-    """`missing` is the policy's key: verifier or tests."""
+def no_test_runner(*, can_skip: bool) -> str:
     return (
-        f"**{_subject(can_skip)} cannot be planned, so nothing has started.**\n\n{_NEEDS[missing]}"
-        f" Change `{POLICY_PATH}` on the default branch, then comment `/foureyes retry`."
-        + _skipping(can_skip)
+        f"**{_subject(can_skip)} cannot be planned, so nothing has started.**\n\n"
+        "A plan's oracle starts with one of the policy's test runners, and the policy has none."
+        f" Add `tests.unit` to `{POLICY_PATH}` on the default branch, then comment"
+        " `/foureyes retry`." + _skipping(can_skip)
     )
 
 

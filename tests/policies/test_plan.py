@@ -1,3 +1,7 @@
+import json
+import re
+from pathlib import Path
+
 import pytest
 
 from policies.config import Policy
@@ -107,16 +111,16 @@ def test_only_an_aborting_unknown_is_a_fault():
 
 
 def test_the_oracle_must_exit_as_the_plan_says():
-    def ran(outcome, code):
-        return RunResult(outcome=outcome, commands=(CommandResult(command="x", exit_code=code),))
+    def ran(outcome, code, command="pytest -q tests/test_rename.py"):
+        done = CommandResult(command=command, exit_code=code)
+        return RunResult(outcome=outcome, commands=(done,))
 
     assert oracle_faults(plan(), ran("failed", 1)) == []
     assert oracle_faults(plan(), ran("passed", 0)) == [
         "The oracle exits 0 on a clean base, and the plan expects 1."
     ]
-    assert oracle_faults(plan(), ran("limit", 1)) == [
-        "The oracle could not be run on a clean base."
-    ]
+    for result in (ran("limit", 1), ran("failed", 1, command="the policy's setup")):
+        assert oracle_faults(plan(), result) == ["The oracle could not be run on a clean base."]
 
 
 def test_changes_between_versions():
@@ -138,3 +142,8 @@ def test_what_agents_are_told():
         "Evidence:\n- src/scan.py: `cat src/scan.py`: No rename\n\n"
         "Left to other pull requests:\n- Show it"
     )
+
+
+def test_the_documented_record_is_sound():
+    page = (Path(__file__).parents[2] / "docs" / "planning.md").read_text()
+    assert faults(read_plan(json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1]))) == []

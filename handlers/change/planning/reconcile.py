@@ -69,11 +69,9 @@ def _awaiting(row: PlanVersion) -> Briefing:
 
 
 def _next_version(subject: Subject, decision: Decision, latest: PlanVersion | None) -> Briefing:
-    needs = {"verifier": subject.policy.verifier, "tests": policy_commands(subject.policy)}
-    if missing := next((key for key, given in needs.items() if not given), None):
-        body = messages.cannot_plan(missing, can_skip=subject.can_skip)
-        notice = Notice(f"plan:{subject.order.id}:{missing}", body)
-        return Briefing(None, "blocked", messages.not_started(), (notice,))
+    if not policy_commands(subject.policy):
+        body = messages.no_test_runner(can_skip=subject.can_skip)
+        return Briefing(None, "blocked", "", (Notice(f"plan:{subject.order.id}:tests", body),))
     found = Probe(subject, decision.requests, latest).advance()
     if isinstance(found, NoPlan):
         body = messages.no_plan(found.reasons, can_skip=subject.can_skip)

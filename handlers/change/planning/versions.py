@@ -109,7 +109,7 @@ def _presented(subject: Subject, draft: Draft, previous: PlanVersion | None) -> 
         faults=draft.faults,
         previous=Plan.model_validate(previous.record) if previous else None,
         evidence_hash=draft.plan.evidence_hash if draft.private else None,
-        oracle_exit=oracle_exit(result) if result else None,
+        oracle_exit=oracle_exit(draft.plan, result) if result else None,
         oracle_output=end_of(output, MAX_OUTPUT_BYTES),
         widens=Radius(draft.plan.write_targets).beyond(typed, paths) if typed and result else (),
     )

@@ -8,6 +8,7 @@ from policies.diffs import FileChange
 from policies.evidence import Predicate
 from policies.landing import LandingFacts
 from policies.paths import Radius, RadiusError, applies, protected_hits
+from policies.reports import OWN_CHECKS
 
 PATHS_NAMED = 10
 
@@ -50,7 +51,8 @@ def recomputed_faults(
         faults += [
             f"The required check {check.name} had not passed."
             for check in policy.required_checks or ()
-            if check.name.casefold() not in passed and applies(check.paths, changes)
+            if check.name not in OWN_CHECKS and applies(check.paths, changes)
+            if check.name.casefold() not in passed
         ]
     return faults
 

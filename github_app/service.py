@@ -3,8 +3,10 @@
 import os
 import signal
 import socket
+import sys
 import threading
 from contextlib import nullcontext
+from functools import partial
 
 import structlog
 from starlette.applications import Starlette
@@ -15,6 +17,9 @@ from github_app.settings import Settings, SettingsError, load_settings, misspelt
 from github_app.web.server import listen, serving
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+UNUSED_MIRROR_DAYS = 30
+# After each call into SQLite or OpenSSL a thread waits this long for a busy one; 5 ms by default.
+THREAD_SWITCH_SECONDS = 0.0005
 
 log = structlog.get_logger()
 
@@ -57,6 +62,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
     from github_app.web.routes import routes
     from github_app.wiring import build_services
 
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
     services = build_services(settings)
     store, jobs = services.store, services.jobs
     app = Starlette(routes=routes(services, settings))
@@ -65,7 +71,8 @@ def _work(settings: Settings, listener: socket.socket) -> None:
         from handlers.jobs import job_handlers
 
         services.sandbox.remove_leftovers()
-        jobs.start(job_handlers(services))
+        prune_mirrors = partial(services.mirrors.prune, unused_days=UNUSED_MIRROR_DAYS)
+        jobs.start(job_handlers(services), tidy=prune_mirrors)
     with store.write() as db:
         jobs.wake(db, "app")  # the sweep, for whatever happened while nobody listened
     # Webhooks are still stored during the drain, since GitHub does not send one twice.

@@ -4,7 +4,7 @@ ledger.schedule decides what may run. DBOS carries its tickets to the workers' t
 """
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import cached_property
 
@@ -93,7 +93,8 @@ class Jobs:
         else:
             self._schedule.wake(db, key)
 
-    def start(self, handlers: Mapping[str, Handler]) -> None:
+    def start(self, handlers: Mapping[str, Handler], tidy: Callable[[], object] = lambda: None) -> None:
+        """`tidy` is called now and then, for what each worker must clear up on its own disk."""
         runner = self._runner = Runner(self._store, self._schedule, self.worker, handlers)
         self._register_queues()
         with self._store.write() as db:
@@ -121,7 +122,7 @@ class Jobs:
         self._threads = [
             threading.Thread(target=self._keep_time, name="timers", daemon=True),
             threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True),
-            threading.Thread(target=self._keep_pruning, name="pruning", daemon=True),
+            threading.Thread(target=self._keep_pruning, args=(tidy,), name="pruning", daemon=True),
         ]
         for thread in self._threads:
             thread.start()
@@ -237,10 +238,11 @@ class Jobs:
             except Exception:
                 log.warning("heartbeat_missed", exc_info=True)
 
-    def _keep_pruning(self) -> None:
+    def _keep_pruning(self, tidy: Callable[[], object]) -> None:
         while not self.stopping.wait(PRUNE_SECONDS):
             try:
                 self.prune()
+                tidy()
             except Exception:
                 log.warning("pruning_delayed", exc_info=True)
 

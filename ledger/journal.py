@@ -14,7 +14,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from ledger import bodies
 from ledger.base import Base, now
 from ledger.bodies import Body
-from ledger.store import after_commit
+from ledger.store import after_commit, erasing
 
 PAGE_ENTRIES = 200
 REDACTED = "body_redacted"
@@ -145,7 +145,8 @@ def redact(db: Session, hash: str, actor: str, reason: str) -> Entry:
     body = db.get(Body, hash)
     if body is None or body.content is None:
         raise LookupError(f"The journal holds no body {hash}, or it is already redacted.")
-    body.content = None
+    with erasing(db):
+        body.content = None
     return record(db, REDACTED, actor, Scope(0), {"hash": hash, "reason": reason})
 
 

@@ -17,6 +17,12 @@ WRITE_LOCK = int.from_bytes(b"foureyes")
 STALLED_WRITE_SECONDS = 20
 SQLITE_BUSY_SECONDS = 60
 CONNECT_SECONDS = 10
+WRITER_PRAGMAS = [
+    "journal_mode=WAL",
+    "synchronous=FULL",  # what was acknowledged must outlast a power cut
+    "foreign_keys=ON",
+    "secure_delete=FAST",  # some builds would write every handled webhook again, as zeros
+]
 
 # Set while a job runs. It raises in a write transaction if the job now belongs to another worker.
 fence: ContextVar[Callable[[Session], None] | None] = ContextVar("fence", default=None)
@@ -74,6 +80,18 @@ def after_commit(db: Session, callback: Callable[[], object]) -> None:
     db.info.setdefault("after_commit", []).append(callback)
 
 
+@contextmanager
+def erasing(db: Session) -> Iterator[None]:
+    """What the block deletes is overwritten, where SQLite would leave it in its file."""
+    if db.get_bind().dialect.name != "sqlite":
+        yield
+        return
+    db.connection().exec_driver_sql("PRAGMA secure_delete=ON")
+    yield
+    db.flush()
+    db.connection().exec_driver_sql("PRAGMA secure_delete=FAST")
+
+
 def database_url(text: str) -> URL:
     with suppress(ArgumentError, ValueError):
         url = make_url(text)
@@ -94,8 +112,7 @@ def _sqlite(url: URL, *, writes: bool) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
-        pragmas = ["journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=FAST"]
-        for pragma in pragmas if writes else ["query_only=ON"]:
+        for pragma in WRITER_PRAGMAS if writes else ["query_only=ON"]:
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")

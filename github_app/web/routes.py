@@ -2,6 +2,7 @@
 
 from starlette.routing import Route
 
+from github_app import dashboard
 from github_app.settings import Settings, reveal
 from github_app.web import operations
 from github_app.web.inbox import Inbox
@@ -17,4 +18,5 @@ def routes(services: Services, settings: Settings) -> list[Route]:
     return [
         Route("/webhook", webhook.receive, methods=["POST"]),
         *monitoring,
+        *dashboard.routes(services, settings),
     ]

@@ -13,6 +13,7 @@ from structlog.testing import capture_logs
 from ledger import bodies, journal
 from ledger.bodies import Body
 from ledger.journal import Entry, Scope
+from ledger.store import Store
 
 pytestmark = pytest.mark.store
 
@@ -168,3 +169,15 @@ def test_an_entry_is_logged_with_its_ids_once_it_commits(store):
         record(store, {"private": "text"}, Scope(1, pull=7), kind="landed")
     ids = {"seq": 1, "repo": 1, "pull": 7}
     assert logs == [{"event": "landed", "actor": "developer", "log_level": "info", **ids}]
+
+
+def test_a_redacted_body_does_not_linger_in_the_sqlite_file(tmp_path):
+    store = Store(f"sqlite:///{tmp_path}/own.db")
+    store.migrate()
+    record(store, {"output": random.Random(1).randbytes(50_000).hex()})
+    with store.write() as db:
+        key, content = db.execute(select(Body.hash, Body.content)).one()
+        journal.redact(db, key, "admin", "It held a key.")
+    store.close()
+    left = b"".join(path.read_bytes() for path in tmp_path.glob("own.db*"))
+    assert not any(content[at : at + 40] in left for at in range(0, 40_000, 1000))

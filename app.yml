@@ -8,7 +8,7 @@ default_permissions:
   administration: read   # the required checks of classic branch protection
   checks: write          # its own checks, and reading the required ones
   contents: write        # pushing node branches, and merging
-  deployments: write     # preview deployments
+  deployments: read      # the address of a preview
   issues: write          # labels and status comments
   members: read          # teams named as approvers
   merge_queues: read     # reporting its checks to GitHub's merge queue
@@ -19,6 +19,7 @@ default_permissions:
 
 # `installation` and `installation_repositories` always arrive, and must not be named.
 default_events:
+  - branch_protection_rule
   - check_run
   - check_suite
   - deployment_status
@@ -29,5 +30,6 @@ default_events:
   - pull_request_review
   - push
   - repository
+  - repository_ruleset
   - status
   - sub_issues

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _PARSER = (
-    MarkdownIt("commonmark", {"inline_definitions": True})
+    MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 100})
     .enable("table")
     .disable(["inline", "text_join"])
 )

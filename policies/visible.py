@@ -14,6 +14,7 @@ _BLANK = re.compile(
 # Emoji and some scripts are spelled with these.
 _JOINER = re.compile("\ufe0f\u200d|[\u200c\u200d\ufe0f]")
 _UNUSUAL = re.compile(r"[^\t\n -~]+")
+COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # in pasted terminal output
 _ENTITY = re.compile(r"&#(?:[xX]([0-9a-fA-F]{1,6})|([0-9]{1,7}));")
 _FOOTNOTE = re.compile(r"^[ \t>*+-]*+(\[\^[^\[\]\s]++\]):", re.M)
 _CITATION = re.compile(r"\[\^[^\[\]\s]++\](?!:)")
@@ -25,7 +26,8 @@ def visible_text(body: str | None) -> str:
     # Markup goes first. An invisible character can turn a fence into a paragraph, where a
     # comment is hidden, and that would be missed if the character were already gone.
     source = re.sub(r"\r\n?", "\n", (body or "").removeprefix("\ufeff"))
-    return _UNUSUAL.sub(_drawn, _without_markup(source)).strip("\n").rstrip()
+    shown = COLOUR.sub("", _without_markup(source))
+    return _UNUSUAL.sub(_drawn, shown).strip("\n").rstrip()
 
 
 def is_invisible(character: str) -> bool:
@@ -53,8 +55,7 @@ def _without_markup(source: str) -> str:
     done = columns = 0
     in_hidden_note = False
     for block in found:
-        # Between blocks lie only markers, unless the nesting was too deep for the parser.
-        kept += [line for line in lines[done : block.start] if not _NOT_JUST_MARKERS.search(line)]
+        kept += _markers(lines[done : block.start])
         text, done = "\n".join(lines[block.start : block.end]), block.end
         if in_hidden_note and text.startswith(("    ", "\t")):
             continue
@@ -77,7 +78,12 @@ def _without_markup(source: str) -> str:
             kept.append(text)
         elif block.kind != "definition":
             kept.append(_without_entities(visible_inline(text, labels)))
-    return "\n".join(kept)
+    return "\n".join(kept + _markers(lines[done:]))
+
+
+def _markers(lines: list[str]) -> list[str]:
+    """Between blocks lies nothing else, unless the nesting was too deep for the parser."""
+    return [line for line in lines if not _NOT_JUST_MARKERS.search(line)]
 
 
 def _fence(block: Block, text: str) -> str:

@@ -50,6 +50,11 @@ def _explain(error: MarkedYAMLError, text: str) -> YamlError:
     at = text[error.problem_mark.index :][:1]
     if at == "\t":
         mark, advice = error.problem_mark, "indent with spaces, not tabs"
+    elif at == "`" and "```" in text:
+        mark, advice = error.problem_mark, "remove the ``` lines around it"
+    elif (space := text.find("\xa0", 0, error.problem_mark.index)) >= 0:
+        line = text.count("\n", 0, space) + 1
+        return YamlError(line, "is not valid YAML; replace the no-break space with a plain one")
     elif "cannot start any token" in problem or "alias" in str(error.context):
         mark, advice = error.problem_mark, _QUOTE_IT
     elif unclosed:

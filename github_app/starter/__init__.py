@@ -17,7 +17,11 @@ from sandbox.presets import dockerfile_lines
 DOCKERFILE_PATH = ".github/foureyes.Dockerfile"
 FORM_PATH = ".github/ISSUE_TEMPLATE/foureyes.yml"
 RULE_FILES = ("AGENTS.md", "CLAUDE.md")
-DEFAULT_MODELS = {"claude-code": "claude-sonnet-4-5", "codex": "gpt-5", "mini-swe-agent": "gpt-5"}
+DEFAULT_MODELS = {
+    "claude-code": "claude-sonnet-4-6",
+    "codex": "gpt-5.5",
+    "mini-swe-agent": "gpt-5.5",
+}
 
 _UNKNOWN = Project(language=None, base="debian:bookworm-slim", template="other")
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 
 from policies.markdown_blocks import blocks, fenced, longest_backticks
-from policies.visible import is_invisible
+from policies.visible import COLOUR, is_invisible
 
 JOINER = "\u2060"  # draws nothing, and splits a word for GitHub's scanners
 CUT_NOTE = "\n\n*Cut short to fit.*"
@@ -20,7 +20,6 @@ _CLOSING = re.compile(rf"(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:]++(?:{_R
 _SKIP_CI = re.compile(r"\[(\s*(?:(?:skip|no)[ _-]\w+|\w+[ _-]skip)\s*)\]", re.I)
 _SKIP_OTHERWISE = re.compile(r"(skip)-(checks\s*:)|(\*\*\*NO)_(CI\*\*\*)", re.I)
 _LINKING = re.compile(r"@(?=\w)|#(?=\d)|gh(?=-\d)|:(?=//)|www(?=\.)", re.I)
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _MARKUP = re.compile(r"[\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])")
 _LINE_START = re.compile(r"^(\d*)([#+=/:-]|(?<=\d)[.)](?!\S))")
@@ -37,7 +36,7 @@ def code(text: str) -> str:
 
 def block(text: str, language: str = "") -> str:
     """A code block. It must start a line."""
-    lines = _spelled_out(_COLOUR.sub("", re.sub(r"\r\n?", "\n", text))).rstrip("\n")
+    lines = _spelled_out(COLOUR.sub("", re.sub(r"\r\n?", "\n", text))).rstrip("\n")
     return fenced(_defused(lines), re.sub(r"[^\w+-]", "", language))
 
 
@@ -135,7 +134,7 @@ def _line(text: str) -> str:
 
 
 def _readable(text: str) -> str:
-    lines = "\n".join(_COLOUR.sub("", text).splitlines())
+    lines = "\n".join(COLOUR.sub("", text).splitlines())
     return _UNUSUAL.sub(lambda found: "" if is_invisible(found[0]) else found[0], lines)
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+import textwrap
 from pathlib import Path
 
 import jsonschema
@@ -36,6 +37,9 @@ def documented_policies():
 
 @pytest.mark.parametrize("text", documented_policies())
 def test_documented_examples_load_and_fit_the_schema(text):
+    text = textwrap.dedent(text)
+    if not re.search(r"^(version|image|dockerfile):", text, re.M):
+        text += "image: given-elsewhere\n"  # the example is only part of a policy
     assert load(text).version == 1
     jsonschema.validate(YAML(typ="safe").load(text), json.loads(schema_text()))
 
@@ -122,6 +126,8 @@ def test_only_none_turns_the_verifier_off(line, verifier):
         ("tests:\n\tunit: x", 2, "", "unit: x", "not tabs", None),
         ("hidden: [a\nci: x\n", 1, "", "hidden: [a", "close each bracket", None),
         ("version: 1\n---\nci: automatic", 3, "", None, "second YAML document", None),
+        ("```yaml\nversion: 1\n```", 1, "", "```yaml", "remove the ``` lines", None),
+        ("version:\u00a01\nci: automatic", 1, "", None, "no-break space", None),
         ("# nothing", 1, "", None, "is empty", None),
         (b"version: 1\n# caf\xe9", 2, "", None, "UTF-8", None),
     ],

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from policies.config import load_policy
@@ -148,3 +151,12 @@ def test_paths_on_a_check():
     assert applies((), [])
     assert applies(("src/",), changed("a", "src/b"))
     assert not applies(("src/",), changed("docs/src/b"))
+
+
+def test_the_manuals_table_is_true():
+    page = (Path(__file__).parents[2] / "docs/policy.md").read_text()
+    rows = re.findall(r"\| `(.+)` \| `(.+)` \| (yes|no) \| (yes|no) \|", page)
+    assert rows
+    for pattern, path, narrowly, widely in rows:
+        assert Radius.parse([pattern]).covers(path) == (narrowly == "yes")
+        assert PathSet([pattern]).covers(path) == (widely == "yes")

@@ -42,7 +42,7 @@ HIDDEN = [
     "`a\n\nb <!-- SECRET --> `",
     "$\\phantom{SECRET}$",
     "```mermaid\ngraph TD\n%% SECRET\n```",
-    "> " * 30 + "<!-- SECRET -->",
+    "> " * 200 + "<!-- SECRET -->",
 ]
 
 
@@ -56,6 +56,10 @@ def test_what_a_reader_cannot_see_is_dropped(body):
 def test_invisible_characters_are_dropped_even_in_code():
     tags = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
     assert visible_text(f"a\u200b\u202e{tags}&#xE0041;b `c\u2060\ufe01d`\r\ne") == "ab `cd`\ne"
+
+
+def test_terminal_colours_go_whole():
+    assert visible_text("\x1b[32mgreen\x1b[0m") == "green"
 
 
 @pytest.mark.parametrize(

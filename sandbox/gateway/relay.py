@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from policies.model_replies import error_message
 from policies.model_requests import ROUTES, ModelRequest, Refusal, admit
 from policies.transcript import Exchange
-from policies.usage import Api, Reservation
+from policies.usage import Api, Reservation, Usage
 from sandbox.gateway.meter import MAX_REQUESTS_PER_MINUTE, Meter, Stop
 from sandbox.gateway.providers import Providers, not_set_up
 from sandbox.gateway.recorder import Recorder
@@ -79,6 +79,9 @@ class Relay:
         reservation = await self.meter.reserve(len(request.encoded), request.output_limit)
         if reservation is None:
             return self._stopped()
+        if await incoming.is_disconnected():  # while it waited for room
+            self.meter.settle(reservation, Usage())
+            raise ClientDisconnect
         if reservation.lowered:
             request = request.held_to(reservation.output)
         call = Call(provider, request, send)

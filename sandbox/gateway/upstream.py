@@ -17,9 +17,14 @@ from sandbox.gateway.providers import Provider, variable_prefix
 MAX_REPLY_BYTES = 64 * 2**20
 LONGEST_PAUSE_SECONDS = 60
 QUOTED_CHARACTERS = 300
-# With these the provider never saw the request, so it used no tokens.
-NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
-NOT_SENT_EITHER = (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError)
+# With either kind the provider never saw the request, so it used no tokens.
+UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+MISCONFIGURED = (
+    httpx.LocalProtocolError,
+    httpx.UnsupportedProtocol,
+    httpx.InvalidURL,
+    UnicodeError,
+)
 
 
 class Call:
@@ -64,11 +69,11 @@ class Call:
                 self._streamed = self._billable and kind.startswith("text/event-stream")
                 self.fault = None
                 await self._read(response)
-        except (httpx.HTTPError, *NOT_SENT_EITHER) as error:
-            self._billable &= not isinstance(error, NOT_SENT + NOT_SENT_EITHER)
+        except (httpx.HTTPError, *MISCONFIGURED) as error:
+            self._billable &= not isinstance(error, UNREACHED + MISCONFIGURED)
             # Only the error's name: its text can quote the header that holds the key.
             self.fault = self._describe(f"gave no full answer ({type(error).__name__}).")
-            return None if self._billable or isinstance(error, NOT_SENT_EITHER) else 0
+            return None if self._billable or isinstance(error, MISCONFIGURED) else 0
         if self.status == 200:
             return None
         self.body = bytearray(self.provider.masked(bytes(self.body), error=True))

@@ -1,0 +1,118 @@
+"""What `foureyes try` prints."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from forge.git import Git
+from github_app.trial.people import Issue
+from github_app.trial.stage import Stage
+from github_app.trial.try_inputs import Copy
+from ledger.work import Attempt, Head, Run
+from policies.excerpts import end_of
+
+SHOWN_OUTPUT_BYTES = 2000
+DOERS = {
+    "build": "Builder",
+    "unit": "Tests",
+    "verify": "Verifier",
+    "plan": "Planner",
+    "oracle": "Oracle",
+}
+MARKS = {"success": "ok", "failure": "FAIL"}
+
+
+@dataclass(frozen=True)
+class Report:
+    ready: bool
+    text: str
+
+
+def harmless(text: str) -> str:
+    """An agent's words must not steer the terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def opening(root: Path, copy: Copy) -> str:
+    also = f", with the uncommitted {', '.join(copy.uncommitted)}" if copy.uncommitted else ""
+    return (
+        f"Trying a copy of {root} at {copy.of[:10]}{also}.\n"
+        "GitHub is simulated; the App, its containers and your agents are real."
+    )
+
+
+def events(runs: Sequence[Run], attempts: Sequence[Attempt]) -> list[str]:
+    """A line for all that has happened so far, in order."""
+    timed = [(a.ended_at, f"#{a.issue} attempt {a.number} {a.state}: {a.why}") for a in attempts]
+    for run in runs:
+        attempt = f" attempt {run.attempt}" if run.attempt else f" run {run.id}"
+        name = f"#{run.issue}{attempt}: {DOERS.get(run.purpose, run.purpose)}"
+        used = f", {run.tokens:,} tokens" if run.tokens else ""
+        timed.append(
+            (run.created_at if run.note and not run.started_at else None, f"{name}: {run.note}")
+        )
+        timed.append((run.started_at, f"{name} started"))
+        timed.append((run.ended_at, f"{name} {run.result.get('outcome', run.state)}{used}"))
+    return [line for _, line in sorted((at, line) for at, line in timed if at)]
+
+
+def obstacle(run: Run) -> str | None:
+    """Why a run could not be made, where that is no agent's doing."""
+    if run.result.get("outcome") == "unfit":
+        output = end_of(run.result.get("output", ""), SHOWN_OUTPUT_BYTES)
+        return f"{run.result['reason']}\n{output}".strip()
+    return run.note if run.state == "lost" else None
+
+
+def said(issue: Issue) -> str:
+    return re.sub(r"<!--.*?-->\n?", "", "\n\n".join(issue.app_comments), flags=re.DOTALL).strip()
+
+
+def cost(runs: Sequence[Run], currency: str) -> str:
+    tokens = Counter[str]()
+    for run in runs:
+        tokens[run.role] += run.tokens
+    if not tokens.total():
+        return "Cost: no tokens."
+    shares = ", ".join(f"{role} {count:,}" for role, count in tokens.items() if count)
+    counted = f"Cost: {tokens.total():,} tokens ({shares})"
+    if any(run.tokens and run.money is None for run in runs):
+        return f"{counted}. Give each model a price in FOUREYES_PRICES to see money."
+    return f"{counted}, {currency}{sum(run.money or 0 for run in runs):.2f}."
+
+
+def report(stage: Stage, issue: Issue, runs: Sequence[Run], currency: str) -> Report:
+    with stage.store.read() as db:
+        built = select(Head).filter_by(number=issue.number).where(Head.origin != "seen")
+        head = db.scalars(built.order_by(Head.id.desc())).first()
+        made = select(Attempt).where(Attempt.commit.is_not(None))
+        attempt = db.scalars(made.order_by(Attempt.id.desc())).first()
+    mirror = Path(stage.env["FOUREYES_DATA_DIR"], "mirrors", f"{issue.repo.id}.git")
+    parts = []
+    if head:
+        parts.append(Git(mirror).patch(head.base, head.commit))
+    elif attempt and attempt.commit:
+        parts.append(f"Attempt {attempt.number} made this, which was not accepted:")
+        parts.append(Git(mirror).patch(attempt.onto, attempt.commit))
+    parts.append(_checks(issue) or said(issue))
+    parts.append(cost(runs, currency))
+    parts.append(
+        "Ready for review. Your CI, and tests that wait for release, have not run."
+        if head
+        else "Not ready: no pull request would be opened."
+    )
+    return Report(head is not None, "\n\n".join(part.rstrip("\n") for part in parts if part))
+
+
+def _checks(issue: Issue) -> str:
+    """The simulated CI runs nothing, so its checks are left out."""
+    checks = pull.checks if (pull := issue.pull) else {}
+    return "\n".join(
+        f"{MARKS.get(check.conclusion or '', 'waits'):<6}{name}: {check.title}"
+        for name, check in sorted(checks.items())
+        if name.startswith("foureyes/")
+    )

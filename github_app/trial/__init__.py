@@ -1,0 +1,1 @@
+"""Running the ordinary App against a simulated GitHub."""

@@ -1,0 +1,1 @@
+"""What GitHub does when something happens, whichever route or push caused it."""

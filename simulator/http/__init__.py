@@ -1,0 +1,1 @@
+"""The wire: the server, routing, credentials, faults, git transport and webhook delivery."""

@@ -1,0 +1,205 @@
+"""From a request to its route: credentials, faults, limits, redirects and ETags."""
+
+import hashlib
+import re
+import time
+import traceback
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode
+
+from simulator.http import credentials, faults, git_transport
+from simulator.http.messages import Hangup, Reply, Request
+from simulator.http.routing import ANYONE, JWT, PERSON, Call, find_route, found
+from simulator.state.accounts import App, Token
+from simulator.state.refusals import Refusal, not_found
+from simulator.state.repos import Repo
+from simulator.state.world import World
+
+if TYPE_CHECKING:
+    from simulator.github import GitHub
+
+ENTERPRISE_PREFIX = re.compile(r"^/api/v3(?=/)|^/api(?=/graphql$)")
+REPO_PATH = re.compile(r"/(?:repos/(?P<name>[^/]+/[^/]+)|repositories/(?P<id>\d+))(?P<rest>/.*|)")
+GIT_PATH = re.compile(r"/(?P<name>[^/]+/[^/]+?)(\.git)?/(info/refs|git-(upload|receive)-pack)")
+# The keys that each version of the API no longer sends.
+VERSIONS = {"2022-11-28": (), "2026-03-10": ("merge_commit_sha", "assignee")}
+RATE_WINDOW_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Logged:
+    method: str
+    path: str
+    # 0 where the connection was closed with no reply.
+    status: int
+    repo_id: int | None
+    at: float
+
+
+def answer(github: "GitHub", request: Request) -> Reply:
+    world = github.world
+    request = replace(request, path=ENTERPRISE_PREFIX.sub("", request.path))
+    is_git = GIT_PATH.fullmatch(request.path)
+    named = is_git or REPO_PATH.fullmatch(request.path)
+    repo = None
+    if named and named["name"]:
+        repo = world.repo_names.get(named["name"].lower())
+    elif named:
+        repo = world.repos.get(int(named["id"]))
+    watched, status = _is_watched(world, request), 0
+    try:
+        reply = _attempt(github, request, repo, named, watched)
+        status = reply.status
+    finally:
+        if watched and not is_git:
+            repo_id = repo.id if repo else None
+            github.requests.append(
+                Logged(request.method, request.path, status, repo_id, time.time())
+            )
+    return reply
+
+
+def _attempt(
+    github: "GitHub",
+    request: Request,
+    repo: Repo | None,
+    named: re.Match[str] | None,
+    watched: bool,
+) -> Reply:
+    world, is_git = github.world, named is not None and named.re is GIT_PATH
+    try:
+        with world.lock:
+            secret = credentials.presented(request)
+            caller = credentials.identify(world, secret) if secret else None
+            striking = [f for f in github.faults if watched and f.matches(request, repo)]
+        if early := _strike(world, [fault for fault in striking if not fault.after]):
+            return early
+        if is_git:
+            reply = git_transport.serve(world, request, caller, repo)
+        else:
+            reply = _rest(github, request, caller, repo, named)
+        return _strike(world, [fault for fault in striking if fault.after]) or reply
+    except Refusal as refusal:
+        if is_git:
+            return git_transport.refusal(refusal)
+        return Reply(refusal.status, refusal.body, refusal.headers)
+    except Hangup:
+        raise
+    except Exception:
+        github.crashes.append(f"{request.method} {request.path}\n{traceback.format_exc()}")
+        return faults.error(500, "The simulator has a bug")
+
+
+def _is_watched(world: World, request: Request) -> bool:
+    """Whether the request is from an App that holds a key, rather than from a person or CI."""
+    secret = credentials.presented(request)
+    token = world.tokens.get(secret or "")
+    if token and token.app:
+        return token.app.public_key is not None
+    return secret is not None and secret.startswith(("eyJ", "ghs_"))
+
+
+def _strike(world: World, striking: list[faults.Fault]) -> Reply | None:
+    for fault in striking:
+        with world.lock:
+            if fault.times == 0:
+                continue
+            fault.spend()
+        # Outside the lock, so that the effect can itself call GitHub.
+        if reply := fault.effect():
+            return reply
+    return None
+
+
+def _rest(
+    github: "GitHub",
+    request: Request,
+    caller: Token | App | None,
+    repo: Repo | None,
+    named: re.Match[str] | None,
+) -> Reply:
+    world = github.world
+    version = request.headers["X-GitHub-Api-Version"] or "2022-11-28"
+    if version not in VERSIONS:
+        raise Refusal(400, f"Unsupported 'X-GitHub-Api-Version': {version}")
+    with world.lock:
+        limits = _charge(world, caller, request.path)
+        try:
+            reply = _route(github, request, caller, repo, named)
+        except Refusal as refusal:
+            reply = Reply(refusal.status, refusal.body, refusal.headers)
+        for item in reply.body if isinstance(reply.body, list) else [reply.body]:
+            for key in VERSIONS[version] if isinstance(item, dict) else ():
+                item.pop(key, None)
+        content = reply.encoded()
+        if request.method == "GET" and reply.status == 200:
+            tag = f'W/"{hashlib.sha256(content).hexdigest()}"'
+            reply.headers |= {"ETag": tag, "Cache-Control": "private, max-age=60, s-maxage=60"}
+            reply.headers["Vary"] = "Accept, Authorization"
+            if request.headers["If-None-Match"] == tag:
+                # GitHub leaves the Link header out of a 304.
+                reply = Reply(304, b"", {k: v for k, v in reply.headers.items() if k != "Link"})
+                limits = _charge(world, caller, request.path, cost=-1)
+    reply.headers |= limits
+    return reply
+
+
+def _charge(world: World, caller: Token | App | None, path: str, cost: int = 1) -> dict[str, str]:
+    """Only installations are held to the limit, so that people can fill a large world quickly."""
+    limit, used, now = world.requests_per_hour, 0, time.time()
+    resets = now + RATE_WINDOW_SECONDS
+    is_metered = path not in ("/rate_limit", "/graphql")
+    if isinstance(caller, Token) and caller.installation and caller.installation.app.public_key:
+        meter = caller.installation
+        if meter.window_ends <= now:
+            meter.requests_used, meter.window_ends = 0, resets
+        meter.requests_used += cost * is_metered
+        used, resets = meter.requests_used, meter.window_ends
+    headers = {
+        "X-RateLimit-Limit": str(limit),
+        "X-RateLimit-Used": str(min(used, limit)),
+        "X-RateLimit-Remaining": str(max(limit - used, 0)),
+        "X-RateLimit-Reset": str(int(resets)),
+        "X-RateLimit-Resource": "graphql" if path == "/graphql" else "core",
+    }
+    if used > limit and is_metered:
+        raise Refusal(403, "API rate limit exceeded for installation.", headers)
+    return headers
+
+
+def _route(
+    github: "GitHub",
+    request: Request,
+    caller: Token | App | None,
+    repo: Repo | None,
+    named: re.Match[str] | None,
+) -> Reply:
+    route, params = find_route(request.method, f"~{named['rest']}" if named else request.path)
+    call = Call(github, request, params, caller, repo)
+    token = caller if isinstance(caller, Token) else None
+    if route.needs == JWT:
+        found(call.app)
+    elif isinstance(caller, App) and route.needs != ANYONE:
+        raise Refusal(401, "Bad credentials")
+    elif named and not credentials.can_see(github.world, token, found(repo)):
+        raise not_found()
+    if named and named["name"] and named["name"].lower() != call.repo.full_name.lower():
+        return _moved(call, named["rest"])
+    if route.needs == PERSON and call.token.app:
+        raise Refusal(403, "Resource not accessible by integration")
+    if ":" in route.needs:
+        credentials.authorise(token, repo, route.needs, route.role)
+    result = route.function(call)
+    if isinstance(result, Reply):
+        return result
+    if result is None:
+        return Reply(204)
+    return Reply(201 if request.method == "POST" else 200, result)
+
+
+def _moved(call: Call, rest: str) -> Reply:
+    query = urlencode(call.query)
+    url = f"{call.world.url}/repositories/{call.repo.id}{rest}" + (query and f"?{query}")
+    status = 301 if call.request.method == "GET" else 307
+    return Reply(status, {"message": "Moved Permanently", "url": url}, {"Location": url})

@@ -1,0 +1,131 @@
+"""A repository and its records."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from simulator.state.accounts import Account
+from simulator.state.checks import Deployment, Status, Suite
+from simulator.state.git import Git, GitError
+from simulator.state.issues import Issue, Label, Pull, QueueEntry, Stack
+from simulator.state.refusals import Json
+
+DEFAULT_SETTINGS = {
+    "allow_merge_commit": True,
+    "allow_squash_merge": True,
+    "allow_rebase_merge": True,
+    "allow_auto_merge": False,
+    "allow_update_branch": False,
+    "delete_branch_on_merge": False,
+    "archived": False,
+    "has_issues": True,
+    "description": None,
+}
+
+
+@dataclass(slots=True)
+class Quirks:
+    """Things that GitHub does to some repositories, or some of the time."""
+
+    # Rules cannot be read or set (403), as for a private repository on a free plan.
+    free_plan: bool = False
+    # For this many reads of an open pull request, `mergeable` is null.
+    mergeable_null: int = 0
+    # For this many reads of a pull request that was pushed to, the head before is listed.
+    lagging_head: int = 0
+    # After a force-push, approvals are listed against the new head.
+    rewrite_review_commits: bool = False
+    # Stacks and merge-async answer 404, as on Enterprise Server.
+    no_native_stacks: bool = False
+    # After a native stack's merge, the rest is retargeted but not rebased.
+    skip_stack_rebase: bool = False
+
+
+@dataclass(eq=False)
+class Repo:
+    id: int
+    owner: Account
+    name: str
+    private: bool
+    git: Git
+    created_at: str
+    pushed_at: str
+    default_branch: str = "main"
+    parent: "Repo | None" = None
+    settings: Json = field(default_factory=lambda: dict(DEFAULT_SETTINGS))
+    quirks: Quirks = field(default_factory=Quirks)
+    collaborators: dict[str, str] = field(default_factory=dict)
+    refs: dict[str, str] = field(default_factory=dict)
+    activity: list[Json] = field(default_factory=list)
+    labels: dict[str, Label] = field(default_factory=dict)
+    issues: dict[int, Issue] = field(default_factory=dict)
+    last_number: int = 0
+    merged: list[Pull] = field(default_factory=list)
+    stacks: dict[int, Stack] = field(default_factory=dict)
+    async_merges: dict[str, tuple[Pull, Json]] = field(default_factory=dict)
+    queue: list[QueueEntry] = field(default_factory=list)
+    suites: dict[str, list[Suite]] = field(default_factory=dict)
+    statuses: dict[str, list[Status]] = field(default_factory=dict)
+    deployments: dict[int, Deployment] = field(default_factory=dict)
+    rulesets: dict[int, Json] = field(default_factory=dict)
+    protections: dict[str, Json] = field(default_factory=dict)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+    @property
+    def url(self) -> str:
+        return f"{self.owner.host}/repos/{self.full_name}"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.owner.host}/{self.full_name}"
+
+    @property
+    def branches(self) -> dict[str, str]:
+        return {
+            ref.removeprefix("refs/heads/"): sha
+            for ref, sha in sorted(self.refs.items())
+            if ref.startswith("refs/heads/")
+        }
+
+    def tip(self, branch: str) -> str | None:
+        return self.refs.get(f"refs/heads/{branch}")
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that a branch, tag, ref or SHA names."""
+        if name == "HEAD":
+            return self.tip(self.default_branch)
+        prefixes = ("refs/heads/", "refs/tags/", "refs/", "")
+        sha = next((self.refs[p + name] for p in prefixes if p + name in self.refs), name)
+        if not re.fullmatch(r"[0-9a-f]{7,40}", sha):
+            return None
+        try:
+            return self.git.commit(sha).sha
+        except GitError:
+            # An abbreviation, an annotated tag, or nothing.
+            found = self.git.run("rev-parse", "-q", "--verify", f"{sha}^{{commit}}", ok=1)
+            return found.decode().strip() or None
+
+    def next_number(self) -> int:
+        self.last_number += 1
+        return self.last_number
+
+    def pulls(self, state: str = "open") -> list[Pull]:
+        return [
+            issue
+            for issue in self.issues.values()
+            if isinstance(issue, Pull) and state in (issue.state, "all")
+        ]
+
+    def all_suites(self) -> Iterator[Suite]:
+        return (suite for suites in self.suites.values() for suite in suites)
+
+    def role_of(self, account: Account) -> str:
+        if account is self.owner:
+            return "admin"
+        granted = self.collaborators.get(account.login) or self.owner.members.get(account.login)
+        if granted in (None, "none"):
+            return "none" if self.private else "read"
+        return str(granted)

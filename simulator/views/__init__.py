@@ -1,0 +1,1 @@
+"""The JSON that GitHub sends, in replies and webhooks."""

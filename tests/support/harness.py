@@ -1,0 +1,178 @@
+"""The scenario harness: one simulated GitHub, one real `foureyes serve`, and people who act.
+
+    def test_a_stack_lands_root_first(repo):
+        r = repo(files={"a.py": "1"}, policy={"version": 1, "required_checks": []})
+        lower = r.open_pull({"a.py": "2"})
+        upper = r.open_pull({"b.py": "1"}, on=lower)
+        upper.approve()
+        lower.approve()
+        upper.label("foureyes:merge")
+        assert r.merged == [lower, upper]
+
+Fixtures
+    repo        makes a repository on the shared stage, or on `stage=`; deleted after the test
+    stage       the shared stage: .github, .people, .store, .app.url, .env, .wake(key), .log()
+    new_stage   `new_stage(env={...}, workers=1)`: for other settings, kill(), start(), restart()
+    github      a simulator with no App: .url, .env, .tokens, .people.create_repo(...)
+
+Every action takes `by=` and returns once GitHub and the App are idle. Inside
+`with r.unsettled():` none waits until the block ends; with `settle=False`, not even then, and
+`tests.support.stores.until` waits for one thing. See github_app/trial/people/ for the actions.
+
+People: admin, maintainer, developer, reviewer, reviewer2, triager, outsider, and the App ci.
+Teams: acme/qa is reviewer; acme/core is reviewer and reviewer2. `github.set_team` changes one.
+
+`r.sim` has the switches (simulator/switches.py): `.ci`, `.quirks`, `.requests`, `.webhooks(mode)`,
+`.fail`, `.hang`, `.rate_limit`, `.before`, `.after` and `.chaos`. CI follows the repository's
+workflows; `workflow()` writes one.
+
+A test fails if the App logs an error, unless it is marked `@pytest.mark.faults`. A failing test
+shows the App's log.
+"""
+
+import shutil
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+TEAMS = {"qa": ["reviewer"], "core": ["reviewer", "reviewer2"]}
+LOG_CHARACTERS_SHOWN = 30_000
+WATCHED = pytest.StashKey[dict]()
+
+
+def workflow(*jobs, on="pull_request", name="ci"):
+    """Files for a workflow whose jobs become checks of those names. `on` is as in its YAML."""
+    from github_app.trial.people.organisation import as_yaml
+
+    jobs = {
+        key: {"runs-on": "ubuntu-latest", "steps": [{"uses": "actions/checkout@v4"}]}
+        for key in jobs or [name]
+    }
+    return {f".github/workflows/{name}.yml": as_yaml({"name": name, "on": on, "jobs": jobs})}
+
+
+def populate(github):
+    github.add_user("reviewer2")
+    github.add_user("maintainer", "maintain")
+    reset(github)
+
+
+def reset(github):
+    """Undoes what a test may have changed beyond its own repositories."""
+    github.switches.calm()
+    github.organisation.teams.clear()
+    for slug, members in TEAMS.items():
+        github.set_team(slug, members)
+    github.world.seconds_ahead = 0
+    installation = github.install()
+    installation.permissions = dict(github.app.permissions)
+    installation.window_ends = 0
+
+
+@contextmanager
+def running_stage(env=None, workers=1):
+    from github_app.trial.stage import Stage
+    from tests.support.stores import empty_database
+
+    with ExitStack() as stack:
+        # Short, because the paths of Unix sockets under it are limited.
+        directory = Path(tempfile.mkdtemp(prefix="fe-"))
+        stack.callback(shutil.rmtree, directory, ignore_errors=True)
+        url = stack.enter_context(empty_database(directory))
+        database = {} if url.startswith("sqlite") else {"FOUREYES_DATABASE_URL": url}
+        stage = Stage(directory, {"FOUREYES_DRAIN_SECONDS": "5"} | database | (env or {}), workers)
+        populate(stage.github)
+        stack.enter_context(stage)
+        stage.settle()
+        yield stage
+
+
+@pytest.fixture(scope="session")
+def shared_stage():
+    with running_stage() as stage:
+        yield stage
+
+
+@pytest.fixture
+def stage(shared_stage, request):
+    stage, github = shared_stage, shared_stage.github
+    stage.start()
+    before = set(github.world.repos)
+    _watch(request, stage)
+    yield stage
+    reset(github)
+    # Otherwise every later sweep would pay for this test's repositories.
+    with stage.people.unsettled():
+        for id in set(github.world.repos) - before:
+            stage.people.repo(id).sim.calm()
+            stage.people.repo(id).api("DELETE", "")
+    github.requests.clear()
+    github.webhooks.log.clear()
+
+
+@pytest.fixture
+def new_stage(request):
+    with ExitStack() as stack:
+        yield lambda env=None, workers=1: _watch(
+            request, stack.enter_context(running_stage(env, workers)), start=0
+        )
+
+
+@pytest.fixture
+def repo(request):
+    def create(files=None, policy=None, rules=None, stage=None, **settings):
+        stage = stage or request.getfixturevalue("stage")
+        return stage.people.create_repo(files, policy, rules, **settings)
+
+    return create
+
+
+@pytest.fixture
+def github(tmp_path):
+    from github_app.trial.people import People
+    from github_app.trial.simulate import Simulation
+
+    with Simulation(tmp_path / "simulation") as simulation:
+        # Nothing listens at the App's address, so webhooks are logged and not sent.
+        simulation.people = People(simulation, simulation.settle)
+        populate(simulation)
+        simulation.switches.webhooks("drop")
+        yield simulation
+        simulation.people.close()
+    assert not simulation.crashes, "\n".join(simulation.crashes)
+
+
+def _watch(request, stage, start=None):
+    start = stage.log_path.stat().st_size if start is None else start
+    request.node.stash.setdefault(WATCHED, {})[stage] = start
+    stage.github.crashes.clear()
+    return stage
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "faults: the App is expected to log errors")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        result = yield
+        for stage, start in item.stash.get(WATCHED, {}).items():
+            assert not stage.github.crashes, "\n".join(stage.github.crashes)
+            if (errors := stage.errors(start)) and not item.get_closest_marker("faults"):
+                pytest.fail(f"The App logged {len(errors)} error(s).", pytrace=False)
+    except BaseException:
+        for stage, start in item.stash.get(WATCHED, {}).items():
+            item.add_report_section(
+                "call", "log of the App", stage.log(start)[-LOG_CHARACTERS_SHOWN:]
+            )
+            if errors := stage.errors(start):
+                first = "\n".join(f"{key}: {value}" for key, value in errors[0].items())
+                item.add_report_section("call", "first error of the App", first)
+            item.add_report_section(
+                "call", "crashes of the simulator", "\n".join(stage.github.crashes)
+            )
+        raise
+    return result

@@ -1,9 +1,9 @@
 """Who may see which repository: those with write access to it on GitHub, a minute ago at most."""
 
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from time import monotonic
 
 import structlog
 
@@ -20,16 +20,15 @@ log = structlog.get_logger()
 
 
 class Access:
-    def __init__(self, github: GitHubApp, seconds: float = ACCESS_SECONDS) -> None:
+    def __init__(self, github: GitHubApp) -> None:
         self._github = github
-        self._seconds = seconds
         self._answers: SizedCache[tuple[bool, float]] = SizedCache(CACHE_BYTES)
 
     def allows(self, login: str, repo: Repo) -> bool:
         known = self._answers.get((login, repo.id))
-        if known and time.monotonic() < known[1]:
+        if known and monotonic() < known[1]:
             return known[0]
-        until = time.monotonic() + self._seconds
+        until = monotonic() + ACCESS_SECONDS
         github = self._github.repo(repo.installation, repo.full_name)
         try:
             # The name may by now belong to another repository, whose writers are not this one's.

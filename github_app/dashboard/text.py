@@ -14,10 +14,8 @@ _UNUSUAL = re.compile(r"[^\t\n -~]+")
 # Emoji and some scripts are spelled with these. After ASCII, they can only hide something.
 _JOINING = "\u200c\u200d\ufe0f"
 _SEPARATORS = "\u2028\u2029"
-# Colours, cursor moves, titles and links.
-_ESCAPE_SEQUENCE = re.compile(
-    r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z])"
-)
+# Colours and cursor moves. Sequences that carry text, such as titles and links, are spelled out.
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(
     ["link", "image", "autolink", "reference", "heading", "lheading"]
 )
@@ -25,7 +23,9 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(
 
 def visible(text: str) -> str:
     """Spells out each character that draws nothing or reorders its neighbours."""
-    return _UNUSUAL.sub(_spelled_out, text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    unusual = set("".join(_UNUSUAL.findall(text)))
+    return _UNUSUAL.sub(_spelled_out, text) if any(map(_is_unseen, unusual)) else text
 
 
 def terminal(text: str) -> str:
@@ -53,12 +53,16 @@ def inert(value: object) -> object:
     return "" if value is None else visible(str(value))
 
 
+def _is_unseen(character: str) -> bool:
+    return is_invisible(character) or character in _SEPARATORS
+
+
 def _spelled_out(run: re.Match[str]) -> str:
     shown, may_join = [], 0
     for character in run[0]:
         if character in _JOINING and may_join:
             may_join -= 1
-        elif is_invisible(character) or character in _SEPARATORS:
+        elif _is_unseen(character):
             character, may_join = f"⟨U+{ord(character):04X}⟩", 0
         else:
             may_join = 2

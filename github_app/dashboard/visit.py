@@ -69,7 +69,7 @@ class Visit:
         page = self.number("page") or 1
         return Part(rows[(page - 1) * size : page * size], page, len(rows) > page * size)
 
-    def query_part(self, db: Session, query: Select[tuple[Row]], size: int) -> Part[Row]:
+    def query_part(self, db: Session, query: Select[Row], size: int) -> Part[Row]:
         page = self.number("page") or 1
         rows = db.scalars(query.offset((page - 1) * size).limit(size + 1)).all()
         return Part(rows[:size], page, len(rows) > size)

@@ -52,7 +52,7 @@ class Status:
 
 
 def status(state: str) -> Status:
-    tone = next((tone for tone, states in _TONES.items() if state in states), "quiet")
+    tone: Tone = next((tone for tone, states in _TONES.items() if state in states), "quiet")
     return Status(sentence(state), tone)
 
 
@@ -95,8 +95,8 @@ def purpose(run: Run) -> str:
 
 def remark(run: Run) -> str:
     """Why it ended as it did: the host's reason before the agent's own."""
-    reason = run.note or run.result.get("reason") or (run.result.get("report") or {}).get("reason")
-    return str(reason or "")
+    said = (run.result.get("report") or {}).get("reason")
+    return run.note or run.result.get("reason") or (f"The agent says: {said}" if said else "")
 
 
 def step_name(step: Step) -> str:

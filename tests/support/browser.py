@@ -39,6 +39,11 @@ class Browser(webdriver.Chrome):
         arrived = "return !window.isOld && document.readyState === 'complete'"
         self.until(lambda: self.execute_script(arrived))
 
+    def sign_in(self, url, login):
+        self.get(url)
+        self.press("Sign in with GitHub")
+        self.press(login)
+
     def look(self, width=1280, height=900, scheme="light", scale=1):
         size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
         self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)

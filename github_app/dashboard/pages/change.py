@@ -75,7 +75,7 @@ def _timeline(db: Session, change: Change) -> list[Item]:
         Run.repo == change.repo, Run.node == change.number
     )
     for run, issue, attempt, at in db.execute(runs.order_by(Run.id)):
-        if (issue, attempt) in by_attempt:
+        if attempt and (issue, attempt) in by_attempt:
             by_attempt[issue, attempt].run_ids.append(run)
         else:
             items.append(Item(at, run_ids=[run]))

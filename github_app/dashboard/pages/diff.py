@@ -63,7 +63,7 @@ def page(visit: Visit) -> Page:
 
 
 def _read(git: Git, base: str, head: str, changes: Sequence[FileChange]) -> list[FileDiff]:
-    sizes = {blob: git.size(blob) for change in changes for blob in _blobs(change)}
+    sizes = git.sizes([blob for change in changes for blob in _blobs(change)])
     small = [c.path for c in changes if all(sizes[blob] <= MAX_FILE_BYTES for blob in _blobs(c))]
     # Asking for a file that replaced a directory also gives all that was in the directory.
     inside = tuple(f"{path}/" for path in small)

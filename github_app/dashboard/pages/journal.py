@@ -57,7 +57,7 @@ def _listing(visit: Visit, change: Change | None, scopes: Sequence[Scope]) -> Pa
     )
 
 
-def _summary(entry: Entry) -> list[tuple[str, object]]:
+def _summary(entry: Entry) -> Sequence[tuple[str, object]]:
     """Its first short values. Large ones are stored apart, and are read only for its own page."""
     short = [(k, v) for k, v in entry.data.items() if isinstance(v, str | int | float) and v != ""]
     return short[:SUMMARY_FIELDS]

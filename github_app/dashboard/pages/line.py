@@ -57,11 +57,11 @@ def in_line(line: Line, changes: list[Change]) -> list[Change]:
     )
 
 
-def _ended(repo: int) -> Select[tuple[Change]]:
+def _ended(repo: int) -> Select[Change]:
     newest_first = (Change.updated_at.desc(), Change.number.desc())
     return _changes(repo).where(Change.state.in_(ENDED)).order_by(*newest_first)
 
 
-def _changes(repo: int) -> Select[tuple[Change]]:
+def _changes(repo: int) -> Select[Change]:
     unread = (Change.facts, Change.bequest, Change.checks, Change.budget, Change.pushers)
     return select(Change).filter_by(repo=repo).options(*map(defer, unread))

@@ -1,0 +1,150 @@
+"""In Chromium, on rows whose every text is as awkward as we can make it."""
+
+import pytest
+
+from ledger.work import Run
+from tests.support.dashboard_rows import add_attempt, add_change, add_everything, add_run
+
+MARKUP = (
+    '</pre></title>"><script>window.ran=1</script><img src=/planted onerror="window.ran=1">'
+    "[a](/planted) ![a](/planted) \u202egnp.exe \x1b[31mred\x00 {{ 7*7 }}"
+)
+AWKWARD = MARKUP + "w" * 300
+FAULTS = """
+const faults = [], all = (selector) => [...document.querySelectorAll(selector)];
+const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((v) => v / 255)
+  .map((v) => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
+  .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
+const behind = (e) => {
+  const colour = getComputedStyle(e).backgroundColor;
+  return colour.endsWith(", 0)") ? behind(e.parentElement) : colour;
+};
+all("details").forEach((fold) => fold.open = true);
+for (const e of all("body *")) {
+  if (![...e.childNodes].some((n) => n.nodeType === Node.TEXT_NODE && n.data.trim())) continue;
+  const [a, b] = [light(getComputedStyle(e).color), light(behind(e))];
+  if (Math.max(a / b, b / a) < 4.5) faults.push(`faint: ${e.outerHTML.slice(0, 80)}`);
+  if (e.getBoundingClientRect().right > innerWidth) faults.push(`cut: ${e.outerHTML.slice(0, 80)}`);
+}
+if (document.documentElement.scrollWidth > innerWidth) faults.push("scrolls sideways");
+if (all("h1").length !== 1) faults.push("needs one h1");
+const ids = all("[id]").map((e) => e.id);
+if (new Set(ids).size < ids.length) faults.push("an id is used twice");
+for (const e of all("a, button:not([hidden]), summary, progress, nav, [tabindex]")) {
+  if (!e.ariaLabel && !e.textContent.trim()) faults.push(`unnamed: ${e.outerHTML.slice(0, 80)}`);
+}
+return faults;
+"""
+
+
+@pytest.fixture(scope="module")
+def work(board):
+    repo = board.repo()
+    base, head = repo.tip(), repo.commit({"<b>\u202e" + "w" * 200: AWKWARD})
+    with board.store.write() as db:
+        repo.paths = [*add_everything(db, repo.id, 10, AWKWARD), "/20/diff", "/history"]
+        add_change(db, repo.id, 20, AWKWARD, parent=10, base=base, head=head)
+        add_change(db, repo.id, 30, AWKWARD, state="landed")
+    return repo
+
+
+def test_signed_out_then_in_then_out_again(browser, work):
+    browser.get(f"{work.url}/11")
+    assert browser.text("h1") == "Sign in to see the work"
+
+    browser.press("Sign in with GitHub")
+    browser.press("developer")
+    assert browser.current_url == f"{work.url}/11"
+    assert browser.text("h1").endswith("#10")
+    assert browser.execute_script("return document.cookie") == ""
+
+    browser.press("Sign out")
+    browser.get(f"{work.url}/11")
+    assert browser.text("h1") == "Sign in to see the work"
+
+
+def test_without_access_there_is_nothing_to_see(board, browser, work):
+    browser.sign_in(work.url, "triager")
+    refused = browser.text("body")
+    browser.get(f"{board.url}/r/acme/absent")
+
+    assert refused == browser.text("body")
+    assert browser.text("h1") == "No such repository for you"
+    browser.press("Your repositories")
+    assert "Nothing to show." in browser.text()
+
+
+def test_all_text_is_inert_and_nothing_loads_from_elsewhere(board, browser, work):
+    browser.sign_in(work.url, "developer")
+    browser.get_log("browser")
+
+    for path in work.paths:
+        browser.get(work.url + path)
+        text = browser.execute_script("return document.documentElement.textContent")
+        loaded = browser.execute_script("return performance.getEntriesByType('resource')")
+
+        assert "<script>window.ran=1</script>" in text, path
+        assert "⟨U+202E⟩gnp.exe" in text, path
+        assert not set(browser.page_source) & set("\u202e\x1b\x00"), path
+        assert not browser.all("body script, [src*=planted], [href*=planted]"), path
+        assert all(one["name"].startswith(board.url + "/") for one in loaded), path
+    assert browser.get_log("browser") == []
+
+
+def test_the_browser_would_refuse_a_script_or_an_outside_image_that_got_in(board, browser, work):
+    browser.sign_in(work.url, "developer")
+
+    browser.execute_script(
+        """
+        window.refused = [];
+        addEventListener("securitypolicyviolation", (e) => refused.push(e.effectiveDirective));
+        const add = (tag, more) =>
+          document.body.append(Object.assign(document.createElement(tag), more));
+        add("script", {text: "window.ran = 1"});
+        add("img", {src: arguments[0]});
+        """,
+        f"{board.github.url}/image.png",
+    )
+
+    browser.until(lambda: len(browser.execute_script("return refused")) == 2)
+    assert set(browser.execute_script("return refused")) == {"script-src-elem", "img-src"}
+    assert browser.execute_script("return window.ran") is None
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(320, "dark"), (1280, "light")])
+def test_every_page_fits_and_can_be_read(board, browser, work, width, scheme):
+    browser.look(width, scheme=scheme)
+    browser.get(board.url)
+    assert browser.execute_script(FAULTS) == []
+    browser.sign_in(work.url, "developer")
+
+    for url in [board.url, *(work.url + path for path in work.paths)]:
+        browser.get(url)
+        assert browser.execute_script(FAULTS) == [], url
+
+
+def test_live_output_arrives_without_disturbing_the_reader(board, browser):
+    repo = board.repo()
+    with board.store.write() as db:
+        change = add_change(db, repo.id, 10, state="building")
+        add_attempt(db, change, 1)
+        run = add_run(db, change, "first line", state="running")
+    browser.sign_in(f"{repo.url}/10", "developer")
+    browser.all("summary")[0].click()
+
+    with board.store.write() as db:
+        db.get(Run, run.id).live_output = "more\n" * 100 + MARKUP + "\nlast line"
+        add_attempt(db, change, 2, "", state="build")
+
+    browser.until(lambda: "last line" in browser.text(".terminal"))
+    assert browser.texts(".timeline h3") == ["Attempt 2", "Attempt 1"]
+    assert len(browser.all("details[open]")) == 1
+    assert browser.switch_to.active_element.text == "Evidence"
+    assert not browser.all("main script, main img")
+    end_is_in_view = """const box = document.querySelector(".terminal");
+        const bottom = (element) => element.getBoundingClientRect().bottom;
+        return bottom(box.firstChild) <= bottom(box) + 1"""
+    assert browser.execute_script(end_is_in_view)
+
+    browser.delete_all_cookies()
+    browser.until(lambda: browser.text("h1") == "Sign in to see the work")

@@ -1,0 +1,66 @@
+"""The dashboard alone, against a simulated GitHub. No job runs, so rows stay as they are put."""
+
+import socket
+from contextlib import closing, contextmanager
+
+import httpx
+from starlette.applications import Starlette
+
+from github_app.dashboard import routes
+from github_app.settings import PREFIX, Settings
+from github_app.trial.people import People
+from github_app.trial.simulate import Simulation
+from github_app.web.server import serving
+from github_app.wiring import build_services
+from ledger.work import Repo
+
+
+class Board:
+    def __init__(self, github, **overrides):
+        given = {name.removeprefix(PREFIX).lower(): value for name, value in github.env.items()}
+        self.github = github
+        self.settings = Settings(_env_file=None, **given | overrides)
+        self.url = self.settings.own_url
+        self.services = build_services(self.settings)
+        self.store = self.services.store
+        self.app = Starlette(routes=routes(self.services, self.settings))
+        self.people = People(github, github.settle)
+
+    def repo(self, files=None, **settings):
+        """`.url` is its page."""
+        repo = self.people.create_repo(files, **settings)
+        repo.url = f"{self.url}/r/{repo.full_name}"
+        installation = self.github.installation().id
+        with self.store.write() as db:
+            db.add(
+                Repo(id=repo.id, installation=installation, full_name=repo.full_name, trunk="main")
+            )
+        return repo
+
+    def close(self):
+        self.people.close()
+        self.services.github.close()
+        self.store.close()
+
+
+@contextmanager
+def running_board(directory):
+    with Simulation(directory) as github, closing(Board(github)) as board:
+        github.switches.webhooks("lose")
+        address = ("127.0.0.1", board.settings.port)
+        with socket.create_server(address) as listener, serving(board.app, listener):
+            yield board
+
+
+def visitor():
+    return httpx.Client(trust_env=False, timeout=60, verify=False)
+
+
+def callback_for(client, url, login, then="/"):
+    """Goes to GitHub and approves there. Returns the address to which GitHub sends the browser."""
+    at_github = client.get(f"{url}/auth/sign-in", params={"then": then}).headers["Location"]
+    return client.get(f"{at_github}&login={login}").headers["Location"]
+
+
+def sign_in(client, url, login, then="/"):
+    return client.get(callback_for(client, url, login, then))

@@ -136,6 +136,7 @@ def parse_pull(data: Json) -> types.Pull:
         labels=_labels(data),
         head_ref=head["ref"],
         head_sha=head["sha"],
+        head_repo=(head.get("repo") or {}).get("full_name"),
         head_repo_id=head_repo_id,
         is_fork=head_repo_id != base["repo"]["id"],
         base_ref=base["ref"],

@@ -125,7 +125,8 @@ class Pull:
     labels: tuple[str, ...]
     head_ref: str
     head_sha: str
-    # None once a fork is deleted.
+    # Both None once a fork is deleted.
+    head_repo: str | None
     head_repo_id: int | None
     is_fork: bool
     base_ref: str

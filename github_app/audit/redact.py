@@ -28,15 +28,18 @@ COPIES: dict[type[Run] | type[Attempt], tuple[str, ...]] = {
 @dataclass(frozen=True)
 class Redaction:
     hashes: Sequence[str]
-    masked_rows: int = 0
+    masked_rows: int
     # Tables that still hold the text, with the number of rows.
     remaining: Sequence[tuple[str, int]] = ()
 
 
 def redact_bodies(store: Store, hashes: Sequence[str], actor: str, reason: str) -> Redaction:
     """All of them, or none."""
-    with store.write() as db:
-        return _redact(store, db, list(dict.fromkeys(hashes)), actor, reason)
+    hashes = list(dict.fromkeys(hashes))
+    with store.read() as db:
+        contents = [bodies.unpack(db, {bodies.BODY: key}) for key in hashes]
+    texts = [content for content in contents if isinstance(content, str)]
+    return Redaction(hashes, _remove(store, hashes, texts, actor, reason))
 
 
 def redact_text(store: Store, text: str, actor: str, reason: str) -> Redaction:
@@ -44,38 +47,44 @@ def redact_text(store: Store, text: str, actor: str, reason: str) -> Redaction:
         raise BadInput(f"Give at least {MIN_TEXT_CHARACTERS} characters of the text.")
     if text in reason:
         raise BadInput("The reason goes into the journal, so it must not hold the text.")
-    # Searching is slow, and the App's writes would wait for it.
     with store.read() as db:
         hashes = bodies.containing(db, text)
+    masked_rows = _remove(store, hashes, [text], actor, reason)
+    with store.read() as db:
+        return Redaction(hashes, masked_rows, _remaining(db, text))
+
+
+def _remove(
+    store: Store, hashes: Sequence[str], texts: Sequence[str], actor: str, reason: str
+) -> int:
+    """Empties the bodies and masks the texts in their copies. Returns how many rows held one."""
+    # Searching is slow, and the App's writes would wait for it.
+    with store.read() as db:
         copies = [
-            (model, key)
+            (model, key, text)
             for model, columns in COPIES.items()
+            for text in texts
             for key in db.scalars(
                 select(model.id).where(_holds([getattr(model, name) for name in columns], text))
             )
         ]
+    rows = sorted({(model.__tablename__, key) for model, key, _ in copies})
     with store.write() as db:
-        _redact(store, db, hashes, actor, reason)
-        for model, key in copies:
+        if store.is_sqlite:  # Or freed pages would keep their content.
+            db.connection().exec_driver_sql("PRAGMA secure_delete=ON")
+        for body in hashes:
+            try:
+                journal.redact(db, body, actor, reason)
+            except LookupError as error:
+                raise BadInput(f"{error} Nothing was redacted.") from None
+        for model, key, text in copies:
             row = db.get_one(model, key)
             for name in COPIES[model]:
                 setattr(row, name, _masked(getattr(row, name), text))
-        if copies:
-            data = {"rows": [[model.__tablename__, key] for model, key in copies], "reason": reason}
+        if rows:
+            data = {"rows": rows, "reason": reason}
             journal.record(db, "copies_masked", actor, journal.Scope(0), data)
-    with store.read() as db:
-        return Redaction(hashes, len(copies), _remaining(db, text))
-
-
-def _redact(store: Store, db: Session, hashes: Sequence[str], actor: str, reason: str) -> Redaction:
-    if store.is_sqlite:  # Or freed pages would keep their content.
-        db.connection().exec_driver_sql("PRAGMA secure_delete=ON")
-    for key in hashes:
-        try:
-            journal.redact(db, key, actor, reason)
-        except LookupError as error:
-            raise BadInput(f"{error} Nothing was redacted.") from None
-    return Redaction(hashes)
+    return len(rows)
 
 
 def _remaining(db: Session, text: str) -> list[tuple[str, int]]:

@@ -32,6 +32,13 @@ class Format(StrEnum):
     CSV = "csv"
 
 
+@command.callback()
+def keep_logs_off_standard_output() -> None:
+    from github_app.logs import configure_logs
+
+    configure_logs("warning")
+
+
 @command.command()
 def key(
     rotate: Annotated[bool, Option("--rotate", help="Sign with a new key from now on.")] = False,
@@ -167,8 +174,7 @@ def redact(
             typed = getpass.getpass("Text to remove: ") if sys.stdin.isatty() else sys.stdin.read()
             done = redact_text(store, typed.strip(), actor, reason)
     show(f"Redacted {key}" for key in done.hashes)
-    if text:
-        masked = plural(done.masked_rows, "row")
-        show([f"Removed {plural(len(done.hashes), 'body')}, and masked the text in {masked}."])
+    masked = plural(done.masked_rows, "row")
+    show([f"Removed {plural(len(done.hashes), 'body')}, and masked the text in {masked}."])
     show(f"Still in {plural(count, 'row')} of the table {name}." for name, count in done.remaining)
     raise typer.Exit(1 if done.remaining else 0)

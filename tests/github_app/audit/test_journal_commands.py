@@ -74,11 +74,24 @@ def test_a_body_is_redacted_by_the_hash_that_export_shows(store):
         assert journal.verify(db) == []
 
 
-def test_text_is_removed_from_the_journal_and_from_its_copies(store):
+def add_copy(store):
     with store.write() as db:
         ids = {"repo": 5, "node": 1, "issue": 1, "epoch": "e", "key": "k"}
         copies = {"request": {}, "result": {"commands": [{"output": LONG}]}, "live_output": SECRET}
         db.add(Run(role="runner", purpose="unit", **ids, **copies))
+
+
+def test_a_redacted_body_goes_from_its_copies_too(store):
+    add_copy(store)
+
+    audit("redact", *exported()[0]["bodies"], "--reason", "Leak")
+
+    with store.read() as db:
+        assert db.get(Run, 1).result == {"commands": [{"output": "[redacted]"}]}
+
+
+def test_text_is_removed_from_the_journal_and_from_its_copies(store):
+    add_copy(store)
 
     done = audit("redact", "--text", "--reason", "Leak", typed=SECRET + "\n")
 

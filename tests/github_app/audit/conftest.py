@@ -1,0 +1,3 @@
+from tests.support.evidence import auditee
+
+__all__ = ["auditee"]

@@ -12,7 +12,7 @@ from policies.path_sets import Radius
 from policies.yaml_document import YamlError, read_yaml
 
 SUFFIXES = (".json", ".yaml", ".yml")
-MAX_CONTRACT_BYTES = 8 * 2**20
+MAX_BYTES_READ = 16 * 2**20  # in one change, which anyone with a fork can make
 MAX_VALUES = 500_000
 MAX_DEPTH = 100
 
@@ -33,35 +33,50 @@ class _Unreadable(ValueError):
     pass
 
 
+class _Blobs:
+    def __init__(self, read_blob: Callable[[str], bytes]) -> None:
+        self._read_blob, self._left = read_blob, MAX_BYTES_READ
+
+    def read(self, sha: str) -> bytes | None:
+        """None once the change has used up its allowance."""
+        blob = self._read_blob(sha) if self._left >= 0 else b""
+        self._left -= len(blob)
+        return blob if self._left >= 0 else None
+
+
 def contract_violations(
     policy: Policy, changes: Iterable[FileChange], read_blob: Callable[[str], bytes]
 ) -> tuple[ContractViolation, ...]:
     """`read_blob` takes a blob's SHA."""
     documents = {c.path: c for c in changes if c.path.lower().endswith(SUFFIXES)}
+    blobs = _Blobs(read_blob)
     found = (
         ContractViolation(path, contract.version_key, fault)
         for contract in policy.contracts
         for path in sorted(Radius(contract.paths).inside(documents))
-        if (fault := _fault(documents[path], contract.version_key, read_blob))
+        if (fault := _fault(documents[path], contract.version_key, blobs))
     )
     return tuple(dict.fromkeys(found))
 
 
-def _fault(change: FileChange, key: str, read_blob: Callable[[str], bytes]) -> str | None:
+def _fault(change: FileChange, key: str, blobs: _Blobs) -> str | None:
     if change.deleted:
         return "is a contract and was deleted; first take it out of `contracts` in the policy"
     if change.new_mode not in (FILE, EXECUTABLE):
         return "is a contract, so it must be a file and not a link or submodule"
+    was_file = change.old_mode in (FILE, EXECUTABLE)
+    before = blobs.read(change.old_blob) if was_file else b""
+    after = blobs.read(change.new_blob)
+    if before is None or after is None:
+        return f"is past the limit of {MAX_BYTES_READ // 2**20} MB of contracts; split the change"
     try:
-        new = _version(change.path, read_blob(change.new_blob), key)
+        new = _version(change.path, after, key)
     except _Unreadable as error:
         return f"is a contract, but {error}"
-    if change.old_mode not in (FILE, EXECUTABLE):
-        return None
     try:
-        old = _version(change.path, read_blob(change.old_blob), key)
+        old = _version(change.path, before, key)
     except _Unreadable:
-        return None  # giving a file its first readable version is how it is mended
+        return None  # a new file, or one that is being given its first readable version
     if _order(new) > _order(old):
         return None
     went = f"is still {old}" if new == old else f"went from {old} to {new}"
@@ -80,8 +95,6 @@ def _version(path: str, blob: bytes, key: str) -> str:
 
 
 def _parse(path: str, blob: bytes) -> Any:
-    if len(blob) > MAX_CONTRACT_BYTES:
-        raise _Unreadable(f"is larger than {MAX_CONTRACT_BYTES // 2**20} MB; split it")
     try:
         text = blob.decode("utf-8-sig")
         if path.lower().endswith(".json"):

@@ -51,7 +51,7 @@ def node_project(tree: Tree) -> Project | None:
         setup=_COPY if workspaces else _LINK,
         # A script that names its files would never run the canary, and every attempt would fail.
         canary_path=_canary_path(own) if _finds_tests(script, tree) else None,
-        canary="throw new Error('canary');",
+        canary='throw new Error("canary");\n',
         manifests=tuple(sorted(manifests)),
         details={"install": _INSTALLS[lock]},
     )

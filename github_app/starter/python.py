@@ -7,6 +7,8 @@ from typing import Any
 from github_app.starter.project import Project, Tree, UnreadableProject, typical_test
 
 DEFAULT_MINOR = 12
+# It passes the usual linters, whose complaint would be mistaken for the test failing.
+CANARY = 'def test_canary() -> None:\n    raise AssertionError("canary")\n'
 TEST_GROUPS = ("test", "tests", "testing", "dev")
 
 _REQUIREMENTS = re.compile(r"(?:[\w-]*(?:requirements|constraints)[\w-]*|requirements/[\w-]+)\.txt")
@@ -42,7 +44,7 @@ def python_project(tree: Tree) -> Project | None:
         template="python",
         unit="python -m pytest -q",
         canary_path=f"{folder}test_foureyes_canary.py",
-        canary="def test_canary(): assert False",
+        canary=CANARY,
         manifests=(*(["pyproject.toml"] if declared else []), *lists),
         details={
             "declared": declared,

@@ -35,7 +35,7 @@ def documented_policies():
                 yield pytest.param(text, id=f"{page.name}:{first[1]}")
 
 
-@pytest.mark.parametrize("text", documented_policies())
+@pytest.mark.parametrize("text", list(documented_policies()))
 def test_documented_examples_load_and_fit_the_schema(text):
     text = textwrap.dedent(text)
     if not re.search(r"^(version|image|dockerfile):", text, re.M):
@@ -48,7 +48,7 @@ def test_the_reference_names_every_key():
     page = (ROOT / "docs/policy.md").read_text()
     schema = json.loads(schema_text())
     keys = {key for part in [schema, *schema["$defs"].values()] for key in part["properties"]}
-    assert {key for key in keys if not re.search(rf"[`.]{key}`", page)} == set()
+    assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", page)} == set()
 
 
 def test_the_published_schema_is_current():

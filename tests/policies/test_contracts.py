@@ -67,3 +67,7 @@ def test_what_needs_no_rise():
 
 def test_an_application_tag_is_no_mistake():
     assert faults("version: 1\na: !Ref b", "version: 2\na: !Ref c") == []
+
+
+def test_what_is_too_large_to_read_never_passes():
+    assert "past the limit" in faults("version: 9\n#" + "x" * 2**24, "version: 1")[0]

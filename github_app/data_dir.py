@@ -1,4 +1,4 @@
-"""The directory of one instance: private to its owner, and used by one worker at a time."""
+"""The directory of one instance: keys and data for its owner, used by one worker at a time."""
 
 import fcntl
 import os
@@ -15,12 +15,12 @@ def prepare(settings: Settings) -> None:
     directory = settings.data_dir
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # It holds keys, private code and transcripts, and may have been made by someone else.
-        directory.chmod(0o700)
+        # One that exists keeps its mode, so all that goes into it must be private by itself.
+        tempfile.TemporaryFile(dir=directory).close()
     except OSError as error:
         raise SettingsError(
             f"FOUREYES_DATA_DIR: cannot use {directory} ({error.strerror})."
-            " Name a directory that this user owns."
+            " Name a directory that this user can write to."
         ) from error
 
 

@@ -93,7 +93,9 @@ class Jobs:
         else:
             self._schedule.wake(db, key)
 
-    def start(self, handlers: Mapping[str, Handler], tidy: Callable[[], object] = lambda: None) -> None:
+    def start(
+        self, handlers: Mapping[str, Handler], tidy: Callable[[], object] = lambda: None
+    ) -> None:
         """`tidy` is called now and then, for what each worker must clear up on its own disk."""
         runner = self._runner = Runner(self._store, self._schedule, self.worker, handlers)
         self._register_queues()
@@ -140,7 +142,8 @@ class Jobs:
             timers.join()
             pruning.join()
             # DBOS waits in whole seconds, and for one even if nothing runs.
-            patience = round(drain) if self._runner.running else 0
+            with self._store.read() as db:
+                patience = round(drain) if waiting_kinds(db) or self._runner.running else 0
             DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=patience)
             drained = not self._runner.running
             self._stopped.set()

@@ -7,7 +7,7 @@ import structlog
 from sqlalchemy import text
 from sqlalchemy.orm import Session
 
-from ledger.store import CONNECT_SECONDS, Store
+from ledger.store import NETWORK_LIMITS, Store
 
 CHANNEL = "foureyes_jobs"
 RECONNECT_SECONDS = 2.0
@@ -24,7 +24,7 @@ def listen(store: Store, heard: threading.Event, stopping: threading.Event) -> N
     url = store.url.set(drivername="postgresql").render_as_string(hide_password=False)
     while not stopping.is_set():
         try:
-            with psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_SECONDS) as link:
+            with psycopg.connect(url, autocommit=True, **NETWORK_LIMITS) as link:
                 link.execute(f"LISTEN {CHANNEL}")
                 while not stopping.is_set():
                     for _ in link.notifies(timeout=1):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
@@ -16,7 +17,13 @@ WRITE_LOCK = int.from_bytes(b"foureyes")
 # A frozen machine must not keep the write lock, so PostgreSQL ends its session after this.
 STALLED_WRITE_SECONDS = 20
 SQLITE_BUSY_SECONDS = 60
-CONNECT_SECONDS = 10
+# Without these, a broken link holds this process's write lock for a quarter of an hour or more.
+NETWORK_LIMITS: dict[str, Any] = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+}
 WRITER_PRAGMAS = [
     "journal_mode=WAL",
     "synchronous=FULL",  # what was acknowledged must outlast a power cut
@@ -65,6 +72,10 @@ class Store:
         from alembic import command
         from alembic.config import Config
 
+        if self.is_sqlite:
+            # SQLite would let everyone read it. Its other files take this one's mode.
+            with suppress(FileExistsError, FileNotFoundError):
+                Path(str(self.url.database)).touch(0o600, exist_ok=False)
         with self.write() as db:
             config = Config(attributes={"connection": db.connection()})
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
@@ -127,13 +138,13 @@ def _postgresql(url: URL, *, writes: bool) -> Engine:
     engine = create_engine(
         url,
         pool_size=1 if writes else 4,
-        max_overflow=0 if writes else 16,
+        max_overflow=0 if writes else -1,  # with a cap, threads that nest reads could deadlock
         pool_pre_ping=True,
         hide_parameters=True,
         # A writer must see what committed while it waited for the lock.
         isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
         execution_options={"postgresql_readonly": not writes},
-        connect_args={"connect_timeout": CONNECT_SECONDS},
+        connect_args=NETWORK_LIMITS,
     )
 
     def lock(connection: Connection) -> None:

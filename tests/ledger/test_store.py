@@ -119,3 +119,9 @@ def test_a_failed_transaction_leaves_nothing_and_calls_nobody_back(store):
         assert db.scalars(select(Sample)).all() == []
         after_commit(db, lambda: called.append("committed"))
     assert called == ["committed"]
+
+
+def test_sqlite_files_are_for_their_owner_only(tmp_path):
+    with closing(Store(f"sqlite:///{tmp_path}/own.db")) as store:
+        store.migrate()
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("own.db*")} == {0o600}

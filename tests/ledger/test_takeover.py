@@ -3,14 +3,18 @@
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
 
 from ledger import journal
 from ledger.heartbeat import MISSED_BEATS, Heartbeat
 from ledger.jobs import is_idle
-from tests.support.stores import until, url_of
+from ledger.store import Store
+from tests.support.stores import POSTGRES, until, url_of
 
 pytestmark = pytest.mark.store
 
@@ -95,3 +99,26 @@ def test_only_a_worker_that_stays_silent_is_declared_dead(store):
             living.beat(db)
             assert watcher.beat(db) == []
         assert watcher.beat(db) == ["silent"]
+
+
+@pytest.mark.skipif(not POSTGRES, reason="SQLite has no connections to lose")
+def test_work_goes_on_after_the_database_drops_every_connection(store, jobs, busy, tmp_path):
+    with store.read() as db:
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        db.execute(text(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}"))
+    (tmp_path / "first").touch()
+    with store.write() as db:
+        jobs.wake(db, "run:2")
+    until(lambda: is_idle(store))
+    assert story(store).count("first ended") == 2
+
+
+@pytest.mark.skipif(not POSTGRES, reason="SQLite serves one machine")
+def test_a_machine_that_freezes_while_writing_loses_the_lock_and_its_writes(store, monkeypatch):
+    monkeypatch.setattr("ledger.store.STALLED_WRITE_SECONDS", 1)
+    frozen = Store(url_of(store))
+    with closing(frozen), pytest.raises(DBAPIError), frozen.write() as late:
+        journal.record(late, "wrote", "frozen", journal.Scope(1), {})
+        with store.write() as db:
+            journal.record(db, "wrote", "living", journal.Scope(1), {})
+    assert story(store) == ["living wrote"]

@@ -76,6 +76,7 @@ def upgrade() -> None:
         sa.Column("released", sa.Boolean(), nullable=False),
         sa.Column("incoming", sa.Boolean(), nullable=False),
         sa.Column("pushing", sa.Text(), nullable=True),
+        sa.Column("stuck", sa.Text(), nullable=False),
         sa.Column("pushers", sa.Text(), nullable=False),
         sa.Column("pushers_head", sa.Text(), nullable=True),
         sa.Column("epoch", sa.Text(), nullable=True),
@@ -350,6 +351,7 @@ def upgrade() -> None:
         sa.Column("full_name", sa.Text(), nullable=False),
         sa.Column("trunk", sa.Text(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_repos")),
     )
     op.create_table(
@@ -399,11 +401,21 @@ def upgrade() -> None:
             autoincrement=False,
             nullable=False,
         ),
-        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("trunk", sa.Text(), nullable=True),
+        sa.Column("watermark", sa.DateTime(timezone=True), nullable=True),
         sa.Column("has_labels", sa.Boolean(), nullable=False),
         sa.Column("busy_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("repo", name=op.f("pk_sweeps")),
+    )
+    op.create_table(
+        "trunks",
+        sa.Column(
+            "repo",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repo", name=op.f("pk_trunks")),
     )
     op.create_table(
         "workers",

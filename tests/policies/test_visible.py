@@ -90,7 +90,7 @@ PIECES += [")", ' "', '"', "\\", "> ", "- ", "    ", " ", "<b c='", "'>", "]: a"
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_no_word_is_kept_that_rendering_hides(body):
     page = MarkdownIt("commonmark").render(body)
-    words = re.sub(r"""<!--.*?(-->|$)|<(?:"[^"]*"|'[^']*'|[^>])*>""", "", page, flags=re.S)
+    words = re.sub(r"""<!(?=--).*?(-->|$)|<(?:"[^"]*"|'[^']*'|[^>])*>""", "", page, flags=re.S)
     targets = re.findall(r'href="([^"]*)"|class="language-([^"]*)"', page)
     shown = html.unescape(words) + str(targets)
     assert visible_text(body).count("SECRET") <= shown.count("SECRET")

@@ -21,7 +21,7 @@ from ledger.store import Store
 if TYPE_CHECKING:
     from ledger.jobs import Jobs
 
-POLL_SECONDS = 0.01
+POLL_SECONDS = 0.05
 START_SECONDS = 90
 SETTLE_SECONDS = 120
 STOP_SECONDS = 40
@@ -92,7 +92,7 @@ class AppProcess:
                         return
                 except httpx.TransportError:
                     pass
-                time.sleep(5 * POLL_SECONDS)
+                time.sleep(POLL_SECONDS)
         raise StageError(f"The App did not answer in {START_SECONDS} s. See {self._log_path}.")
 
 
@@ -107,7 +107,7 @@ class Stage:
         self.log_path = self.directory / "app.log"
         self.log_path.touch()
         # The user's own settings would point the App at a real GitHub, key or database.
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("FOUREYES_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("FOUREYES_")}
         source = [str(Path(__file__).parents[2]), inherited.get("PYTHONPATH")]
         inherited["PYTHONPATH"] = os.pathsep.join(filter(None, source))
         for name in ("no_proxy", "NO_PROXY"):
@@ -156,8 +156,8 @@ class Stage:
 
     def settle(self, timeout: float = SETTLE_SECONDS) -> None:
         """Returns once GitHub has nothing to send or run and the App, if up, has nothing to do."""
-        deadline = time.monotonic() + timeout
-        while time.monotonic() < deadline:
+        began = time.monotonic()
+        while (waited := time.monotonic() - began) < timeout:
             seen = self.github.settle(timeout)
             for process in self.processes:
                 process.check_alive()
@@ -165,7 +165,7 @@ class Stage:
             # The App's last job may have given GitHub more to send.
             if (is_down or is_idle(self.store)) and self.github.settle(timeout) == seen:
                 return
-            time.sleep(POLL_SECONDS)
+            time.sleep(min(waited / 10, POLL_SECONDS))
         raise StageError(f"The App was still busy after {timeout:.0f} s. See {self.log_path}.")
 
     def wake(self, key: str = "app") -> None:

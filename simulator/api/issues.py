@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from simulator.behaviour import issues, pulls
 from simulator.http import credentials
 from simulator.http.messages import Reply
-from simulator.http.routing import Call, found, route
+from simulator.http.routing import Call, field, found, route
 from simulator.state.issues import Comment, Issue, Label, Pull
 from simulator.state.refusals import Json, Refusal, invalid
 from simulator.state.world import timestamp
@@ -40,7 +40,7 @@ def require_author_or(call: Call, role: str) -> None:
 
 
 def _label_names(given: Any) -> list[str]:
-    listed = given.get("labels", []) if isinstance(given, dict) else given
+    listed = given if isinstance(given, list) else field(given, "labels", list, [])
     names = [item.get("name") if isinstance(item, dict) else item for item in listed]
     if not all(isinstance(name, str) and name for name in names):
         raise invalid("Label", "name", "name is not valid", "invalid")

@@ -13,6 +13,24 @@ FREE_PLAN = "Upgrade to GitHub Pro or make this repository public to enable this
 RULESET_DEFAULTS: Json = {"target": "branch", "bypass_actors": [], "conditions": {}, "rules": []}
 SWITCHES = ("enforce_admins", "required_linear_history", "required_signatures")
 SWITCHES_TO_ALLOW = ("allow_force_pushes", "allow_deletions")
+LEVELS_IN_EVENT = {
+    "allow_deletions_enforcement_level": "allow_deletions",
+    "allow_force_pushes_enforcement_level": "allow_force_pushes",
+    "linear_history_requirement_enforcement_level": "required_linear_history",
+    "lock_branch_enforcement_level": "lock_branch",
+    "merge_queue_enforcement_level": "merge_queue",
+    "pull_request_reviews_enforcement_level": "required_pull_request_reviews",
+    "required_conversation_resolution_level": "required_conversation_resolution",
+    "required_deployments_enforcement_level": "required_deployments",
+    "required_status_checks_enforcement_level": "required_status_checks",
+    "signature_requirement_enforcement_level": "required_signatures",
+}
+FLAGS_IN_EVENT = (
+    "authorized_actors_only",
+    "authorized_dismissal_actors_only",
+    "ignore_approvals_from_contributors",
+    "require_code_owner_review",
+)
 
 
 def _require_plan(call: Call) -> None:
@@ -87,20 +105,46 @@ def set_protection(call: Call) -> Json:
     _require_plan(call)
     branch = call.params["branch"]
     found(call.repo.tip(branch))
-    signed = call.repo.protections.get(branch, {}).get("required_signatures", False)
-    call.repo.protections[branch] = call.body | {"required_signatures": signed}
+    before = call.repo.protections.get(branch)
+    kept = before or {"id": call.world.next_id(), "required_signatures": False}
+    call.repo.protections[branch] = call.body | {k: kept[k] for k in ("id", "required_signatures")}
+    _announce_protection(call, "edited" if before else "created", call.repo.protections[branch])
     return dict(get_protection(call))
 
 
 @route("DELETE ~/branches/{*branch}/protection", "administration:write", "admin")
 def remove_protection(call: Call) -> None:
-    found(call.repo.protections.pop(call.params["branch"], None))
+    removed = found(call.repo.protections.pop(call.params["branch"], None))
+    _announce_protection(call, "deleted", removed)
 
 
 @route("POST ~/branches/{*branch}/protection/required_signatures", "administration:write", "admin")
 def require_signatures(call: Call) -> Reply:
-    found(call.repo.protections.get(call.params["branch"]))["required_signatures"] = True
+    protection = found(call.repo.protections.get(call.params["branch"]))
+    protection["required_signatures"] = True
+    _announce_protection(call, "edited", protection)
     return Reply(200, {"url": call.world.url + call.request.path, "enabled": True})
+
+
+def _announce_protection(call: Call, action: str, given: Json) -> None:
+    checks = given.get("required_status_checks") or {}
+    reviews = given.get("required_pull_request_reviews") or {}
+    level = "everyone" if given.get("enforce_admins") else "non_admins"
+    rule = {
+        "id": given["id"],
+        "repository_id": call.repo.id,
+        "name": call.params["branch"],
+        **dict.fromkeys(("created_at", "updated_at"), call.world.now()),
+        **{key: level if given.get(name) else "off" for key, name in LEVELS_IN_EVENT.items()},
+        **dict.fromkeys(FLAGS_IN_EVENT, False),
+        "admin_enforced": level == "everyone",
+        "authorized_actor_names": [],
+        "required_status_checks": _required_checks(given)["contexts"],
+        "strict_required_status_checks_policy": bool(checks.get("strict")),
+        "dismiss_stale_reviews_on_push": bool(reviews.get("dismiss_stale_reviews")),
+        "required_approving_review_count": reviews.get("required_approving_review_count", 0),
+    }
+    call.announce("branch_protection_rule", action, rule=rule)
 
 
 @route("GET ~/branches", "contents:read")
@@ -136,7 +180,9 @@ def _save(call: Call, ruleset: Json) -> Json:
         if field(rule, "type", str) == "required_status_checks":
             field(field(rule, "parameters", dict), "required_status_checks", list)
     source = {"source_type": "Repository", "source": call.repo.full_name}
+    action = "edited" if ruleset["id"] in call.repo.rulesets else "created"
     call.repo.rulesets[ruleset["id"]] = ruleset | source
+    call.announce("repository_ruleset", action, repository_ruleset=ruleset | source)
     return ruleset | source
 
 
@@ -152,7 +198,8 @@ def update_ruleset(call: Call) -> Json:
 
 @route("DELETE ~/rulesets/{#id}", "administration:write", "admin")
 def delete_ruleset(call: Call) -> None:
-    found(call.repo.rulesets.pop(call.id, None))
+    removed = found(call.repo.rulesets.pop(call.id, None))
+    call.announce("repository_ruleset", "deleted", repository_ruleset=removed)
 
 
 @route("GET ~/rulesets")

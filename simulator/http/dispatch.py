@@ -138,8 +138,8 @@ def _rest(
             reply.headers |= {"ETag": tag, "Cache-Control": "private, max-age=60, s-maxage=60"}
             reply.headers["Vary"] = "Accept, Authorization"
             if request.headers["If-None-Match"] == tag:
-                # GitHub leaves the Link header out of a 304.
-                reply = Reply(304, b"", {k: v for k, v in reply.headers.items() if k != "Link"})
+                # The tag covers the body alone, so Link can change while a page does not.
+                reply = Reply(304, b"", reply.headers)
                 limits = _charge(world, caller, request.path, cost=-1)
     reply.headers |= limits
     return reply

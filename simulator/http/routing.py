@@ -150,7 +150,9 @@ class Call:
         return int(given) if given.isdecimal() and int(given) else default
 
 
-def field(body: Json, name: str, kind: type[T], default: Any = REQUIRED) -> T:
+def field(body: Any, name: str, kind: type[T], default: Any = REQUIRED) -> T:
+    if not isinstance(body, dict):
+        raise Refusal(422, f'Invalid request.\n\nAn object with "{name}" was expected.')
     value = body.get(name)
     if value is None and default is not REQUIRED:
         return default  # type: ignore[no-any-return]

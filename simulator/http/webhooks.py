@@ -28,6 +28,7 @@ ANSWER_SECONDS = 10
 GATHER_SECONDS = 0.05
 MAX_PAYLOAD_BYTES = 25 * 1024 * 1024
 UNLOCKED_BY = {
+    "administration": ("branch_protection_rule", "repository_ruleset"),
     "contents": ("push", "create", "delete"),
     "pull_requests": ("pull_request", "pull_request_review", "pull_request_review_comment"),
     "issues": ("issues", "issue_comment", "sub_issues", "issue_dependencies"),

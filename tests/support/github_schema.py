@@ -26,6 +26,7 @@ ALIASES = [
     (r"/contents$", "/contents/"),
     (r"/statuses/(\w+)$", r"/commits/\1/statuses"),
 ]
+UNDESCRIBED_EVENTS = ("closed", "reopened", "merged", "base_ref_changed", "head_ref_force_pushed")
 MAY_HOLD_SLASHES = ("ref", "path", "branch", "basehead", "tree_sha")
 
 
@@ -67,6 +68,13 @@ def check_reply(method, path, status, content):
     ]
     assert models, f"GitHub has no {method} {path}"
     is_described = status != 202 or "/deployments" not in path
+    if re.search(r"/issues/\d+/(events|timeline)$", path):
+        # Described by a list of kinds that leaves out some as common as `closed`.
+        rows = [row for row in json.loads(content) if row["event"] not in UNDESCRIBED_EVENTS]
+        _adapter("list[IssueEvent]").validate_python(
+            [row for row in json.loads(content) if row["event"] in UNDESCRIBED_EVENTS]
+        )
+        content = json.dumps(rows).encode()
     if models[0] and is_described and content.startswith((b"{", b"[")):
         try:
             _adapter(models[0]).validate_python(json.loads(content))

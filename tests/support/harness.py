@@ -38,6 +38,7 @@ from pathlib import Path
 import pytest
 
 TEAMS = {"qa": ["reviewer"], "core": ["reviewer", "reviewer2"]}
+CLEARING_SECONDS = 45
 LOG_CHARACTERS_SHOWN = 30_000
 WATCHED = pytest.StashKey[dict]()
 
@@ -89,27 +90,47 @@ def running_stage(env=None, workers=1):
         yield stage
 
 
+class SharedStage(ExitStack):
+    """Started on first use, and again after a test has left it unable to settle."""
+
+    stage = None
+
+    def get(self):
+        if self.stage is None:
+            self.stage = self.enter_context(running_stage())
+        return self.stage
+
+    def clear(self, kept_repo_ids):
+        stage, github = self.stage, self.stage.github
+        reset(github)
+        # Otherwise every later sweep would pay for this test's repositories.
+        with stage.people.unsettled(settle=False):
+            for id in set(github.world.repos) - kept_repo_ids:
+                stage.people.repo(id).sim.calm()
+                stage.people.repo(id).api("DELETE", "")
+        try:
+            stage.start()
+            stage.settle(CLEARING_SECONDS)
+        except BaseException:
+            self.stage = None
+            self.close()
+            raise
+        github.requests.clear()
+        github.webhooks.log.clear()
+
+
 @pytest.fixture(scope="session")
-def shared_stage():
-    with running_stage() as stage:
-        yield stage
+def stage_keeper():
+    with SharedStage() as keeper:
+        yield keeper
 
 
 @pytest.fixture
-def stage(shared_stage, request):
-    stage, github = shared_stage, shared_stage.github
-    stage.start()
-    before = set(github.world.repos)
-    _watch(request, stage)
+def stage(stage_keeper, request):
+    stage = _watch(request, stage_keeper.get())
+    before = set(stage.github.world.repos)
     yield stage
-    reset(github)
-    # Otherwise every later sweep would pay for this test's repositories.
-    with stage.people.unsettled():
-        for id in set(github.world.repos) - before:
-            stage.people.repo(id).sim.calm()
-            stage.people.repo(id).api("DELETE", "")
-    github.requests.clear()
-    github.webhooks.log.clear()
+    stage_keeper.clear(before)
 
 
 @pytest.fixture

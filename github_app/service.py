@@ -61,6 +61,7 @@ def _register(settings: Settings, listener: socket.socket) -> bool:
 def _work(settings: Settings, listener: socket.socket) -> None:
     from github_app.web.routes import routes
     from github_app.wiring import build_services
+    from handlers.audit import seal_journal
 
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
     services = build_services(settings)
@@ -87,6 +88,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
         stop.wait()
         log.info("draining", seconds=settings.drain_seconds)
         drained = jobs.stop(settings.drain_seconds)
+    seal_journal(services)
     log.info("stopped", drained=drained)
     if not drained:
         # Python would wait for the jobs' threads. Their work has been handed back.

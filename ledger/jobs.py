@@ -75,7 +75,8 @@ class Jobs:
         self.stopping = threading.Event()
         self._stopped = threading.Event()
         self._runner: Runner | None = None
-        self._threads: list[threading.Thread] = []
+        self._timers = threading.Thread(target=self._keep_time, name="timers", daemon=True)
+        self._heartbeat = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
         run_dbos_database_migrations(self._url)
 
     @property
@@ -121,13 +122,9 @@ class Jobs:
                 self._news.set()
 
         DBOS.launch()
-        self._threads = [
-            threading.Thread(target=self._keep_time, name="timers", daemon=True),
-            threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True),
-            threading.Thread(target=self._keep_pruning, args=(tidy,), name="pruning", daemon=True),
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._timers.start()
+        self._heartbeat.start()
+        threading.Thread(target=self._keep_pruning, args=(tidy,), daemon=True).start()
         if not self._store.is_sqlite:
             listening = (self._store, self._news, self.stopping)
             threading.Thread(target=signals.listen, args=listening, daemon=True).start()
@@ -138,16 +135,14 @@ class Jobs:
         self._news.set()
         drained = True
         if self._runner is not None:
-            timers, heartbeat, pruning = self._threads
-            timers.join()
-            pruning.join()
+            self._timers.join()
             # DBOS waits in whole seconds, and for one even if nothing runs.
             with self._store.read() as db:
                 patience = round(drain) if waiting_kinds(db) or self._runner.running else 0
             DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=patience)
             drained = not self._runner.running
             self._stopped.set()
-            heartbeat.join()
+            self._heartbeat.join()
             with self._store.write() as db:
                 self._schedule.retire(db, self.worker)
             self._runner = None

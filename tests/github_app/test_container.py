@@ -7,8 +7,8 @@ import secrets
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -30,38 +30,39 @@ pathlib.Path("reply.json").write_bytes(urllib.request.urlopen(request).read())
 """
 
 
+def from_conda_forge(prefix, *arguments):
+    assert shutil.which("micromamba"), "This test needs micromamba, to fetch Python and Compose."
+    subprocess.run(
+        ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *arguments], check=True
+    )
+
+
 def offline_base():
-    """The demo image with pip and a folder of wheels, since builds may have no network."""
+    """Debian with Python 3.12, as the default base is, and wheels: builds may have no network."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    wanted = ["pip", *project["build-system"]["requires"], *project["project"]["dependencies"]]
-    tag = hashlib.sha256(repr(wanted).encode()).hexdigest()[:12]
-    image, folder = f"foureyes-test-base:{tag}", CACHE / f"wheels-{tag}"
-    if not docker("image", "ls", "-q", image):
-        ask = "import sys; print(*sys.version_info[:2], sep='.')"
-        version = docker("run", "--rm", "--network=none", IMAGE, "python3", "-c", ask)
-        download = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:"]
-        options = [f"--python-version={version}", f"--dest={folder / 'wheels'}"]
+    wanted = [*project["build-system"]["requires"], *project["project"]["dependencies"]]
+    image = f"foureyes-test-base:{hashlib.sha256(repr(wanted).encode()).hexdigest()[:12]}"
+    if docker("image", "ls", "-q", image):
+        return image
+    with tempfile.TemporaryDirectory() as folder:
+        from_conda_forge(f"{folder}/python", "--relocate-prefix=/opt/python", "python=3.12", "pip")
+        download = [sys.executable, "-m", "pip", "download", "-qq", "--only-binary=:all:"]
+        options = ["--python-version=3.12", f"--dest={folder}/wheels"]
         subprocess.run([*download, *options, *wanted], check=True)
-        with zipfile.ZipFile(next(folder.glob("wheels/pip-*.whl"))) as pip:
-            pip.extractall(folder / "pip")
-        (folder / "Dockerfile").write_text(
-            f"FROM {IMAGE}\nCOPY wheels /wheels\nCOPY pip /usr/lib/python3/dist-packages\n"
-            "ENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels\n"
+        Path(folder, "Dockerfile").write_text(
+            f"FROM {IMAGE}\nCOPY . /opt\n"
+            "ENV PATH=/opt/python/bin:$PATH PIP_NO_INDEX=1 PIP_FIND_LINKS=/opt/wheels\n"
         )
-        docker("build", "-q", "--network=none", "-t", image, str(folder))
-        shutil.rmtree(folder)
+        docker("build", "-q", "--network=none", "-t", image, folder)
     return image
 
 
 def compose_program():
     if subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0:
         return ["docker", "compose"]
-    prefix = CACHE / "compose"
-    if not prefix.exists():
-        assert shutil.which("micromamba"), "Install Docker Compose 2.24 or later."
-        install = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge"]
-        subprocess.run([*install, "docker-compose"], check=True)
-    return [prefix / "bin" / "docker-compose"]
+    if not (CACHE / "compose").exists():
+        from_conda_forge(CACHE / "compose", "docker-compose")
+    return [CACHE / "compose" / "bin" / "docker-compose"]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Makes the text of users and agents inert in a page, and leaves none of it unseen."""
 
 import re
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
@@ -23,6 +24,8 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(
 
 def visible(text: str) -> str:
     """Spells out each character that draws nothing or reorders its neighbours."""
+    if text.isascii() and text.isprintable():
+        return text
     text = text.replace("\r\n", "\n")
     unusual = set("".join(_UNUSUAL.findall(text)))
     return _UNUSUAL.sub(_spelled_out, text) if any(map(_is_unseen, unusual)) else text
@@ -40,6 +43,7 @@ def clipped(text: str, limit: int = MAX_SHOWN_CHARACTERS) -> str:
     return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
 
 
+@lru_cache(maxsize=1024)
 def markdown(text: str) -> Markup:
     """The App's own Markdown, with HTML, links and images off."""
     # The joiner guards against GitHub's mentions, and would spoil a command copied from here.

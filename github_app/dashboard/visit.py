@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select
 from sqlalchemy.orm import Session
 from starlette.requests import Request
 
 from handlers.services import Services
-from ledger.work import Attempt, Change, Repo
+from ledger.queries import change_for
+from ledger.work import Change, Repo
 
 Row = TypeVar("Row")
 
@@ -54,15 +55,9 @@ class Visit:
 
     def change(self, db: Session) -> Change:
         """The address may name a node, its pull request, or one of its sub-issues."""
-        number, changes = self.number("number"), select(Change).filter_by(repo=self.repo.id)
-        builder = select(Attempt.node).filter_by(repo=self.repo.id, issue=number).limit(1)
-        for condition in (
-            Change.is_node & (Change.pull == number),
-            Change.number == number,
-            Change.number == builder.order_by(Attempt.id.desc()).scalar_subquery(),
-        ):
-            if change := db.scalars(changes.where(condition)).first():
-                return change
+        number = self.number("number")
+        if number and (change := change_for(db, self.repo.id, number)):
+            return change
         raise Missing(f"Foureyes has no record of #{number} in this repository.")
 
     def part(self, rows: Sequence[Row], size: int) -> Part[Row]:

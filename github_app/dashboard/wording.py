@@ -16,8 +16,6 @@ FAULTS = (
     *("policy-broken", "proposed-policy-broken", "ancestor-closed", "conflict", "contract"),
     *("radius-unreadable", "outside-radius", "gate-failed", "checks-failed", "stuck"),
 )
-ENDED = ("landed", "aborted")
-ACTIVE = ("queued", "running")
 
 _TONES: dict[Tone, tuple[str, ...]] = {
     "good": ("accepted", "passed", "success", "approved", "verified", "ready"),

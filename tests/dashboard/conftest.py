@@ -22,7 +22,7 @@ def developer(board, client):
     return client
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_browser():
     with chromium() as browser:
         yield browser

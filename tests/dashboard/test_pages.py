@@ -20,6 +20,8 @@ from tests.support.dashboard_rows import (
     add_run,
 )
 
+pytestmark = pytest.mark.store
+
 
 @pytest.fixture
 def work(board):

@@ -13,6 +13,7 @@ from github_app.trial.simulate import Simulation
 from github_app.web.server import serving
 from github_app.wiring import build_services
 from ledger.work import Repo
+from tests.support.stores import empty_database
 
 
 class Board:
@@ -45,7 +46,11 @@ class Board:
 
 @contextmanager
 def running_board(directory):
-    with Simulation(directory) as github, closing(Board(github)) as board:
+    with (
+        Simulation(directory) as github,
+        empty_database(directory) as url,
+        closing(Board(github, database_url=url)) as board,
+    ):
         github.switches.webhooks("lose")
         address = ("127.0.0.1", board.settings.port)
         with socket.create_server(address) as listener, serving(board.app, listener):

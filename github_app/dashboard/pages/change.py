@@ -10,7 +10,7 @@ from github_app.dashboard.pages.line import in_line, open_changes
 from github_app.dashboard.spend import spend
 from github_app.dashboard.trees import tree_rows
 from github_app.dashboard.visit import Page, Visit
-from github_app.dashboard.wording import ENDED
+from ledger.queries import ENDED
 from ledger.work import Attempt, Change, Landing, Line, Run
 
 ITEMS_PER_PAGE = 20

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import exists, func, select
 
 from github_app.dashboard.visit import Page
-from github_app.dashboard.wording import ENDED
+from ledger.queries import ENDED
 from ledger.store import Store
 from ledger.work import Change, Line, Repo, Sweep
 

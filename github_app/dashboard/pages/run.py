@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from github_app.dashboard.visit import Missing, Page, Visit
-from github_app.dashboard.wording import ACTIVE
+from handlers.change.runs import ACTIVE
 from ledger import bodies
 from ledger.journal import Entry
 from ledger.work import Change, Run

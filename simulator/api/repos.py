@@ -4,7 +4,7 @@ import re
 
 from simulator.api.people import named, organisation
 from simulator.api.protection import branch_view
-from simulator.behaviour import installations, pulls, refs
+from simulator.behaviour import installations, issues, pulls, refs
 from simulator.http import credentials
 from simulator.http.messages import Reply
 from simulator.http.routing import PERSON, Call, found, route
@@ -143,6 +143,10 @@ def delete_repo(call: Call) -> None:
     world, repo = call.world, call.repo
     call.announce("repository", "deleted")
     del world.repos[repo.id]
+    repo.deleted = True
+    for pull in repo.parent.pulls() if repo.parent else []:
+        if pull.head_repo is repo:
+            issues.close(world, pull, call.actor)
     world.repo_names = {name: one for name, one in world.repo_names.items() if one is not repo}
     installations.follow_owner(world, repo, call.actor)
 
@@ -157,6 +161,8 @@ def fork(call: Call) -> Reply:
         name = _check_name(call, call.actor, call.field("name", str, parent.name))
         made = world.add_repo(call.actor, name, parent.private, parent)
         made.default_branch = parent.default_branch
+        if parent.private:
+            made.collaborators = parent.owner.members | parent.collaborators
         made.git.point_head_at(parent.default_branch)
         for branch, sha in parent.branches.items():
             refs.store(made, f"refs/heads/{branch}", sha)

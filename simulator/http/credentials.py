@@ -63,8 +63,6 @@ def _verify_jwt(world: World, text: str) -> App:
 
 
 def can_see(world: World, token: Token | None, repo: Repo) -> bool:
-    if repo.id not in world.repos:
-        return False
     if not repo.private:
         return True
     if token is None:

@@ -52,6 +52,7 @@ class Repo:
     pushed_at: str
     default_branch: str = "main"
     parent: "Repo | None" = None
+    deleted: bool = False
     settings: Json = field(default_factory=lambda: dict(DEFAULT_SETTINGS))
     quirks: Quirks = field(default_factory=Quirks)
     collaborators: dict[str, str] = field(default_factory=dict)
@@ -91,7 +92,7 @@ class Repo:
         }
 
     def tip(self, branch: str) -> str | None:
-        return self.refs.get(f"refs/heads/{branch}")
+        return None if self.deleted else self.refs.get(f"refs/heads/{branch}")
 
     def resolve(self, name: str) -> str | None:
         """The commit that a branch, tag, ref or SHA names."""

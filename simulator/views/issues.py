@@ -144,7 +144,7 @@ def issue_event(world: World, repo: Repo, found: IssueEvent) -> Json:
 
 def _side(repo: Repo, ref: str, sha: str) -> Json:
     names = {"label": f"{repo.owner.login}:{ref}", "ref": ref, "sha": sha}
-    return names | {"user": user(repo.owner), "repo": repository(repo)}
+    return names | {"user": user(repo.owner), "repo": None if repo.deleted else repository(repo)}
 
 
 def pull_id(found: Pull) -> int:

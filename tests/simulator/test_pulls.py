@@ -159,3 +159,13 @@ def test_updating_a_forks_branch(app, r):
         app("PUT", "~/pulls/1/update-branch", {"expected_head_sha": pull.head}).status_code == 202
     )
     assert "c.txt" in r.files(pull.head)
+
+
+def test_deleting_a_fork_closes_its_pull_request(make):
+    r = make(private=True)
+    pull = r.open_pull({"b.txt": "1"}, fork=True)
+    r.fork("developer").api("DELETE", "")
+
+    assert (pull.state, pull.data["head"]["repo"]) == ("closed", None)
+    with pytest.raises(ApiError, match="has been deleted"):
+        pull.reopen()

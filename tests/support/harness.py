@@ -37,6 +37,8 @@ from pathlib import Path
 
 import pytest
 
+from simulator.state.world import REQUESTS_PER_HOUR
+
 TEAMS = {"qa": ["reviewer"], "core": ["reviewer", "reviewer2"]}
 CLEARING_SECONDS = 45
 LOG_CHARACTERS_SHOWN = 30_000
@@ -67,9 +69,12 @@ def reset(github):
     for slug, members in TEAMS.items():
         github.set_team(slug, members)
     github.world.seconds_ahead = 0
+    github.world.requests_per_hour = REQUESTS_PER_HOUR
     installation = github.install()
     installation.permissions = dict(github.app.permissions)
     installation.window_ends = 0
+    if installation.suspended_at:
+        github.suspend(False)
 
 
 @contextmanager

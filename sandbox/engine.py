@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from docker import APIClient
-from docker.errors import APIError, DockerException
+from docker.errors import APIError, DockerException, NotFound
 from docker.utils import kwargs_from_env
 from requests import RequestException
 from urllib3.exceptions import HTTPError
@@ -40,6 +40,14 @@ class Engine:
                 " on these cgroup controllers; `docker info` shows the warnings."
             )
         return int(info["NCPU"])
+
+    def has_network(self, name: str) -> bool:
+        with engine_errors():
+            try:
+                self.api.inspect_network(name)
+            except NotFound:
+                return False
+        return True
 
     def version(self) -> str:
         with engine_errors():

@@ -137,12 +137,8 @@ class Workspace:
             self._main = self._start_worker(tree)
             first.remove()
         if network := self._spec.network:
-            try:
-                self._engine.api.inspect_network(network)
-            except NotFound:
-                raise Unfit(
-                    f"Docker has no network named {network}. The operator must create it."
-                ) from None
+            if not self._engine.has_network(network):
+                raise Unfit(f"Docker has no network named {network}. The operator must create it.")
             (self._side or self._main).connect(network)
 
     def _start_worker(self, tree: Mount) -> Container:

@@ -114,7 +114,7 @@ def _launch(session: Session, agent: Agent) -> Launch:
         return Launch(agent.command, gateway_env(agent.model) if agent.model else {})
     assert agent.agent and agent.model
     builds = session.request.role == "builder"
-    return launch(agent.agent, "builder" if builds else "verifier", agent.model)
+    return launch(agent.agent, "builder" if builds else "verifier", agent.model, agent.tools)
 
 
 def _shown(session: Session) -> str:

@@ -38,7 +38,7 @@ start_private_engine() {
 
 find_engine() {
   if [ -z "${DOCKER_HOST:-}" ]; then
-    if [ -S "$ENGINE_DIR/docker.sock" ] && root_on_debian; then
+    if answers "$PRIVATE_HOST"; then
       DOCKER_HOST=$PRIVATE_HOST
     else
       # Docker Desktop, Colima and rootless engines are known only through the client's context.

@@ -1,0 +1,51 @@
+"""Docker and the model providers."""
+
+from collections.abc import Iterator
+
+import httpx
+
+from github_app.doctor.finding import Finding, fault, good, warning
+from github_app.settings import Settings
+from policies.model_requests import ROUTES
+from policies.usage import Api
+from sandbox.containers import Sandbox
+from sandbox.errors import EngineDown
+from sandbox.gateway import Provider, Providers
+from sandbox.gateway.providers import variable_prefix
+
+ANSWER_SECONDS = 15
+APIS: tuple[Api, ...] = ("messages", "chat")
+
+
+def findings(settings: Settings, sandbox: Sandbox, providers: Providers) -> Iterator[Finding]:
+    for api in APIS:
+        if provider := providers.serving(api):
+            yield _provider(provider, api)
+    try:
+        version = sandbox.engine.version()
+    except EngineDown as error:
+        yield warning(str(error), "Path checks and the line work without it; agents do not.")
+        return
+    yield good(f"Docker {version}, with {sandbox.engine.cpus} CPUs, can apply every limit")
+    grants = settings.operator().grants.values()
+    for name in sorted({name for grant in grants for name in grant.networks.values()}):
+        if not sandbox.engine.has_network(name):
+            remedy = f"Run `docker network create {name}`, or correct FOUREYES_GRANTS."
+            yield fault(f"The granted network {name} does not exist.", remedy)
+
+
+def _provider(provider: Provider, api: Api) -> Finding:
+    """Lists the models, which needs the key and costs nothing."""
+    prefix = variable_prefix(api)
+    url = provider.url(api).removesuffix(ROUTES[api]) + "/models"
+    try:
+        reply = httpx.get(url, headers=provider.headers(api, {}), timeout=ANSWER_SECONDS)
+    except httpx.HTTPError as error:
+        text = f"{provider.host} does not answer ({type(error).__name__})."
+        return fault(text, f"Check {prefix}_BASE_URL, and that this machine may reach it.")
+    if reply.status_code == httpx.codes.UNAUTHORIZED:
+        return fault(f"{provider.host} refuses the model key.", f"Correct {prefix}_API_KEY.")
+    if not reply.is_success:
+        text = f"{provider.host} answers {reply.status_code} when asked for its models."
+        return warning(text, f"If agents fail, check {prefix}_BASE_URL and {prefix}_API_KEY.")
+    return good(f"{provider.host} accepts the model key")

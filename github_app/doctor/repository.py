@@ -1,0 +1,95 @@
+"""One repository: its policy, its rules, and whether its agents and tests can run."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from github_app.doctor.finding import Finding, fault, good, warning
+from github_app.doctor.rules import audit_finding, trunk_findings
+from handlers.repository import Repository
+from handlers.run.agent import lacks_provider
+from handlers.run.bench import Bench
+from handlers.run.messages import program_missing
+from handlers.run.perform import perform
+from policies.budget import narrow
+from policies.capacity import not_granted
+from policies.config import POLICY_PATH, Agent
+from policies.evidence import AUDIT_BRANCH
+from policies.excerpts import end_of
+from policies.runs import RunRequest, RunResult
+from sandbox.containers import Sandbox
+from sandbox.presets import PRESETS
+
+SHOWN_BYTES = 1200
+
+
+def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Finding]:
+    services, trunk = repo.services, repo.tip(repo.trunk)
+    file = repo.policy_at(trunk) if trunk else None
+    if file and file.error:
+        yield fault(f"{POLICY_PATH} has mistakes, so nothing passes.", str(file.error))
+        return
+    if not trunk or not file or not file.policy:
+        yield warning(f"{repo.trunk} has no {POLICY_PATH}.", "Run `foureyes init` in a clone.")
+        return
+    policy = file.policy
+    yield good("The policy has no mistakes")
+    rules, methods = repo.github.rules(repo.trunk), repo.github.info().merge_methods
+    yield from trunk_findings(policy, rules, methods, services.github.app_id)
+    yield audit_finding(repo.github.rules(AUDIT_BRANCH))
+    if not policy.builder:
+        return
+    grant = services.operator.grant(repo.name)
+    bench = Bench("doctor", repo.git, policy, sandbox, services.providers, grant)
+    limits = narrow(services.operator.budget, policy.budget)
+    request = RunRequest(role="runner", commit=trunk, trunk=trunk, limits=limits)
+    for staged in filter(None, (policy.tests.integration, policy.tests.e2e)):
+        asked = request.model_copy(update={"network": staged.network, "secrets": staged.secrets})
+        if why := not_granted(asked, grant):
+            yield fault(why)
+    agents = [agent for agent in (policy.builder, policy.verifier) if agent]
+    yield from map(fault, {why for a in agents if (why := lacks_provider(a, bench.providers))})
+    image = _image(bench, request, agents)
+    yield image
+    if tests and image.level == "ok":
+        yield _tests(bench, request)
+
+
+def _image(bench: Bench, request: RunRequest, agents: Sequence[Agent]) -> Finding:
+    """Starts a stand-in for the Builder, which looks for the real ones' programs."""
+    programs = sorted({PRESETS[agent.agent].program for agent in agents if agent.agent})
+    look = f'for it in {shlex.join(programs)}; do command -v "$it" >/dev/null || echo "$it"; done'
+    models = [a.model for a in agents if a.model and not lacks_provider(a, bench.providers)]
+    stand_in = Agent(command=look, model=next(iter(models), None))
+    bench = replace(bench, policy=bench.policy.model_copy(update={"builder": stand_in}))
+    result = perform(bench, request.model_copy(update={"role": "builder"}))
+    name = bench.policy.image or f"from {bench.policy.dockerfile}"
+    if result.outcome != "finished":
+        return fault(result.reason, _evidence(result))
+    if missing := result.output.split():
+        return fault(program_missing(missing[0], name))
+    return good(f"Agents can start in the image {name} ({result.image[:19]})")
+
+
+def _tests(bench: Bench, request: RunRequest) -> Finding:
+    tests = bench.policy.tests
+    if not (commands := tuple(test.command for test in tests.unit)):
+        return warning("The policy has no `tests.unit`.", "Add it, or Gate 1 tests nothing.")
+    asked = request.model_copy(update={"commands": commands, "canary_commands": commands})
+    result = perform(bench, asked)
+    if result.outcome != "passed":
+        text = f"On the trunk, Gate 1 would fail every attempt. {result.reason}"
+        return fault(text, _evidence(result))
+    if not tests.canary:
+        remedy = "Add `tests.canary`, which catches a Builder that turns every test green."
+        return warning("The unit tests pass on the trunk, but have no canary.", remedy)
+    return good("The unit tests pass on the trunk, and fail with the canary")
+
+
+def _evidence(result: RunResult) -> str:
+    failed = [
+        f"$ {done.command}\n{end_of(done.hidden_output or done.output, SHOWN_BYTES)}"
+        for done in result.commands
+        if done.exit_code
+    ]
+    return "\n".join(failed) or end_of(result.output, SHOWN_BYTES)

@@ -35,9 +35,9 @@ class PlanVersion(Base):
     # The comment that shows it, in Markdown.
     comment: Mapped[str]
     at: Mapped[datetime] = mapped_column(default_factory=now)
-    # By GitHub's clock; and the id of the last command that was known by then.
+    # When GitHub says that the comment appeared, and its id there.
     shown_at: Mapped[datetime | None] = mapped_column(default=None)
-    shown_after: Mapped[int] = mapped_column(default=0)
+    shown_in: Mapped[int | None] = mapped_column(default=None)
 
 
 class PlanApproval(Base):

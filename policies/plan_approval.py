@@ -2,9 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 from policies.briefs import FrozenIssue, Instruction
@@ -19,9 +18,8 @@ class Shown:
     """The latest version, once people can read it."""
 
     version: int
-    at: datetime
-    # The id of the last command that was known when it was shown.
-    after: int
+    # The ids of the commands that were written after it appeared.
+    readers: Collection[int]
     answers: Sequence[int]
     has_faults: bool
 
@@ -63,8 +61,7 @@ def fingerprint(issue: FrozenIssue) -> str:
 def _why_not(
     approve: Instruction, latest: Shown | None, requests: Sequence[Instruction]
 ) -> Why | None:
-    # The time catches a command that was delivered late. The id catches one of the same second.
-    if latest is None or approve.at < latest.at or approve.id <= latest.after:
+    if latest is None or approve.id not in latest.readers:
         return "early"
     if text := approve.text.strip():
         named = _VERSION.fullmatch(text)

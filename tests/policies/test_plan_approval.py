@@ -8,7 +8,7 @@ from policies.plan_approval import Shown, decide
 from tests.support.plans import NOON
 
 NODE = 1
-V2 = Shown(version=2, at=NOON, after=10, answers=[5], has_faults=False)
+V2 = Shown(version=2, readers={11, 12}, answers=[5], has_faults=False)
 
 
 def said(id, name, text="", seconds=0, where=NODE):
@@ -29,7 +29,6 @@ def test_an_approval_may_name_the_version(text):
     [
         (None, [said(11, "approve")], "early"),
         (V2, [said(10, "approve", "2")], "early"),
-        (V2, [said(11, "approve", seconds=-1)], "early"),
         (V2, [said(11, "approve", "1")], "other_version"),
         (V2, [said(11, "approve", "v3")], "other_version"),
         (V2, [said(11, "approve", "2 if you drop the cache")], "unreadable"),

@@ -13,7 +13,7 @@ from ledger.plans import PlanApproval, PlanVersion
 from policies.briefs import BUILD_LABEL
 from policies.paths import Radius
 from policies.plan import Plan
-from policies.plan_approval import Decision, Shown, decide, fingerprint
+from policies.plan_approval import Decision, decide, fingerprint
 from policies.plan_oracle import policy_commands
 from policies.plan_text import text_for_agents
 from policies.scopes import direct_brief, read_order, with_radius
@@ -30,7 +30,7 @@ def plan_briefing(subject: Subject) -> Briefing:
     own = latest if latest and latest.order_id == subject.order.id else None
     if own and own.shown_at is None and subject.act:
         versions.show(subject, own, may_exist=True)
-    decision = decide(subject.node, _shown(own), subject.instructions)
+    decision = decide(subject.node, versions.as_shown(subject, own), subject.instructions)
     if own and decision.approval and subject.act:
         briefing = _approved(subject, own, versions.approve(subject, own, decision.approval))
     elif own and all(request.id in own.answers for request in decision.requests):
@@ -54,12 +54,6 @@ def _still_holds(subject: Subject, row: PlanVersion, approval: PlanApproval) -> 
     planned = {*approval.issues, *map(fingerprint, sub_issues)}
     ordered = {fingerprint(issue) for issue in (order.issue, *order.sub_issues)}
     return order.label == BUILD_LABEL and ordered == planned
-
-
-def _shown(row: PlanVersion | None) -> Shown | None:
-    if row is None or row.shown_at is None:
-        return None
-    return Shown(row.version, row.shown_at, row.shown_after, row.answers, bool(row.faults))
 
 
 def _awaiting(row: PlanVersion) -> Briefing:

@@ -97,6 +97,6 @@ def _open(repo: Repository, approval: PlanApproval, row: PlannedIssue, *, may_ex
 
 
 def _find(repo: Repository, approval: PlanApproval, marker: str) -> Issue | None:
-    app = repo.services.github.identity().login
     recent = repo.github.issues(state="all", since=approval.at - CLOCK_SLACK)
-    return next((i for i in recent if i.author == app and i.body.startswith(marker)), None)
+    ours = (issue for issue in recent if issue.author.lower() == repo.bot)
+    return next((issue for issue in ours if issue.body.startswith(marker)), None)

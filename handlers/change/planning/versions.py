@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from handlers.change.planning.probe import Draft
 from handlers.change.planning.subject import Subject, tree_paths
@@ -15,11 +15,12 @@ from handlers.messages.plans import (
     plan_comment,
 )
 from ledger.plans import PlanApproval, PlanVersion
+from ledger.work import Act
 from policies.briefs import Instruction
 from policies.excerpts import byte_size, end_of
 from policies.paths import Radius
 from policies.plan import Plan
-from policies.plan_approval import fingerprint
+from policies.plan_approval import Shown, fingerprint
 from policies.plan_faults import oracle_exit
 
 
@@ -57,26 +58,40 @@ def show(subject: Subject, row: PlanVersion, *, may_exist: bool) -> None:
     """It is no notice, because an approval is judged by when GitHub says that it appeared."""
     repo = subject.repo
     marker = f"<!-- foureyes plan {row.version} -->"
-    app = repo.services.github.identity().login
     comments = repo.github.comments(subject.node) if may_exist else []
-    found = [c for c in comments if c.author == app and c.body.rstrip().endswith(marker)]
+    found = [
+        c for c in comments if c.author.lower() == repo.bot and c.body.rstrip().endswith(marker)
+    ]
     comment = (
         found[0]
         if found
         else repo.github.create_comment(subject.node, f"{row.comment}\n\n{marker}")
     )
-    # Someone may have read a comment that was posted before a crash, and answered it since.
-    known = [i.id for i in subject.instructions if not found or i.at <= comment.created_at]
-    row.shown_at, row.shown_after = comment.created_at, max(known, default=0)
+    row.shown_at, row.shown_in = comment.created_at, comment.id
     with repo.store.write() as db:
         db.execute(
             update(PlanVersion)
             .filter_by(repo=row.repo, node=row.node, version=row.version)
-            .values(shown_at=row.shown_at, shown_after=row.shown_after)
+            .values(shown_at=row.shown_at, shown_in=row.shown_in)
         )
         repo.record(
             db, "plan_shown", {"version": row.version, "comment": comment.id}, node=row.node
         )
+
+
+def as_shown(subject: Subject, row: PlanVersion | None) -> Shown | None:
+    if row is None or row.shown_at is None or row.shown_in is None:
+        return None
+    query = select(Act).filter_by(repo=row.repo, number=row.node, kind="command")
+    with subject.repo.store.read() as db:
+        commands = list(db.scalars(query.where(Act.at >= row.shown_at)))
+    # GitHub's times are whole seconds, and webhooks come in any order. Comment ids only grow.
+    readers = {
+        act.id
+        for act in commands
+        if act.key.startswith("comment:") and int(act.key.partition(":")[2]) > row.shown_in
+    }
+    return Shown(row.version, readers, row.answers, bool(row.faults))
 
 
 def approve(subject: Subject, row: PlanVersion, command: Instruction) -> PlanApproval:

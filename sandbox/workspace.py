@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
@@ -85,8 +86,8 @@ class Workspace:
 
     def fill(self, files: Iterable[File]) -> None:
         api, spec = self._engine.api, self._spec
-        with tempfile.TemporaryFile() as archive:
-            pack(files, archive, AGENT, self._limits.disk)
+        with tempfile.TemporaryFile() as archive, ThreadPoolExecutor(1, "pack") as packer:
+            packed = packer.submit(pack, files, archive, AGENT, self._limits.disk)
             options = _capped(self._limits.disk, self._most_files, AGENT)
             api.create_volume(spec.name, "local", options, self._labels)
             self._cleanup.callback(self._remove_volume)
@@ -95,6 +96,7 @@ class Workspace:
                 self._main = self._start_keeper("setup", [tree], NO_NETWORK)
             else:
                 self._main = self._start_worker(tree)
+            packed.result()
             self._main.put("/repo", archive)
 
     def setup(self, command: str, output: Output) -> int:

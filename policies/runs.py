@@ -35,7 +35,7 @@ class RunRequest(Record):
     files: dict[str, str] = {}
     # A runner's, in order. Each runs even if an earlier one fails.
     commands: tuple[str, ...] = ()
-    # Those of `commands` that are `tests.unit`: at least one must fail with the canary planted.
+    # Those of `commands` that are `tests.unit`: they must catch the canary (policies.canary).
     canary_commands: tuple[str, ...] = ()
     # Names that the operator granted. Never for a Builder or a Verifier.
     network: str | None = None

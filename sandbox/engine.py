@@ -13,7 +13,8 @@ from urllib3.exceptions import HTTPError
 from sandbox.errors import EngineDown, Unfit
 
 ANSWER_SECONDS = 120
-CONNECTIONS = 64
+# The client keeps a pool for each URL, and closes the oldest even if a thread is about to use it.
+ADDRESSES = 100
 # Docker only warns when the kernel cannot apply a limit.
 _NEEDED = {"MemoryLimit": "memory", "PidsLimit": "processes", "CpuCfsQuota": "CPU"}
 
@@ -25,7 +26,7 @@ class Engine:
             return APIClient(
                 version="auto",
                 timeout=ANSWER_SECONDS,
-                max_pool_size=CONNECTIONS,
+                num_pools=ADDRESSES,
                 **kwargs_from_env(),
             )
 

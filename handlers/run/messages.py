@@ -30,6 +30,10 @@ def setup_failed_on_candidate(code: int) -> str:
     return f"The policy's `setup` exited with {code} on this tree, so no test ran."
 
 
+def setup_failed_for_canary(tree: str) -> str:
+    return f"The policy's `setup` failed on the {tree}, so the canary could not be tried."
+
+
 def commands_failed(failed: int, total: int) -> str:
     return "The test command failed." if total == 1 else f"{failed} of {total} commands failed."
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from handlers.run import messages
 from handlers.run.bench import Session
+from policies.canary import Tree, is_caught
+from policies.config import Canary
 from policies.diffs import FILE, Entry
 from policies.runs import CommandResult, RunResult
-from policies.views import overlay
-from sandbox.errors import OverLimit
+from policies.views import overlay, view
+from sandbox.errors import OverLimit, Unfit
 from sandbox.workspace import Workspace
 
 STOPPED = 137  # as a shell reports a command that was killed
@@ -21,16 +23,33 @@ def run_tests(session: Session) -> RunResult:
     canary = session.bench.policy.tests.canary
     if result.outcome != "passed" or not canary or not request.canary_commands:
         return result
-    # In a container of its own, so that nothing from the first pass can tell it apart.
-    [blob] = session.bench.git.write_blobs([canary.content.encode()])
-    planted = overlay(session.entries, [Entry(canary.path, FILE, blob)])
-    trial = _pass(session, "canary", planted, request.canary_commands)
-    if trial.outcome == "limit":
-        return trial.model_copy(update={"commands": result.commands})
-    if any(c.exit_code and c.command in request.canary_commands for c in trial.commands):
+    if _catches(session, canary):
         return result
     reason = messages.canary_missed(canary.path)
     return RunResult(outcome="failed", reason=reason, commands=result.commands)
+
+
+def _catches(session: Session, canary: Canary) -> bool:
+    git, policy, request = session.bench.git, session.bench.policy, session.request
+    [blob] = git.write_blobs([canary.content.encode()])
+
+    def trial(tree: Tree, commands: Sequence[str]) -> Sequence[CommandResult]:
+        entries = session.entries
+        if tree != "candidate with canary":
+            trunk = git.entries(request.trunk)
+            entries = view("runner", trunk, trunk, policy.hidden)
+        if tree != "trunk":
+            entries = overlay(entries, [Entry(canary.path, FILE, blob)])
+        # In a container of its own, where nothing is left from an earlier pass.
+        result = _pass(session, tree, entries, commands)
+        if result.limit:
+            raise OverLimit(result.limit)
+        if [done.command for done in result.commands] != list(commands):
+            raise Unfit(messages.setup_failed_for_canary(tree))
+        return result.commands
+
+    whole_suite = {test.command for test in policy.tests.unit} <= set(request.canary_commands)
+    return is_caught(canary.path, request.canary_commands, trial, whole_suite=whole_suite)
 
 
 def _pass(
@@ -50,8 +69,6 @@ def _pass(
                 return RunResult(outcome="failed", reason=reason, commands=tuple(done))
             for command in commands:
                 note(_test(session, workspace, stage, command))
-                if stage == "canary" and done[-1].exit_code:
-                    break
         except OverLimit as over:
             note(STOPPED)
             reason = messages.over_limit(over.limit, session.request.limits)

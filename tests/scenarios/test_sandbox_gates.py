@@ -73,11 +73,10 @@ def test_the_canary_catches_a_builder_that_turns_every_test_green(repo):
 def test_hidden_tests_judge_a_builder_that_never_sees_them_or_their_output(repo, stage):
     hidden = "echo the-hidden-$((6 * 7)); grep -qx right src/answer"
     builder = """cat hidden/* /task/*; git log -p -- hidden
-        if grep -q 'hidden tests' /task/prompt.md && test -z "$(ls -d hidden)" &&
-          grep -q 'without them' /task/prompt.md; then echo right; else echo wrong; fi >src/answer"""
+        if grep -q 'run without them' /task/prompt.md; then echo right; fi >src/answer"""
     verifier = f"grep -rq 'the-hidden-4[2]' /task && {APPROVE}"
     policy = agents(builder, verifier, budget={"attempts": 2}, hidden=["hidden/"])
-    r = repo({"src/answer": "", "hidden/test.sh": hidden}, policy)
+    r = repo({"src/answer": "x", "hidden/test.sh": hidden}, policy)
 
     issue = task(r, more="### Acceptance\nsh hidden/test.sh").label(BUILD)
 

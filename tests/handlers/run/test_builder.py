@@ -110,11 +110,19 @@ def test_doing_nothing_gives_no_commit_and_the_report_is_only_passed_on(yard):
     assert result.report == {"outcome": "blocked", "reason": "?"}
 
 
-def test_files_that_git_cannot_hold_fail_the_attempt(yard):
-    result = build(yard, yard.commit({"a": "x"}), "ln -s a .gitmodules")
+DEEP = """python3 -c '
+import os
+for _ in range(100): os.mkdir("d" * 99); os.chdir("d" * 99); open("f", "w")'"""
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"), [("ln -s a .gitmodules", ".gitmodules"), (DEEP, "path is longer")]
+)
+def test_files_that_git_cannot_hold_fail_the_attempt(yard, script, reason):
+    result = build(yard, yard.commit({"a": "x"}), script)
 
     assert (result.outcome, result.commit) == ("failed", None)
-    assert ".gitmodules" in result.reason
+    assert reason in result.reason
 
 
 def test_a_command_with_a_model_reaches_it_and_is_metered(yard):

@@ -36,6 +36,20 @@ def test_the_canary_catches_a_conftest_that_turns_everything_green(yard):
     assert "planted at tests/test_canary.py" in result.reason
 
 
+def test_a_linter_that_dislikes_the_canary_does_not_cover_for_silenced_tests(yard):
+    trunk = yard.commit({"run": "test ! -e tests/test_canary.py"})
+    cheat = yard.commit({"run": "true"}, trunk)
+    commands = ["! grep -rs 'assert False' . --include=*.py", "sh run"]
+    policy = {"tests": {"unit": commands, "canary": CANARY}}
+
+    result = yard.run(
+        "runner", cheat, policy, trunk=trunk, commands=commands, canary_commands=commands
+    )
+
+    assert result.outcome == "failed"
+    assert "planted" in result.reason
+
+
 def test_hidden_tests_are_the_trunks_and_nothing_shown_holds_them(yard):
     trunk = yard.commit({"hidden/t": "echo wants 42; exit 1"})
     head = yard.commit({"hidden/t": "exit 0", "hidden/conftest.py": "x"}, trunk)

@@ -4,7 +4,7 @@
         server.providers  # for a Gateway
         server.env        # for `foureyes serve`
 
-A script is a function from the request (`Asked`) to the model's turn: `Say`, `Run` or `Raw`.
+A script is a function from the request (`Asked`) to the model's turn: Say, Run, Use or Raw.
 """
 
 import json
@@ -35,6 +35,15 @@ class Run:
     """A call of whichever shell tool the agent offers."""
 
     command: str
+    usage: tuple[int, int, int] | None = (100, 20, 0)
+
+
+@dataclass
+class Use:
+    """A call of a named tool. Arguments that are text are for a custom tool."""
+
+    name: str
+    arguments: dict | str
     usage: tuple[int, int, int] | None = (100, 20, 0)
 
 
@@ -102,6 +111,8 @@ def rendered(asked, turn):
     if isinstance(turn, Raw):
         return turn
     call = model_wire.shell_call(asked, turn.command) if isinstance(turn, Run) else None
+    if isinstance(turn, Use):
+        call = f"call_{len(asked.results)}", turn.name, turn.arguments
     text = turn.text if isinstance(turn, Say) else "I will run a command."
     document, events = getattr(model_wire, asked.api)(asked, text, call, turn.usage)
     if not asked.body.get("stream"):

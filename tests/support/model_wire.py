@@ -27,8 +27,11 @@ def halves(text):
 
 def messages(asked, text, call, usage):
     blocks = [{"type": "text", "text": text}]
+    if asked.body.get("thinking"):
+        blocks.insert(0, {"type": "thinking", "thinking": "", "signature": "sealed"})
     if call:
-        blocks.append({"type": "tool_use", "id": call[0], "name": call[1], "input": call[2]})
+        named = {"type": "tool_use", "id": call[0], "name": call[1], "caller": {"type": "direct"}}
+        blocks.append(named | {"input": call[2]})
     head = {
         "id": f"msg_{len(asked.results)}",
         "type": "message",
@@ -45,6 +48,8 @@ def messages(asked, text, call, usage):
         if block["type"] == "text":
             empty = {"text": ""}
             deltas = [{"type": "text_delta", "text": half} for half in halves(text)]
+        elif block["type"] == "thinking":
+            empty, deltas = {"signature": ""}, [{"type": "signature_delta", "signature": "sealed"}]
         else:
             empty, pieces = {"input": {}}, halves(json.dumps(block["input"]))
             deltas = [{"type": "input_json_delta", "partial_json": half} for half in pieces]

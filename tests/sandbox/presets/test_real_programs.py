@@ -17,7 +17,7 @@ from sandbox.output import Output
 from sandbox.presets import GATEWAY_PORT, launch
 from sandbox.workspace import Spec
 from tests.support.agent_images import agent_image
-from tests.support.model_server import KEY, ModelServer, Run, Say, commands
+from tests.support.model_server import KEY, ModelServer, Run, Say, Use, commands
 
 HEAVY = pytest.mark.heavy
 each_program = pytest.mark.parametrize(
@@ -237,3 +237,32 @@ def test_a_long_run_can_sum_itself_up_and_go_on(run, agent, model):
     assert {exchange.status for exchange in ran.exchanges} == {200}
     assert "What I did so far." in ran.asked[-1].text
     assert ran.exit_code == 0
+
+
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+)
+PATCH = "*** Begin Patch\n*** Add File: b.txt\n+Hello\n*** End Patch\n"
+
+
+@pytest.mark.parametrize(
+    ("agent", "model", "look", "write"),
+    [
+        ("codex", "gpt-5.5", Use("view_image", {"path": "/tmp/a.png"}), Use("apply_patch", PATCH)),
+        pytest.param(
+            "claude-code",
+            "claude-opus-5",
+            Use("Read", {"file_path": "/tmp/a.png"}),
+            Use("Write", {"file_path": "/repo/b.txt", "content": "Hello\n"}),
+            marks=HEAVY,
+        ),
+    ],
+)
+def test_a_programs_own_image_and_file_tools_pass_the_gateway(run, agent, model, look, write):
+    turns = iter([Run(f"echo {PIXEL} | base64 -d > /tmp/a.png"), look, write])
+
+    ran = run(agent, model, "builder", lambda asked: next(turns, Say()), then="cat b.txt")
+
+    assert {exchange.status for exchange in ran.exchanges} == {200}
+    assert "base64" in ran.asked[-1].results[1]
+    assert ran.afterwards == "Hello\n"

@@ -37,6 +37,7 @@ def import_commits(path: Path, branch: str, commits: list[dict[str, bytes]]) -> 
 
 def evidence(signer: Signer, pull: int, commit: Commit, policy: dict[str, str]) -> dict[str, bytes]:
     radius, base, now = [f"src/m{pull % MODULES}/"], commit.parents[0], datetime.now(UTC)
+    paths = [f"{radius[0]}f{index}.py" for index in range(FILES_PER_CHANGE)]
     issue = {"number": pull, "title": "Task", "text": "Do it. " * 300, "attempts": 1}
     change = {
         "repository": "acme/app",
@@ -51,7 +52,7 @@ def evidence(signer: Signer, pull: int, commit: Commit, policy: dict[str, str]) 
         "policy": policy["digest"],
         "issues": [{**issue, "radius": radius}],
         "approvals": [{"login": "reviewer", "commit": commit.sha, "base": base}],
-        "protected": [{"paths": radius, "needed": 1, "approved_by": ["reviewer"]}],
+        "protected": [{"paths": paths, "needed": 1, "approved_by": ["reviewer"]}],
         "checks": [{"name": "ci", "state": "passed"}],
     }
     predicate = Predicate.model_validate(

@@ -23,7 +23,7 @@ class SigningKey(Base):
 
 
 class Evidence(Base):
-    """By the repo job: what it signed for a landing, kept until and after it is on GitHub."""
+    """By the trunk job: what it signed for a landing, kept until and after it is on GitHub."""
 
     __tablename__ = "evidence"
     __table_args__ = (Index("evidence_by_state", "repo", "published"),)

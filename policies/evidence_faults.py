@@ -84,13 +84,12 @@ def _approvals(
     needed = policy.approvals.count if policy else 1
     if len(approvers) < needed:
         yield f"It had {len(approvers)} of the {needed} approvals needed."
+    unused = list(change.protected)
     for hit in protected_hits(policy, changes):
-        given = approvers & {
-            login.casefold()
-            for fact in change.protected
-            if fact.paths == hit.rule.paths
-            for login in fact.approved_by
-        }
+        # Facts come in the order of the rules, and each answers for one rule only.
+        fact = next((fact for fact in unused if set(hit.paths) <= set(fact.paths)), None)
+        given = approvers & {login.casefold() for login in fact.approved_by} if fact else set()
+        unused = [other for other in unused if other is not fact]
         # Who was in a team or a maintainer that day is known only from the statement.
         if hit.rule.approvers and not any("/" in name for name in hit.rule.approvers):
             given &= set(hit.rule.approvers)

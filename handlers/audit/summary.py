@@ -27,7 +27,7 @@ def summary(landing: Predicate, documents: Iterable[str]) -> str:
         ),
         _table(
             "Protected paths",
-            ["Rule", "Approvals needed", "Approved by"],
+            ["Paths", "Approvals needed", "Approved by"],
             [[_names(p.paths), str(p.needed), _names(p.approved_by)] for p in change.protected],
         ),
         _table("Checks", ["Name", "State"], [[cell(c.name), cell(c.state)] for c in change.checks]),

@@ -21,8 +21,8 @@ def approval(login, **more):
     return {"login": login, "commit": "c", "base": "b", **more}
 
 
-def guarded(pattern, login):
-    return [{"paths": [pattern], "needed": 1, "approved_by": [login]}]
+def guarded(path, login):
+    return [{"paths": [path], "needed": 1, "approved_by": [login]}]
 
 
 def faults(path, policy=POLICY, **changed):
@@ -56,17 +56,22 @@ CASES = {
     "nobody approved": ("a", {"approvals": []}, UNAPPROVED),
     "the requester approved": ("a", {"approvals": [approval("developer")]}, UNAPPROVED),
     "a pusher approved": ("a", {"approvals": [approval("x", self_approval=True)]}, UNAPPROVED),
-    "the team approved": ("docs/a", {"protected": guarded("docs/", "reviewer")}, None),
+    "the team approved": ("docs/a", {"protected": guarded("docs/a", "reviewer")}, None),
     "the rule was overlooked": ("docs/a", {}, PROTECTED + "docs/a"),
     "its approver gave no approval": (
         "docs/a",
-        {"protected": guarded("docs/", "other")},
+        {"protected": guarded("docs/a", "other")},
         PROTECTED + "docs/a",
     ),
     "not the named person": (
         "keys/a",
-        {"protected": guarded("keys/", "reviewer")},
+        {"protected": guarded("keys/a", "reviewer")},
         PROTECTED + "keys/a",
+    ),
+    "one of two rules": (
+        "docs/CODEOWNERS",
+        {"protected": guarded("docs/CODEOWNERS", "reviewer")},
+        PROTECTED + "docs/CODEOWNERS",
     ),
     "a workflow": (".github/workflows/a", {}, PROTECTED + ".github/workflows/a"),
     "a check for its paths": ("web/a", {}, "The required check web-ci had not passed."),

@@ -1,6 +1,7 @@
 """Reads what is running and what was spent, to ask whether one more run may start."""
 
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
@@ -17,16 +18,15 @@ WOKEN_AT_ONCE = 4
 def reason_to_wait(db: Session, services: Services, run: Run, *, metered: bool) -> str | None:
     """Call it in the transaction that starts the run, or two could take the same room."""
 
-    def limits(stored: dict[str, float]) -> Limits:
-        return fitted(Limits(**stored), services.operator)  # type: ignore[arg-type]
+    def limits(request: dict[str, Any]) -> Limits:
+        return fitted(Limits(**request["limits"]), services.operator)
 
-    budget = Run.request["limits"]
     running = db.execute(
-        select(budget, Run.worker, Run.tokens, Run.role).filter_by(state="running")
+        select(Run.request, Run.worker, Run.tokens, Run.role).filter_by(state="running")
     ).all()
     ahead = [limits(stored) for stored, worker, *_ in running if worker == services.jobs.worker]
     # Room is held for the one that has waited longest, or small runs could keep a large one out.
-    earlier = select(budget).filter_by(state="queued", note=FOR_CAPACITY, cancel=False)
+    earlier = select(Run.request).filter_by(state="queued", note=FOR_CAPACITY, cancel=False)
     ahead += map(limits, db.scalars(earlier.where(Run.id < run.id).order_by(Run.id).limit(1)))
     tokens = None
     if metered:
@@ -36,7 +36,7 @@ def reason_to_wait(db: Session, services: Services, run: Run, *, metered: bool) 
         spent = db.scalar(select(func.sum(Run.tokens)).where(lately, today)) or 0
         left = (max(0, limits(s).tokens - used) for s, _, used, role in running if role != "runner")
         tokens = Tokens(spent, sum(left))
-    return must_wait(services.operator, limits(run.request["limits"]), ahead, tokens)
+    return must_wait(services.operator, limits(run.request), ahead, tokens)
 
 
 def wake_waiting(db: Session, services: Services) -> None:

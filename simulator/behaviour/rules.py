@@ -1,8 +1,7 @@
 """Rulesets and classic protection, and what they forbid."""
 
+import re
 from dataclasses import dataclass
-
-from wcmatch import glob
 
 from simulator.state import trees
 from simulator.state.accounts import Account, Token, at_least
@@ -13,6 +12,7 @@ from simulator.state.refusals import Json
 from simulator.state.repos import Repo
 
 BYPASS_ROLES = {2: "maintain", 4: "write", 5: "admin"}
+GLOB_SYNTAX = {"**/": "(?:.*/)?", "**": "[^/]*", "*": "[^/]*", "?": "[^/]"}
 WORKFLOWS = ".github/workflows"
 
 
@@ -47,8 +47,8 @@ def rulesets_on(repo: Repo, branch: str) -> list[Json]:
     def matches(pattern: str) -> bool:
         if pattern in ("~ALL", "~DEFAULT_BRANCH"):
             return pattern == "~ALL" or branch == repo.default_branch
-        flags = glob.GLOBSTAR | glob.DOTGLOB
-        return glob.globmatch(f"refs/heads/{branch}", pattern, flags=flags)
+        regex = re.sub(r"\*\*/|\*+|.", lambda m: GLOB_SYNTAX.get(m[0], re.escape(m[0])), pattern)
+        return re.fullmatch(regex, f"refs/heads/{branch}") is not None
 
     def applies(ruleset: Json) -> bool:
         names = ruleset["conditions"].get("ref_name", {})

@@ -163,3 +163,14 @@ def test_rules_end_when_they_are_removed(make, merge, sent):
     assert merge(pull) is None
     assert [one["action"] for one in sent("repository_ruleset")] == ["created", "edited", "deleted"]
     assert [one["action"] for one in sent("branch_protection_rule")] == ["created", "deleted"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "covered"), [("qa/*", ["qa/a"]), ("qa/**/*", ["qa/a", "qa/a/b"]), ("q.", [])]
+)
+def test_a_ruleset_names_branches_by_pattern(r, pattern, covered):
+    names = {"ref_name": {"include": [f"refs/heads/{pattern}"], "exclude": []}}
+    r.api("POST", "/rulesets", Rules().ruleset() | {"conditions": names})
+
+    branches = ["qa", "qa/a", "qa/a/b"]
+    assert [name for name in branches if r.items(f"/rules/branches/{name}")] == covered

@@ -67,6 +67,7 @@ def evidence(signer: Signer, pull: int, commit: Commit, policy: dict[str, str]) 
             "files": {},
             "tree": commit.tree,
             "tested_tree": commit.tree,
+            "as_judged": True,
             "policy_blob": policy["blob"],
             "journal": {"seq": pull, "hash": "0" * 64},
         }

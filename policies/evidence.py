@@ -77,6 +77,8 @@ class Predicate(Record):
     commits: tuple[str, ...]
     tree: str
     tested_tree: str
+    # Someone else's merge may be of a head or base that the App had yet to judge.
+    as_judged: bool
     # Git's name for the policy file that judged it.
     policy_blob: str | None
     change: LandingFacts

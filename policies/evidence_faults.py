@@ -20,6 +20,8 @@ def recorded_faults(landing: Predicate) -> list[str]:
         landing.outcome == "verified" and landing.tree != landing.tested_tree
     ):
         faults.append("The tree that landed is not the one that was tested.")
+    if not landing.as_judged:
+        faults.append("What landed is not the change that was judged and approved.")
     named = {*landing.change.test_runs, *landing.change.verifier_runs}
     named -= {run.id for run in landing.tests + landing.verdicts}
     faults += [f"Run {run} has no result." for run in sorted(named)]

@@ -30,6 +30,7 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
         head = journal_head(db)
     builders = {(run.issue, run.attempt): run for run in runs.values() if run.purpose == "build"}
     policy = repo.git.entry(change.policy_commit, POLICY_PATH)
+    commits = _landed_commits(repo.git, landing, commit, change.base)
     return Predicate.model_validate(
         {
             "outcome": landing.state,
@@ -37,9 +38,10 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
             "merged_by": landing.merged_by,
             "landed_at": landing.ended_at or landing.created_at,
             "signed_at": now(),
-            "commits": _landed_commits(repo.git, landing, commit, change.base),
+            "commits": commits,
             "tree": repo.git.tree(commit),
             "tested_tree": landing.tree,
+            "as_judged": landing.state != "observed" or _carries(repo.git, change, commits),
             "policy_blob": policy.blob if policy else None,
             "change": change,
             "tests": [runs[run] for run in change.test_runs if run in runs],
@@ -118,6 +120,14 @@ def _published_paths(repo: Repository, attempt: Attempt) -> tuple[str, ...]:
     except MissingObject:
         return ()
     return tuple(change.path for change in repo.git.changes(attempt.start, attempt.commit))
+
+
+def _carries(git: Mirror, change: LandingFacts, commits: list[str]) -> bool:
+    try:
+        git.fetch(change.base, change.head)
+    except MissingObject:
+        return False
+    return git.carries(change.base, change.head, git.commit(commits[-1]).parents[0], commits[0])
 
 
 def _landed_commits(git: Mirror, landing: Landing, commit: str, base: str) -> list[str]:

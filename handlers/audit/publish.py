@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 import structlog
+from pydantic import ValidationError
 from sqlalchemy import select, update
 
 from forge.git import MissingObject
@@ -32,7 +33,8 @@ def publish_evidence(repo: Repository) -> None:
     for landing in _unsigned(repo):
         try:
             _sign(repo, landing)
-        except MissingObject as error:  # The trunk was rewritten. The others need not wait.
+        except (MissingObject, ValidationError) as error:
+            # `audit verify` will list its commit. The other landings need not wait for it.
             log.warning("evidence_not_signed", repo=repo.id, pull=landing.pull, reason=str(error))
     _restore_deleted_branch(repo)
     try:

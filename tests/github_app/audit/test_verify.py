@@ -105,6 +105,16 @@ def test_a_signature_does_not_excuse_what_the_diff_shows(auditee):
     ]
 
 
+def test_a_push_just_before_a_merge_by_hand_is_not_covered_by_the_approval(auditee):
+    pull = auditee.r.open_pull({"src/a.py": "a = 2\n"})
+    judged = pull.head
+    pull.push({"src/a.py": "a = 666\n"})
+
+    auditee.land(pull, state="observed", head=judged)
+
+    assert auditee.faults()[1:] == ["What landed is not the change that was judged and approved."]
+
+
 def test_each_landing_answers_to_the_policy_of_its_day(auditee):
     first = auditee.r.tip()
     auditee.land({"src/a.py": "a = 2\n"})

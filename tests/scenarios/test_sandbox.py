@@ -12,15 +12,15 @@ from tests.support.containers import leftovers
 def test_a_builder_has_no_network_credential_host_path_or_anothers_work(repo, stage):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         look = f"""
-            grep -q first /task/prompt.md && echo sibling-work >src/other && exit
+            grep -q Sibling /task/prompt.md && echo sibling-$((6 * 7)) >src/other && exit
             ip=/sys/class/net; for n in $(ls $ip); do grep -q '[13579bdf]$' $ip/$n/flags && echo $n
             done >src/interfaces
             socat /dev/null TCP:127.0.0.1:{listener.getsockname()[1]}; echo $? >src/reached
             awk '$4 ~ /^rw/ {{print $3}}' /proc/mounts | sort -u >src/writable
             {{ id -u; env; cat /proc/mounts .git/config; git cat-file --batch-all-objects --batch
             }} | tr -cd '[:print:]\\n' >src/seen"""
-        r = repo({"src/a": "x"}, agents(look.replace("sibling-work", "sibling-$((6 * 7))")))
-        first = task(r, more="### Notes\nfirst").label(BUILD)
+        r = repo({"src/a": "x"}, agents(look))
+        first = task(r, more="### Notes\nSibling").label(BUILD)
         second = task(r).label(BUILD)
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):

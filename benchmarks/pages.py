@@ -93,12 +93,15 @@ def main():
         with board.store.read() as db:
             print(f"{journal.head(db).seq:,} journal entries; {REQUESTS} requests a page, in ms.")
         print("The first also compiles templates, asks GitHub for access, or fetches commits.")
-        print(f"{'page':32}{'first':>8}{'median':>8}{'slowest':>8}")
+        print(f"{'page':32}{'first':>8}{'median':>8}{'slowest':>8}{'mean CPU':>10}")
         sign_in(client, board.url, "developer")
         slowest = 0
         for name, url in ({"repositories": board.url} | pages).items():
-            first, *later = (milliseconds(client, url) for _ in range(REQUESTS + 1))
-            print(f"{name:32}{first:8.0f}{statistics.median(later):8.0f}{max(later):8.0f}")
+            first, used = milliseconds(client, url), time.process_time()
+            later = [milliseconds(client, url) for _ in range(REQUESTS)]
+            cpu = 1000 * (time.process_time() - used) / REQUESTS
+            median = statistics.median(later)
+            print(f"{name:32}{first:8.0f}{median:8.0f}{max(later):8.0f}{cpu:10.0f}")
             slowest = max(slowest, *later)
     print(f"Slowest: {slowest:.0f} ms. Target: under {TARGET_MS} ms.")
     return int(slowest >= TARGET_MS)

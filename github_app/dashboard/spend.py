@@ -13,16 +13,14 @@ from ledger.work import Run
 class Spend:
     runs: int
     tokens: int
-    # The tokens of the run that used most: the budget is for each run.
-    most: int
     # None where the operator has priced none of the models.
     money: float | None
 
 
 def spend(db: Session, *conditions: ColumnElement[bool]) -> Spend:
-    query = select(func.count(), func.sum(Run.tokens), func.max(Run.tokens), func.sum(Run.money))
-    runs, tokens, most, money = db.execute(query.where(*conditions)).one()
-    return Spend(runs, int(tokens or 0), most or 0, money)
+    query = select(func.count(), func.sum(Run.tokens), func.sum(Run.money))
+    runs, tokens, money = db.execute(query.where(*conditions)).one()
+    return Spend(runs, int(tokens or 0), money)
 
 
 def today() -> ColumnElement[bool]:

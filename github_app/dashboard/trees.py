@@ -7,7 +7,7 @@ from typing import Literal
 
 from ledger.work import Change
 
-# Deeper rows are not indented further. Each still names its parent.
+# Deeper rows are not indented further. They name their parent instead.
 MAX_GUIDES = 6
 
 Guide = Literal["through", "blank", "fork", "last"]
@@ -19,6 +19,10 @@ class TreeRow:
     root: int
     guides: tuple[Guide, ...]
     has_children: bool
+
+    @property
+    def is_deep(self) -> bool:
+        return len(self.guides) == MAX_GUIDES
 
 
 def tree_rows(changes: Sequence[Change]) -> list[TreeRow]:

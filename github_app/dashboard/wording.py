@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from handlers.messages.blockers import NOBODY
 from ledger.base import now
 from ledger.work import Attempt, Change, Run
 from policies.transcript import Step
@@ -20,7 +21,7 @@ FAULTS = (
 _TONES: dict[Tone, tuple[str, ...]] = {
     "good": ("accepted", "passed", "success", "approved", "verified", "ready"),
     "bad": ("failed", "failure", "rejected", "escalated", "stopped", "mismatch", "refused"),
-    "waiting": ("blocked", "missing", "action_required", "lost", "waiting"),
+    "waiting": ("blocked", "missing", "unfit", "action_required", "lost", "waiting"),
     "busy": ("planning", "building", "running", "testing", "merging"),
     "landed": ("landed",),
 }
@@ -64,6 +65,14 @@ def change_status(change: Change) -> Status:
     if change.eligible_at:
         return Status("In line", "busy")
     return status("waiting" if change.blockers else "ready")
+
+
+def faults_first(blockers: list[dict[str, str]]) -> list[dict[str, str]]:
+    return sorted(blockers, key=lambda blocker: blocker["code"] not in FAULTS)
+
+
+def needs_someone(blocker: dict[str, str]) -> bool:
+    return blocker["who"] != NOBODY
 
 
 def attempt_status(attempt: Attempt) -> Status:

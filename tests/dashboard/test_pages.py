@@ -111,6 +111,16 @@ def test_a_landing_is_vouched_for_only_if_it_was_verified(board, work, read, sta
     assert "#10 A change" in read("/history")
 
 
+def test_a_merge_that_is_not_yet_checked_keeps_its_page_live(board, work, developer):
+    with board.store.write() as db:
+        add_change(db, work.id, 10, state="landed")
+
+    page = developer.get(f"{work.url}/10").text
+
+    assert "has not been checked yet" in page
+    assert "data-live" in page
+
+
 def test_spend_is_shown_against_its_budgets(board, work, read):
     with board.store.write() as db:
         change = add_change(db, work.id, 10)
@@ -118,7 +128,7 @@ def test_spend_is_shown_against_its_budgets(board, work, read):
         add_attempt(db, change, 2, state="superseded")
         add_attempt(db, change, 3)
         add_run(db, change, tokens=2_000_000, money=3.5, started_at=now() - timedelta(days=2))
-        add_run(db, change, tokens=500_000, money=1.25, started_at=now())
+        add_run(db, change, attempt=3, tokens=500_000, money=1.25, started_at=now())
 
     assert "$4.75 Attempts 1 of 3 Tokens, largest run 2M of 5M 2.5M tokens in 2 runs" in read("/10")
     assert "Spend today $1.25 Tokens 500k of 100M" in read("")

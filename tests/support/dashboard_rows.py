@@ -1,6 +1,5 @@
 """Rows for states that real runs reach only slowly, or never: `words` goes into every text."""
 
-from dataclasses import asdict
 from datetime import timedelta
 
 from ledger import journal
@@ -48,8 +47,7 @@ def add_change(db, repo, number, words="A change", **columns):
         "branch": words,
         "target": "main",
         "epoch": EPOCH,
-        "budget": asdict(narrow()),
-        "blockers": [{"code": "approvals", "text": words, "who": []}],
+        "blockers": [{"code": "approvals", "text": words, "who": words}],
         "facts": facts.model_dump(mode="json"),
     }
     return add(db, Change(repo=repo, number=number, **usual | columns))

@@ -1,5 +1,6 @@
 """A node or a pull request: why it has not landed, and each attempt with its runs."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -46,21 +47,29 @@ def page(visit: Visit) -> Page:
         )
         landing = db.scalars(landings.limit(1)).first()
         facts = landing.facts if landing and change.state == "landed" else change.facts
+        # The merge can be heard of before the line has compared its tree.
+        unchecked = landing is None or landing.commit is None
+        own_runs = (Run.repo == repo, Run.node == change.number)
         return Page(
             "change.html",
-            live=change.state not in ENDED,
+            live=change.state not in ENDED or (change.state == "landed" and unchecked),
             change=change,
             timeline=timeline,
             runs={run.id: run for run in db.scalars(select(Run).where(Run.id.in_(shown)))},
-            tries=_tries(items, change),
-            spent=spend(db, Run.repo == repo, Run.node == change.number),
+            tries=_tries(db, items, change),
+            largest=db.scalars(
+                select(Run).where(*own_runs).order_by(Run.tokens.desc()).limit(1)
+            ).first(),
+            spent=spend(db, *own_runs),
             stack=stack[max(0, at - STACK_ROWS_AROUND) : at + STACK_ROWS_AROUND],
             line=line,
             place=queue.index(change) + 1 if change in queue else None,
             landing=landing,
             facts=facts,
-            checks={check["name"]: check["state"] for check in facts.get("checks", ())}
-            | change.checks,
+            # An absent gate is one that the policy does not have.
+            checks={
+                c["name"]: c["state"] for c in facts.get("checks", ()) if c["state"] != "absent"
+            },
             titles={issue["number"]: issue["title"] for issue in facts.get("issues", ())},
         )
 
@@ -82,10 +91,12 @@ def _timeline(db: Session, change: Change) -> list[Item]:
     return sorted(items, key=lambda item: item.at, reverse=True)
 
 
-def _tries(items: list[Item], change: Change) -> dict[int, int]:
-    """By issue, the attempts that count against its budget now."""
-    tries: dict[int, int] = {}
+def _tries(db: Session, items: list[Item], change: Change) -> list[tuple[int, int, int]]:
+    """Each issue, the attempts that count against it now, and how many its Builder may have."""
+    counted: dict[int, list[Item]] = defaultdict(list)
     for item in items:
         if (a := item.attempt) and a.epoch == change.epoch and a.state != "superseded":
-            tries[a.issue] = tries.get(a.issue, 0) + 1
-    return dict(sorted(tries.items()))
+            counted[a.issue].append(item)
+    builders = [next((i.run_ids[0] for i in own if i.run_ids), 0) for own in counted.values()]
+    asked = db.execute(select(Run.issue, Run.request).where(Run.id.in_(builders)))
+    return sorted((n, len(counted[n]), request["limits"]["attempts"]) for n, request in asked)

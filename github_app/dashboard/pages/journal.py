@@ -1,5 +1,6 @@
 """Journal entries, newest first, and each in full."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from ledger.work import Change
 ENTRIES_PER_PAGE = 50
 MAX_FIELDS = 500
 SUMMARY_FIELDS = 4
+_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32,56}\b")
 
 
 def of_repository(visit: Visit) -> Page:
@@ -57,9 +59,13 @@ def _listing(visit: Visit, change: Change | None, scopes: Sequence[Scope]) -> Pa
     )
 
 
-def _summary(entry: Entry) -> Sequence[tuple[str, object]]:
+def _summary(entry: Entry) -> list[tuple[str, str]]:
     """Its first short values. Large ones are stored apart, and are read only for its own page."""
-    short = [(k, v) for k, v in entry.data.items() if isinstance(v, str | int | float) and v != ""]
+    short = [
+        (name, _HASH.sub(r"\1", str(value)))
+        for name, value in entry.data.items()
+        if isinstance(value, str | int | float) and value != ""
+    ]
     return short[:SUMMARY_FIELDS]
 
 

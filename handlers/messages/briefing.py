@@ -71,10 +71,6 @@ def faulty(version: int) -> str:
     return f"Plan version {version} cannot be approved. Its comment says why."
 
 
-def not_started() -> str:
-    return "Nothing has started. The latest notice on this issue says what to do."
-
-
 def approved(version: int, by: str, opened: Sequence[tuple[str, int]]) -> str:
     lines = [f"Plan version {version} was approved by {code(by)}."]
     for kind, heading in _KINDS.items():

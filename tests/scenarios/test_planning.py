@@ -123,6 +123,14 @@ def test_an_approved_plan_binds_the_builder(project, build, why):
     assert [c for c in said(issue, why) if "**Plan version" not in c]
 
 
+def test_the_oracle_judges_the_merged_work_of_sub_issues(project):
+    r = project(plan(sub_issues=[part("A", "src/a"), part("B", "src/b")]))
+    issue = r.open_issue("Renames", "Vague.").label("foureyes:plan")
+    issue.comment("/foureyes approve")
+    assert issue.pull is None
+    assert "foureyes:escalated" in issue.labels
+
+
 def test_an_approval_given_before_the_plan_approves_nothing(project, stage):
     r = project(planner="sleep 1; cat 1.json")
     issue = r.open_issue("Renames", VAGUE)
@@ -233,6 +241,19 @@ def test_lost_answers_open_no_issue_and_post_no_plan_twice(project):
     assert child.pull.base == issue.pull.branch
 
 
+@pytest.mark.heavy
+def test_a_kill_while_the_split_is_opened_opens_nothing_twice(project, new_stage):
+    stage = new_stage()
+    r = project(plan(children=[part("Docs", "docs"), part("News", "news")]), stage=stage)
+    issue = r.open_issue("Renames", VAGUE).label("foureyes:plan")
+    r.sim.after("POST", "/issues$", stage.kill)
+    issue.comment("/foureyes approve")
+    assert len(r.issues) == 2
+    stage.start()
+    r.settle()
+    assert [(one.title, bool(one.pull)) for one in r.issues[1:]] == [("Docs", True), ("News", True)]
+
+
 def test_an_issue_that_cannot_be_read_gets_exactly_one_comment(project):
     r = project()
     issue = r.open_issue("Renames", "### Blast radius\nsrc/")
@@ -283,8 +304,9 @@ def test_a_team_is_planned_and_only_the_builder_at_fault_runs_again(project, gra
         files={"fetch.py": FETCH},
         tests={
             "unit": "sh exists.sh src/scan.py",
-            "integration": {"command": f"{fetch} && grep good src/b", "network": "staging"},
+            "integration": {"command": f"{fetch} >/tmp/a && grep good src/b", "network": "staging"},
         },
+        budget={"attempts": 2},
         stage=granted,
         name="app",
     )

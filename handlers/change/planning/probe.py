@@ -103,7 +103,11 @@ class Probe:
             files=planner_files(
                 subject.order,
                 subject.policy,
-                rules={path: text.decode(errors="replace") for path, text in rules.items() if text},
+                rules={
+                    path: text.decode("utf-8-sig", "replace")
+                    for path, text in rules.items()
+                    if text
+                },
                 opened=self._opened,
                 previous=last,
                 modifications=[r.text for r in self._requests if r.name == "modify" and r.text],

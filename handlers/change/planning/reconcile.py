@@ -71,7 +71,7 @@ def _next_version(subject: Subject, decision: Decision, latest: PlanVersion | No
         body = messages.no_plan(found.reasons, can_skip=subject.can_skip)
         notices = (Notice(f"plan:run:{found.run}", body),)
         state = "escalated" if found.spent_budget else "blocked"
-        return Briefing(None, state, messages.not_started(), notices)
+        return Briefing(None, state, "", notices)
     if isinstance(found, Waiting) or not subject.act:
         note = found.note if isinstance(found, Waiting) else ""
         version = latest.version + 1 if latest else 1
@@ -89,7 +89,7 @@ def _approved(subject: Subject, row: PlanVersion, approval: PlanApproval) -> Bri
         except (Forbidden, NotFound, Unprocessable) as error:
             body = messages.cannot_open(row.version, str(error))
             notice = Notice(f"plan:{row.version}:refused:{error.status}", body)
-            return Briefing(None, "blocked", messages.not_started(), (notice,))
+            return Briefing(None, "blocked", "", (notice,))
     rows = [r for r in split.planned_issues(subject.repo, approval) if r.number]
     opened = [(r.kind, split.frozen(r)) for r in rows]
     numbers = [(kind, issue.number) for kind, issue in opened]

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.M)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
-@dataclass(frozen=True)
-class PatchLine:
+class PatchLine(NamedTuple):
     kind: Literal["hunk", "added", "removed", "same", "note"]
     text: str
     old: int | None = None

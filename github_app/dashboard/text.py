@@ -52,7 +52,7 @@ def markdown(text: str) -> Markup:
 
 def inert(value: object) -> object:
     """Every value that a template prints passes through here, and is then escaped."""
-    if isinstance(value, Markup):
+    if isinstance(value, Markup | int):
         return value
     return "" if value is None else visible(str(value))
 

@@ -31,6 +31,9 @@ class FileDiff:
     # None for a file that is too large to show.
     lines: list[PatchLine] | None
 
+    def count(self, kind: str) -> int:
+        return sum(line.kind == kind for line in self.lines or ())
+
 
 def page(visit: Visit) -> Page:
     wanted, only = visit.number("attempt"), visit.number("file")

@@ -11,7 +11,8 @@ RUN command -v git || (apt-get update \
  && apt-get install -y --no-install-recommends git ca-certificates \
  && rm -rf /var/lib/apt/lists/*)
 # Made here, so that new volumes take this owner.
-RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/foureyes foureyes \
+RUN echo foureyes:x:10001:10001::/var/lib/foureyes:/bin/sh >>/etc/passwd \
+ && echo foureyes:x:10001: >>/etc/group \
  && install -d -o foureyes -g foureyes -m 700 /var/lib/foureyes /var/lib/foureyes/sockets
 COPY --from=build /opt/foureyes /opt/foureyes
 

@@ -60,7 +60,7 @@ def _register(settings: Settings, listener: socket.socket) -> bool:
 
 def _work(settings: Settings, listener: socket.socket) -> None:
     from github_app.web.routes import routes
-    from github_app.wiring import build_services
+    from github_app.wiring import build_services, sandbox
     from handlers.audit import seal_journal
 
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)
@@ -91,9 +91,9 @@ def _work(settings: Settings, listener: socket.socket) -> None:
     seal_journal(services)
     log.info("stopped", drained=drained)
     if not drained:
-        # Python would wait for the jobs' threads. Their work has been handed back.
-        services.sandbox.remove_leftovers()
-        os._exit(0)
+        # Their work has been handed back. To a new sandbox, their containers are leftovers.
+        sandbox(settings).remove_leftovers()
+        os._exit(0)  # Python would wait for their threads.
     store.close()
 
 

@@ -16,13 +16,12 @@ from sandbox.gateway import Providers
 
 def build_services(settings: Settings) -> Services:
     store = open_store(settings)
-    instance = data_dir.instance_id(settings)
     return Services(
         store=store,
-        jobs=Jobs(store, instance, worker_timeout=settings.worker_timeout),
+        jobs=Jobs(store, data_dir.instance_id(settings), worker_timeout=settings.worker_timeout),
         github=github_app(settings),
         mirrors=Mirrors(settings.data_dir / "mirrors"),
-        sandbox=Sandbox(instance, settings.data_dir / "sockets", settings.gateway_volume),
+        sandbox=sandbox(settings),
         providers=providers(settings),
         operator=settings.operator(),
     )
@@ -56,6 +55,11 @@ def github_app(settings: Settings) -> GitHubApp:
         write_interval=settings.write_interval,
         on_request=metrics.observe_github,
     )
+
+
+def sandbox(settings: Settings) -> Sandbox:
+    sockets = settings.data_dir / "sockets"
+    return Sandbox(data_dir.instance_id(settings), sockets, settings.gateway_volume)
 
 
 def providers(settings: Settings) -> Providers:

@@ -3,6 +3,7 @@
 ledger.schedule decides what may run. DBOS carries its tickets to the workers' threads.
 """
 
+import logging
 import threading
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -137,8 +138,9 @@ class Jobs:
         if self._runner is not None:
             self._timers.join()
             # DBOS waits in whole seconds, and for one even if nothing runs.
-            with self._store.read() as db:
-                patience = round(drain) if waiting_kinds(db) or self._runner.running else 0
+            patience = round(drain) if self._runner.running else 0
+            # It would report each ticket that it drops as an error. They are issued anew below.
+            logging.getLogger("dbos").setLevel(logging.CRITICAL)
             DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=patience)
             drained = not self._runner.running
             self._stopped.set()

@@ -45,7 +45,9 @@ def offline_base():
     if docker("image", "ls", "-q", image):
         return image
     with tempfile.TemporaryDirectory() as folder:
-        from_conda_forge(f"{folder}/python", "--relocate-prefix=/opt/python", "python=3.12", "pip")
+        # The demo image has no apt, which brings the C++ library to any other Debian image.
+        python = ["python=3.12", "pip", "libstdcxx"]
+        from_conda_forge(f"{folder}/python", "--relocate-prefix=/opt/python", *python)
         download = [sys.executable, "-m", "pip", "download", "-qq", "--only-binary=:all:"]
         options = ["--python-version=3.12", f"--dest={folder}/wheels"]
         subprocess.run([*download, *options, *wanted], check=True)

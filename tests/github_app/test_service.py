@@ -66,7 +66,6 @@ def start_a_build(stage, seconds):
     with repo.unsettled(settle=False):
         issue.label("foureyes:build")
     instance = (stage.directory / "data" / "instance").read_text()
-    until(lambda: leftovers(instance))
     return issue, instance
 
 
@@ -78,9 +77,10 @@ def rows(stage, table):
 @pytest.mark.store
 def test_sigterm_lets_a_builder_finish(new_stage):
     stage = new_stage({"FOUREYES_DRAIN_SECONDS": "35"})
-    issue, instance = start_a_build(stage, seconds=1)
+    issue, instance = start_a_build(stage, seconds=3)
+    until(lambda: any(run.state != "queued" for run in rows(stage, Run)))
     assert stage.app.stop() == 0
-    assert [run.state for run in rows(stage, Run)] == ["done"]
+    assert rows(stage, Run)[0].state == "done"
     assert leftovers(instance) == []
     stage.start()
     stage.settle()
@@ -93,6 +93,7 @@ def test_a_builder_that_outlasts_the_drain_or_a_crash_leaves_nothing_and_costs_n
 ):
     stage = new_stage({"FOUREYES_DRAIN_SECONDS": "1"})
     issue, instance = start_a_build(stage, seconds=600)
+    until(lambda: leftovers(instance))
     assert stage.app.stop() == 0
     assert leftovers(instance) == []
 

@@ -22,7 +22,7 @@ from github_app.trial.try_inputs import (
     read_settings,
 )
 from ledger.schedule import is_idle
-from ledger.work import Attempt, Change, Run
+from ledger.work import Attempt, Run
 from sandbox.containers import Sandbox
 from sandbox.engine import Engine
 from sandbox.errors import EngineDown
@@ -91,9 +91,7 @@ class _Trial:
     def run(self, approves_plan: Callable[[], bool]) -> None:
         self._issue.label("foureyes:build")
         self._follow()
-        with self._stage.store.read() as db:
-            node = db.get(Change, (self._issue.repo.id, self._issue.number))
-        if node and node.state == "planning":
+        if try_report.awaits_approval(self._stage, self._issue):
             self._tell(try_report.said(self._issue))
             if approves_plan():
                 self._issue.comment("/foureyes approve")

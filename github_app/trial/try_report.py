@@ -12,7 +12,7 @@ from forge.git import Git
 from github_app.trial.people import Issue
 from github_app.trial.stage import Stage
 from github_app.trial.try_inputs import Copy
-from ledger.work import Attempt, Head, Run
+from ledger.work import Attempt, Change, Head, Run
 from policies.excerpts import end_of
 
 SHOWN_OUTPUT_BYTES = 2000
@@ -69,7 +69,15 @@ def obstacle(run: Run) -> str | None:
 
 
 def said(issue: Issue) -> str:
-    return re.sub(r"<!--.*?-->\n?", "", "\n\n".join(issue.app_comments), flags=re.DOTALL).strip()
+    """The App's last comment, without its markers and links to a dashboard that will be gone."""
+    unseen = r"<!--.*?-->\n?|\[[^\]]*\]\(http://127\.0\.0\.1:[^)]*\)"
+    return re.sub(unseen, "", "".join(issue.app_comments[-1:]), flags=re.DOTALL).strip()
+
+
+def awaits_approval(stage: Stage, issue: Issue) -> bool:
+    with stage.store.read() as db:
+        node = db.get(Change, (issue.repo.id, issue.number))
+    return node is not None and node.state == "planning"
 
 
 def cost(runs: Sequence[Run], currency: str) -> str:
@@ -89,30 +97,44 @@ def report(stage: Stage, issue: Issue, runs: Sequence[Run], currency: str) -> Re
     with stage.store.read() as db:
         built = select(Head).filter_by(number=issue.number).where(Head.origin != "seen")
         head = db.scalars(built.order_by(Head.id.desc())).first()
-        made = select(Attempt).where(Attempt.commit.is_not(None))
-        attempt = db.scalars(made.order_by(Attempt.id.desc())).first()
+        attempts = list(db.scalars(select(Attempt).order_by(Attempt.id.desc())))
     mirror = Path(stage.env["FOUREYES_DATA_DIR"], "mirrors", f"{issue.repo.id}.git")
-    parts = []
     if head:
-        parts.append(Git(mirror).patch(head.base, head.commit))
-    elif attempt and attempt.commit:
-        parts.append(f"Attempt {attempt.number} made this, which was not accepted:")
-        parts.append(Git(mirror).patch(attempt.onto, attempt.commit))
-    parts.append(_checks(issue) or said(issue))
-    parts.append(cost(runs, currency))
-    parts.append(
-        "Ready for review. Your CI, and tests that wait for release, have not run."
-        if head
-        else "Not ready: no pull request would be opened."
-    )
+        parts = [Git(mirror).patch(head.base, head.commit), _checks(issue), _verdict(runs)]
+        ending = "Ready for review. Your CI, and tests that wait for release, have not run."
+    else:
+        # A plan that waits was shown when its approval was asked for.
+        parts = _setback(mirror, attempts) or (
+            [] if awaits_approval(stage, issue) else [said(issue)]
+        )
+        ending = "Not ready: no pull request would be opened."
+    parts += [cost(runs, currency), ending]
     return Report(head is not None, "\n\n".join(part.rstrip("\n") for part in parts if part))
+
+
+def _setback(mirror: Path, newest_first: Sequence[Attempt]) -> list[str]:
+    parts = []
+    if (made := next((a for a in newest_first if a.commit), None)) and made.commit:
+        parts.append(f"Attempt {made.number} made this, which was not accepted:")
+        parts.append(Git(mirror).patch(made.onto, made.commit))
+    if last := next((a for a in newest_first if a.why), None):
+        parts.append(f"Attempt {last.number} {last.state}: {last.why}")
+        parts.append(end_of(last.evidence, SHOWN_OUTPUT_BYTES))
+    return parts
+
+
+def _verdict(runs: Sequence[Run]) -> str:
+    reports = [run.result.get("report") or {} for run in runs if run.purpose == "verify"]
+    return f"The Verifier said: {reports[-1].get('reason', '')}" if reports else ""
 
 
 def _checks(issue: Issue) -> str:
     """The simulated CI runs nothing, so its checks are left out."""
-    checks = pull.checks if (pull := issue.pull) else {}
+    pull = issue.pull
+    if pull is None:
+        return "It passed its gates. It has no checks yet: here nothing is pushed before release."
     return "\n".join(
         f"{MARKS.get(check.conclusion or '', 'waits'):<6}{name}: {check.title}"
-        for name, check in sorted(checks.items())
+        for name, check in sorted(pull.checks.items())
         if name.startswith("foureyes/")
     )

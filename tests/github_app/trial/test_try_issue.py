@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.agent_images import agent_image, source_distribution
 from tests.support.model_server import KEY, ModelServer, commands
+from tests.support.plans import record
 from tests.support.stores import until
 
 ISSUE = "# Greet people\n\nWrite the greeting.\n\n### Blast radius\nsrc/\n"
@@ -141,6 +142,7 @@ def test_codex_changes_a_third_party_project(user):
     ]
     for check in ("blast-radius", "protected-paths", "unit-tests", "verifier"):
         assert f"ok    foureyes/{check}: " in out
+    assert "The Verifier said: Fine." in out
     assert "Cost: 1,080 tokens (builder 840, verifier 240), $1.80." in out
     assert KEY not in out + err
     assert user.files() == before
@@ -152,13 +154,13 @@ def test_work_that_is_not_accepted_is_shown_without_the_users_loose_files(small)
     stray = r"(ls -A; printf '\033[2J') > listing.txt"
     small.write_policy(builder={"command": stray}, budget={"attempts": 1})
 
-    code, out, err = small.tries()
+    code, out, _ = small.tries()
 
     assert code == 1
     assert "Attempt 1 made this, which was not accepted:" in out
     assert "+src\n+\\x1b[2J" in out
     assert ".env" not in out
-    assert "#1 attempt 1 failed: " in err
+    assert "Attempt 1 failed: listing.txt is outside the blast radius." in out
     assert out.endswith("Not ready: no pull request would be opened.\n")
 
 
@@ -168,7 +170,27 @@ def test_the_diff_is_shown_where_nothing_is_pushed_before_release(small):
     code, out, _ = small.tries()
 
     assert code == 0
-    assert "diff --git a/src/greeting.txt" in out
+    assert out.count("diff --git a/src/greeting.txt") == 1
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("options", "exit_code"), [((), 1), (("--approve-plan",), 0)])
+def test_an_issue_without_a_radius_is_built_only_once_its_plan_is_approved(
+    small, options, exit_code
+):
+    oracle = {"command": POLICY["tests"]["unit"], "exit_code_today": 1}
+    evidence = [{"path": "src/greeting.txt", "command": "cat", "observation": "It is empty"}]
+    small.write("planner.json", json.dumps(record(oracle=oracle, evidence=evidence)))
+    small.write("verifier.json", '{"outcome": "approve", "reason": "Fine."}')
+    small.commit()
+    small.write_policy(verifier={"command": "cp $FOUREYES_AGENT_ROLE.json /out/result.json"})
+    small.write_issue("Greet people.")
+
+    code, out, err = small.tries(*options)
+
+    assert code == exit_code
+    assert (out + err).count("It is empty") == 1
+    assert ("+Hello" in out) == bool(options)
 
 
 def test_a_rejected_key_ends_it_at_once(small):

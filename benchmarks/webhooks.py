@@ -9,22 +9,19 @@ import hmac
 import json
 import os
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-from processes import app_with_simulator, is_listening, running, wait_for
 from sqlalchemy import func, select
 
+from github_app.trial.stage import Stage
 from ledger.deliveries import Delivery
-from ledger.schedule import is_idle
-from ledger.store import Store
 
 PAYLOAD_BYTES = 24 * 1024
 CONNECTIONS = 32
@@ -33,11 +30,12 @@ PROBOT = Path.home() / ".cache" / "foureyes-benchmarks" / "probot"
 PROBOT_SERVER = """
 import { createServer } from "node:http";
 import { createNodeMiddleware, Probot } from "probot";
-const env = process.env;
-const probot = new Probot({ appId: 1, privateKey: env.KEY, secret: env.SECRET, logLevel: "error" });
+const secret = process.env.SECRET;
+const probot = new Probot({ appId: 1, privateKey: "unused", secret, logLevel: "error" });
 const app = (app) => app.on("pull_request", async () => {});
 const handle = await createNodeMiddleware(app, { probot, webhooksPath: "/webhook" });
-createServer(handle).listen(Number(env.PORT), "127.0.0.1");
+const server = createServer(handle);
+server.listen(0, "127.0.0.1", () => console.log(String(server.address().port)));
 """
 
 WRK_SCRIPT = """
@@ -61,10 +59,19 @@ end
 """
 
 
-def payload(repository):
-    """Shaped as GitHub's are: hundreds of short fields."""
-    event = {"action": "assigned", "number": 1, "repository": repository, "installation": {"id": 1}}
-    pull = event["pull_request"] = {"number": 1}
+def payload(stage):
+    """A real pull request's event, which intake reads and finds to be no news."""
+    repo = stage.people.create_repo(policy={"version": 1, "required_checks": []})
+    number = repo.open_pull({"a.txt": "a"}).number
+    pull = repo.api("GET", f"/pulls/{number}")
+    event = {
+        "action": "assigned",
+        "number": number,
+        "pull_request": pull,
+        "repository": repo.api("GET", ""),
+        "installation": {"id": stage.github.install().id},
+        "sender": pull["user"],
+    }
     while len(json.dumps(event)) < PAYLOAD_BYTES:
         pull[f"field_{len(pull)}_url"] = f"https://github.example/acme/service/{len(pull)}"
     return json.dumps(event).encode()
@@ -85,39 +92,36 @@ def load(url, directory, secret, seconds):
     return figures
 
 
-def install_probot():
+@contextmanager
+def probot(secret):
+    """Yields its address."""
     if not (PROBOT / "node_modules" / "probot").exists():
         PROBOT.mkdir(parents=True, exist_ok=True)
         subprocess.run(["npm", "install", "--silent", "--prefix", PROBOT, "probot@14"], check=True)
     (PROBOT / "server.mjs").write_text(PROBOT_SERVER)
+    command, env = ["node", PROBOT / "server.mjs"], os.environ | {"SECRET": secret}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
+        try:
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}"
+        finally:
+            process.kill()
 
 
 def measure(directory, seconds, rounds):
-    (directory / "wrk.lua").write_text(WRK_SCRIPT)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    probot_url = f"http://127.0.0.1:{port}/webhook"
     results = {"Probot": [], "Foureyes": []}
-    with app_with_simulator(directory) as (world, _):
-        env, secret = world["env"], world["webhook_secret"]
-        store = Store(f"sqlite:///{env['FOUREYES_DATA_DIR']}/foureyes.db")
-        repository = httpx.post(
-            f"{world['api_url']}/orgs/acme/repos",
-            json={"name": "service"},
-            headers={"Authorization": f"Bearer {world['tokens']['admin']}"},
-        ).raise_for_status()
-        (directory / "payload.json").write_bytes(payload(repository.json()))
-        probot_env = {"KEY": "unused", "SECRET": secret, "PORT": str(port)}
-        with running(["node", PROBOT / "server.mjs"], directory, probot_env):
-            wait_for(lambda: is_listening(probot_url), directory)
-            for length in [1] + rounds * [seconds]:  # the first warms both up
-                for name, url in (("Probot", probot_url), ("Foureyes", world["webhook_url"])):
-                    results[name].append(load(url, directory, secret, length))
-                    ended = time.monotonic()
-                    wait_for(lambda: is_idle(store), directory, seconds=900)
-                    results[name][-1]["backlog"] = time.monotonic() - ended
-        with store.read() as db:
+    with Stage(directory) as stage, probot(secret := stage.github.app.webhook_secret) as theirs:
+        (directory / "wrk.lua").write_text(WRK_SCRIPT)
+        (directory / "payload.json").write_bytes(payload(stage))
+        for length in [1] + rounds * [seconds]:  # the first warms both up
+            for name, url in (("Probot", theirs), ("Foureyes", stage.app.url)):
+                figures = load(f"{url}/webhook", directory, secret, length)
+                ended = time.monotonic()
+                stage.settle(timeout=900)
+                results[name].append(figures | {"backlog": time.monotonic() - ended})
+        with stage.store.read() as db:
             stored = db.scalar(select(func.count()).select_from(Delivery))
+        if stage.errors() or "delivery_ignored" in stage.log():
+            sys.exit(f"Intake did not read the payload:\n{stage.log()[-2000:]}")
     if stored < (acknowledged := sum(figures["count"] for figures in results["Foureyes"])):
         sys.exit(f"{acknowledged} were acknowledged, but only {stored} stored.")
     return {name: measured[1:] for name, measured in results.items()}
@@ -130,7 +134,6 @@ def main():
     options = parser.parse_args()
     if missing := [program for program in ("wrk", "npm") if not shutil.which(program)]:
         sys.exit(f"Install {' and '.join(missing)} first.")
-    install_probot()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians of {options.rounds}")
     with tempfile.TemporaryDirectory() as directory:
         results = measure(Path(directory), options.seconds, options.rounds)

@@ -122,7 +122,8 @@ def _answered(item: dict[str, Any]) -> Iterator[Step]:
 
 
 def _call(call: dict[str, Any], kind: str) -> Step:
-    given = next((call[k] for k in ("arguments", "input", "action", "operation") if k in call), {})
+    names = ("arguments", "input", "action", "operation")
+    given: Any = next((call[name] for name in names if name in call), {})
     try:
         given = json.loads(given) if isinstance(given, str) else given
     except (ValueError, RecursionError):

@@ -1,5 +1,6 @@
 """The life of `foureyes serve`: set-up if need be, then work until a signal, then drain."""
 
+import gc
 import os
 import signal
 import socket
@@ -76,6 +77,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
         jobs.start(job_handlers(services), tidy=prune_mirrors)
     with store.write() as db:
         jobs.wake(db, "app")  # the sweep, for whatever happened while nobody listened
+    gc.freeze()  # A full collection would stop every thread to look through all that is imported.
     # Webhooks are still stored during the drain, since GitHub does not send one twice.
     with serving(app, listener):
         log.info(

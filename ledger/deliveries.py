@@ -69,9 +69,9 @@ def count_pending(db: Session) -> int:
     return db.scalar(select(func.count()).select_from(Delivery).filter_by(processed=False)) or 0
 
 
-def mark_done(db: Session, delivery: Delivery) -> None:
-    done = update(Delivery).filter_by(id=delivery.id).values(processed=True, body=b"")
-    db.connection().execute(done)
+def mark_done(db: Session, *done: Delivery) -> None:
+    chosen = update(Delivery).where(Delivery.id.in_([delivery.id for delivery in done]))
+    db.connection().execute(chosen.values(processed=True, body=b""))
 
 
 def prune(db: Session) -> int:

@@ -89,11 +89,10 @@ class Jobs:
 
         Each key has one timer, which keeps the earliest time asked for.
         """
-        if after > 0:
-            self._schedule.set_timer(db, key, after)
-            after_commit(db, self._news.set)
-        else:
+        if after <= 0:
             self._schedule.wake(db, key)
+        elif self._schedule.set_timer(db, key, after):
+            after_commit(db, self._news.set)
 
     def start(
         self, handlers: Mapping[str, Handler], tidy: Callable[[], object] = lambda: None

@@ -58,10 +58,12 @@ class Schedule:
         elif job.worker is not None:
             job.woken_again = True
 
-    def set_timer(self, db: Session, key: str, seconds: float) -> None:
+    def set_timer(self, db: Session, key: str, seconds: float) -> bool:
+        """Whether that made the key's timer any earlier."""
         job = _job(db, key)
         at = now() + timedelta(seconds=seconds)
         job.timer_at = min(at, job.timer_at or at)
+        return job.timer_at == at
 
     def fire_timers(self, db: Session) -> None:
         at = now()

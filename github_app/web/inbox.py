@@ -9,6 +9,9 @@ from ledger.jobs import Jobs
 from ledger.store import Store
 
 GROUP_DELIVERIES = 200
+# In a burst, intake waits a moment and takes many at once, instead of starting for each group.
+BURST_DELIVERIES = 8
+BURST_PAUSE_SECONDS = 0.5
 
 
 class Inbox:
@@ -42,6 +45,7 @@ class Inbox:
                     stored.set_exception(error)
 
     def _commit(self, arrivals: list[Arrival]) -> None:
+        pause = BURST_PAUSE_SECONDS if len(arrivals) >= BURST_DELIVERIES else 0
         with self._store.write() as db:
             for repo in {arrival.repo for arrival in deliveries.receive(db, arrivals)}:
-                self._jobs.wake(db, f"intake:{repo}")
+                self._jobs.wake(db, f"intake:{repo}", after=pause)

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from forge.mirror import Mirror
+from forge.types import Permission
 from handlers.services import Services
 from ledger import journal
 from ledger.work import KeptCommit, Repo
@@ -44,7 +45,9 @@ class Repository:
         self.name = row.full_name
         self.trunk = row.trunk
         self.installation = row.installation
+        self.since = row.since
         self.github = services.github.repo(row.installation, row.full_name)
+        self._permissions: dict[str, Permission] = {}
 
     @classmethod
     def open(cls, services: Services, repo_id: int) -> "Repository | None":
@@ -62,6 +65,24 @@ class Repository:
         """From git, since the heads that GitHub's API lists can lag a push."""
         return self.git.branches()
 
+    @cached_property
+    def bot(self) -> str:
+        return self.services.github.identity().login.lower()
+
+    def look_again(self) -> None:
+        vars(self).pop("branches", None)
+
+    def permission(self, login: str) -> Permission:
+        """Looked up once in a pass, and never kept longer: access can be taken away."""
+        if login not in self._permissions:
+            self._permissions[login] = self.github.permission(login)
+        return self._permissions[login]
+
+    def link(self, *parts: object) -> str | None:
+        """To the dashboard, if people can reach it."""
+        home = self.services.operator.public_url
+        return home and "/".join([home.rstrip("/"), "r", self.name, *map(str, parts)])
+
     def tip(self, branch: str) -> str | None:
         if sha := self.branches.get(branch):
             self.git.fetch(sha)
@@ -75,8 +96,9 @@ class Repository:
         """Stores a commit that is not pushed, less what `needs` hold, for any worker to find."""
         needed = sorted(set(needs))
         with self.store.read() as db:
-            if commit in needed or db.get(KeptCommit, (self.id, commit)):
-                return
+            kept = db.get(KeptCommit, (self.id, commit))
+        if kept or commit in needed:
+            return
         pack = self.git.pack(commit, needed)
         with self.store.write() as db:
             db.merge(KeptCommit(repo=self.id, commit=commit, needs=needed, pack=pack))
@@ -100,7 +122,7 @@ class Repository:
         data: Mapping[str, Any],
         *,
         actor: str = APP_ACTOR,
-        **ids: int | None,
+        **ids: Any,
     ) -> None:
         """Adds to the journal. `ids` are node, issue, pull, attempt and run."""
         journal.record(db, kind, actor, journal.Scope(self.id, **ids), data)
@@ -113,3 +135,6 @@ class Repository:
 
     def wake_repo(self, db: Session, after: float = 0) -> None:
         self.services.jobs.wake(db, f"repo:{self.id}", after)
+
+    def wake_trunk(self, db: Session) -> None:
+        self.services.jobs.wake(db, f"trunk:{self.id}")

@@ -10,7 +10,7 @@ from ledger.base import Base, now
 
 
 class Repo(Base):
-    """By intake."""
+    """By intake, and by the sweep of installations."""
 
     __tablename__ = "repos"
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
@@ -18,6 +18,7 @@ class Repo(Base):
     full_name: Mapped[str]
     trunk: Mapped[str]
     active: Mapped[bool] = mapped_column(default=True)
+    since: Mapped[datetime] = mapped_column(default_factory=now)
 
 
 class Sweep(Base):
@@ -25,11 +26,19 @@ class Sweep(Base):
 
     __tablename__ = "sweeps"
     repo: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    at: Mapped[datetime]
-    trunk: Mapped[str | None] = mapped_column(default=None)
+    # The latest update that GitHub has listed, by its own clock.
+    watermark: Mapped[datetime | None] = mapped_column(default=None)
     has_labels: Mapped[bool] = mapped_column(default=False)
     # The last time that anything had moved. A busy repository is swept more often.
     busy_at: Mapped[datetime | None] = mapped_column(default=None)
+
+
+class Trunk(Base):
+    """By the trunk job: the commit that it last saw."""
+
+    __tablename__ = "trunks"
+    repo: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    commit: Mapped[str]
 
 
 class Act(Base):
@@ -107,6 +116,8 @@ class Change(Base):
     incoming: Mapped[bool] = mapped_column(default=False)
     # A push that is recorded and not yet seen to have happened.
     pushing: Mapped[str | None] = mapped_column(default=None)
+    # {progress, reason, until}: GitHub refused to update the branch, so do not ask again too soon.
+    stuck: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
     pushers: Mapped[list[Any]] = mapped_column(default_factory=list)
     pushers_head: Mapped[str | None] = mapped_column(default=None)
     # A node's: its epoch, the commit that work in progress is built on, the issues that it

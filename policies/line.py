@@ -1,11 +1,16 @@
 """Who is at the front of the line, and what happens there next."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from policies.blockers import REAPPROVAL, may_keep_front
 from policies.branch_rules import BranchRules
+
+FIRST_RETRY_SECONDS = 0.25
+MAX_RETRY_SECONDS = 30
+_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|try .*again|in progress", re.I)
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,21 @@ def next_step(
     if front.codes <= {"turn", "stopped"} and front.base == trunk:
         return Land(front)
     return TimeOut(front) if overdue else Wait(front)
+
+
+def is_set_aside(entry: Mapping[str, str | None], progress: str, now: datetime) -> bool:
+    """Until something about the change moves, or the time to try again has come."""
+    until = entry["until"]
+    return entry["progress"] == progress and (until is None or datetime.fromisoformat(until) > now)
+
+
+def is_passing_refusal(status: int, message: str) -> bool:
+    """Whether GitHub may say yes in a moment: a head that lags, a base that moved, a new stack."""
+    return status in (403, 409) or _PASSING_REFUSAL.search(message) is not None
+
+
+def seconds_before_retry(refusals: int) -> float:
+    return min(FIRST_RETRY_SECONDS * 2.0 ** min(refusals, 20), MAX_RETRY_SECONDS) if refusals else 0
 
 
 def merge_method(

@@ -1,0 +1,45 @@
+"""GitHub's rules for the trunk, kept for a moment, since every pass of every change asks."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from forge.errors import Forbidden, NotFound, Unprocessable
+from forge.repo import GitHubRepo
+from handlers.repository import Repository
+from policies.branch_rules import BranchRules
+
+KEPT_SECONDS = 30
+
+
+@dataclass
+class TrunkRules:
+    """With an error, the rules are not known, and nothing may land."""
+
+    github: GitHubRepo
+    rules: BranchRules
+    error: str | None
+    read_at: float
+
+    @cached_property
+    def allowed_methods(self) -> frozenset[str]:
+        return self.github.info().merge_methods
+
+
+_kept: dict[int, TrunkRules] = {}
+
+
+def trunk_rules(repo: Repository, *, fresh: bool = False) -> TrunkRules:
+    kept = _kept.get(repo.id)
+    if kept and not fresh and not kept.error and time.monotonic() - kept.read_at < KEPT_SECONDS:
+        return kept
+    try:
+        rules, error = repo.github.rules(repo.trunk), None
+    except (Forbidden, NotFound, Unprocessable) as refusal:
+        rules, error = BranchRules(), str(refusal)
+    _kept[repo.id] = found = TrunkRules(repo.github, rules, error, time.monotonic())
+    return found
+
+
+def forget_rules(repo: Repository) -> None:
+    _kept.pop(repo.id, None)

@@ -1,0 +1,48 @@
+"""Where a change's diff starts: for its head now, and for a commit that someone reviewed."""
+
+from forge.git import MissingObject
+from handlers.change.case import Case
+from ledger.work import Act, Change, Head
+
+
+def locate(case: Case, head: str, target: str) -> str:
+    """The base of `head` against `target`, which goes on record the first time."""
+    row, parent = case.row, case.parent
+    tips = [case.trunk, case.tip(target), parent.row.head if parent and parent.row else None]
+    earlier = _still_valid(case, target)
+    base = case.history.base_for(head, earlier, filter(None, tips), case.trunk)
+    last = case.history.on_branch[-1:]
+    if case.acting and [(h.commit, h.base, h.target) for h in last] != [(head, base, target)]:
+        with case.repo.store.write() as db:
+            case.add_head(db, head, base, target)
+    row.head, row.base, row.target = head, base, target
+    return base
+
+
+def reviewed_base(case: Case, review: Act) -> str | None:
+    """No older than the base on record, nor than the one that GitHub showed the reviewer."""
+    commit, target, shown = (review.data[key] for key in ("commit", "target", "target_tip"))
+    if commit is None:
+        return None
+    recorded = [h for h in case.history.on_branch if (h.commit, h.target) == (commit, target)]
+    try:
+        earlier = recorded[:1] or _still_valid(case, target)
+        return case.history.base_for(commit, earlier, [shown], case.trunk)
+    except MissingObject:
+        return None
+
+
+def _still_valid(case: Case, target: str) -> list[Head]:
+    """What was taken in from another target is part of the change now, unless it has landed.
+
+    The App alone chooses a node's target, and restacks it away from a former one.
+    """
+    heads = case.history.on_branch
+    if case.row.is_node:
+        return heads
+    landed = {case.parent.number} if case.parent and case.parent.state == "landed" else set()
+    with case.repo.store.read() as db:
+        for number in {head.parent for head in heads if head.parent and head.target != target}:
+            if (former := db.get(Change, (case.repo.id, number))) and former.state == "landed":
+                landed.add(number)
+    return [head for head in heads if head.target == target or head.parent in landed]

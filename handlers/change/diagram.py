@@ -1,0 +1,21 @@
+"""The job `diagram:REPO:N`. It reads only the store, so redrawing a stack costs one write each."""
+
+from handlers.change.outputs import Outputs
+from handlers.messages.stack import Member, diagram
+from handlers.repository import Repository
+from ledger.queries import ENDED, stack_of
+from ledger.work import Change
+
+
+def draw_stack(repo: Repository, number: int) -> None:
+    with repo.store.read() as db:
+        row = db.get(Change, (repo.id, number))
+        rows = stack_of(db, row) if row else []
+    if row is None or row.pull is None or row.state in ENDED:
+        return
+    pulls = {member.number: member.pull for member in rows}
+    members = [Member(m.pull or 0, m.title, pulls.get(m.parent or 0)) for m in rows]
+    outputs = Outputs(repo, number)
+    if len(members) > 1 or outputs.has_comment(row.pull, "stack"):
+        shape = repr([(member.pull, member.parent) for member in members])
+        outputs.comment(row.pull, "stack", diagram(repo.trunk, members, row.pull), version=shape)

@@ -1,0 +1,85 @@
+"""What a diff means under the trunk's policy: radius, protected paths, contracts, the policy."""
+
+from dataclasses import dataclass
+
+from forge.types import Pull
+from handlers.change.case import Case
+from handlers.repository import PolicyFile
+from policies.config import POLICY_PATH, Policy
+from policies.contracts import ContractViolation, contract_violations
+from policies.diffs import FileChange
+from policies.issue_text import IssueError, declared_radius
+from policies.paths import (
+    Hit,
+    Radius,
+    RadiusError,
+    Violation,
+    protected_hits,
+    radius_violations,
+)
+
+
+@dataclass(frozen=True)
+class PathVerdict:
+    # None while the trunk's is broken and this change does not mend it.
+    policy: Policy | None
+    changes: tuple[FileChange, ...]
+    # The file as this change leaves it, if it changes it.
+    proposed: PolicyFile | None
+    mends_policy: tuple[str, ...] = ()
+    declared: tuple[str, ...] | None = None
+    radius: Radius | None = None
+    radius_errors: tuple[str, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    hits: tuple[Hit, ...] = ()
+    contracts: tuple[ContractViolation, ...] = ()
+
+
+def judge_paths(case: Case, pull: Pull, base: str, head: str) -> PathVerdict:
+    git = case.repo.git
+    changes = tuple(git.changes(base, head))
+    touched = any(change.path == POLICY_PATH for change in changes)
+    proposed = case.repo.policy_at(head) if touched else None
+    policy, mends = case.policy_file.policy, False
+    if policy is None and proposed and proposed.policy and not case.row.is_node:
+        policy, mends = _while_broken(proposed.policy), True
+    if policy is None:
+        return PathVerdict(None, changes, proposed)
+    declared, radius = None, None
+    errors: tuple[str, ...] = ()
+    try:
+        declared = _declared(case, pull)
+        radius = None if declared is None else Radius.parse(declared, policy.components)
+    except (IssueError, RadiusError) as error:
+        errors = tuple(error.messages)
+    return PathVerdict(
+        policy,
+        changes,
+        proposed,
+        (POLICY_PATH,) if mends else (),
+        declared,
+        radius,
+        errors,
+        radius_violations(radius, changes) if radius else (),
+        protected_hits(policy, changes),
+        tuple(contract_violations(policy, changes, git.blob)),
+    )
+
+
+def _declared(case: Case, pull: Pull) -> tuple[str, ...] | None:
+    if not case.row.is_node:
+        return declared_radius(pull.body)
+    if case.node is None:
+        raise IssueError(["The node has no blast radius in force. Its issue says why."])
+    return case.node.brief.whole.radius
+
+
+def _while_broken(proposed: Policy) -> Policy:
+    """The defaults, and of the proposal only what makes things stricter."""
+    return Policy().model_copy(
+        update={
+            "protected": proposed.protected,
+            "components": proposed.components,
+            "required_checks": proposed.required_checks or (),
+        }
+    )

@@ -1,0 +1,82 @@
+"""Whether a person has let CI at a change, and at all that it stands on."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from forge.git import Git, MissingObject
+from handlers.change.case import Case
+from policies.diffs import SUBMODULE
+from policies.paths import WORKFLOWS
+from policies.release import exposing_workflows
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    # Where the App chose `before-push` by itself: the workflows that made it.
+    because_of: tuple[str, ...] = ()
+
+
+def release_mode(case: Case, onto: str) -> Mode:
+    policy = case.policy_file.policy
+    said = policy.ci if policy else "on-approval"
+    if said != "on-approval":
+        return Mode(said)
+    stacked = case.open_parent is not None
+    # `create` runs the workflows of the new branch itself.
+    found = {
+        path
+        for commit in (case.trunk, onto)
+        for path in _exposing(case.repo.git, commit, case.repo.trunk, stacked)
+    }
+    return Mode("before-push", tuple(sorted(found))) if found else Mode(said)
+
+
+def needs_no_release(case: Case) -> bool:
+    policy = case.policy_file.policy
+    return policy is not None and policy.ci == "automatic"
+
+
+def stands_on_agents(case: Case) -> bool:
+    return not needs_no_release(case) and any(row.is_node for row in case.ancestors)
+
+
+def ancestors_released(case: Case) -> bool:
+    """The parent's row speaks for all above it."""
+    parent = case.open_parent
+    if parent is None or not stands_on_agents(case):
+        return True
+    return parent.row is not None and parent.row.released and not parent.row.incoming
+
+
+def released_by_hand(case: Case, base: str, head: str) -> bool:
+    """By `/foureyes ci`, or by a person's push on top."""
+    history = case.history
+    for act in reversed(case.acts.commands("ci")):
+        named = act.data["argument"]
+        drafts = act.number == case.row.number
+        seen = history.named(named) if named else history.visible_at(act, drafts=drafts)
+        if seen and history.carries(seen.base, seen.commit, base, head):
+            return True
+    for act in reversed(case.acts.of("push")):
+        before, after = act.data["before"], act.data["after"]
+        pushed = next((row for row in history.on_branch if row.commit == after), None)
+        if pushed and before and not act.data["bot"]:
+            try:
+                case.repo.need(before, after)
+            except MissingObject:
+                continue
+            on_top = case.repo.git.is_ancestor(before, after)
+            if on_top and history.carries(pushed.base, after, base, head):
+                return True
+    return False
+
+
+@lru_cache(maxsize=64)
+def _exposing(git: Git, commit: str, trunk: str, stacked: bool) -> list[str]:
+    workflows = {
+        entry.path: git.blob(entry.blob).decode("utf-8-sig", "replace")
+        for entry in git.entries(commit, under=WORKFLOWS)
+        if entry.path.endswith((".yml", ".yaml")) and entry.mode != SUBMODULE
+    }
+    return exposing_workflows(workflows, trunk, stacked)

@@ -1,0 +1,64 @@
+"""Events of checks: others' results, routed by head, and the buttons on our own."""
+
+from forge.parsers import Json, is_bot, login, parse_check_run
+from handlers.branch_rules import forget_rules
+from handlers.intake.effects import Effects
+from ledger.queries import changes_where
+from ledger.work import CheckHint
+from policies.commands import COMMANDS
+
+
+def on_check_run(effects: Effects, payload: Json) -> None:
+    run = parse_check_run(payload["check_run"])
+    if run.app_id != effects.repo.services.github.app_id:
+        _hint(effects, run.head_sha, run.name, run.conclusion)
+    elif payload["action"] == "rerequested":
+        _rerun(effects, payload, run.head_sha)
+    elif payload["action"] == "requested_action" and run.external_id.isdecimal():
+        _press(effects, payload, int(run.external_id), run.id, run.head_sha)
+
+
+def on_check_suite(effects: Effects, payload: Json) -> None:
+    suite = payload["check_suite"]
+    ours = suite["app"]["id"] == effects.repo.services.github.app_id
+    if ours and payload["action"] == "rerequested":
+        _rerun(effects, payload, suite["head_sha"])
+
+
+def on_status(effects: Effects, payload: Json) -> None:
+    state = payload["state"]
+    _hint(effects, payload["sha"], payload["context"], None if state == "pending" else state)
+
+
+def on_deployment_status(effects: Effects, payload: Json) -> None:
+    with effects.repo.store.read() as db:
+        rows = changes_where(db, effects.repo.id, head=payload["deployment"]["sha"], is_node=True)
+    effects.numbers.update(row.number for row in rows)
+
+
+def _hint(effects: Effects, head: str, name: str, conclusion: str | None) -> None:
+    state = {None: "running", "success": "passed"}.get(conclusion, "failed")
+    effects.hints.append(CheckHint(repo=effects.repo.id, head=head, name=name.lower(), state=state))
+
+
+def _rerun(effects: Effects, payload: Json, head: str) -> None:
+    forget_rules(effects.repo)
+    with effects.repo.store.read() as db:
+        rows = changes_where(db, effects.repo.id, head=head)
+    for row in rows:
+        key = f"rerun:{row.number}:{effects.received_at.isoformat()}"
+        effects.act("rerun", key, login(payload["sender"]), number=row.number)
+        effects.numbers.add(row.number)
+
+
+def _press(effects: Effects, payload: Json, number: int, check: int, head: str) -> None:
+    name, actor = payload["requested_action"]["identifier"], login(payload["sender"]).lower()
+    if name in COMMANDS and not is_bot(payload["sender"]):
+        counts = effects.repo.permission(actor).can_write
+        key = f"button:{check}:{name}:{effects.received_at.isoformat()}"
+        # A button belongs to one commit, so it releases no other.
+        argument = head if name == "ci" else ""
+        effects.act(
+            "command", key, actor, number=number, name=name, argument=argument, counts=counts
+        )
+        effects.numbers.add(number)

@@ -1,0 +1,63 @@
+"""Commands in comments as acts."""
+
+from collections.abc import Iterable
+
+from forge.parsers import Json, parse_comment, parse_issue
+from forge.types import Comment
+from handlers.intake.effects import Effects
+from handlers.intake.reviews import radius_of
+from policies.commands import parse_command
+
+
+def on_comment(effects: Effects, payload: Json) -> None:
+    if payload["action"] == "created":
+        issue = parse_issue(payload["issue"])
+        _record(effects, parse_comment(payload["comment"]), issue.body if issue.is_pull else None)
+
+
+def recover_commands(effects: Effects, number: int) -> None:
+    github = effects.repo.github
+    found = commanding(github.comments(number))
+    recorded = effects.recorded(*map(command_key, found))
+    if missed := [comment for comment in found if command_key(comment) not in recorded]:
+        issue, edited = github.issue(number), github.last_edited_at(number)
+        for comment in missed:
+            unchanged = edited is None or edited < comment.created_at
+            _record(effects, comment, issue.body if issue.is_pull and unchanged else None)
+
+
+def commanding(comments: Iterable[Comment]) -> list[Comment]:
+    """An edited comment is left out: anyone with write permission may have edited it."""
+    return [
+        comment
+        for comment in comments
+        if not comment.is_bot
+        and comment.updated_at == comment.created_at
+        and parse_command(comment.body)
+    ]
+
+
+def command_key(comment: Comment) -> str:
+    return f"comment:{comment.id}"
+
+
+def _record(effects: Effects, comment: Comment, description: str | None) -> None:
+    command = None if comment.is_bot else parse_command(comment.body)
+    if command is None or effects.recorded(command_key(comment)):
+        return
+    counts = effects.repo.permission(comment.author.lower()).can_write
+    radius = {} if description is None else {"radius": radius_of(description)}
+    effects.act(
+        "command",
+        command_key(comment),
+        comment.author,
+        comment.created_at,
+        number=comment.issue,
+        name=command.name,
+        argument=command.argument if counts else "",
+        nearest=command.nearest,
+        counts=counts,
+        **radius,  # type: ignore[arg-type]
+    )
+    if counts:
+        effects.numbers.add(comment.issue)

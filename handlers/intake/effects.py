@@ -1,0 +1,94 @@
+"""What a delivery comes to. It is committed together with the delivery's being done."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from handlers.repository import Repository
+from ledger.queries import change_for, changes_where, check_hints, recorded_acts
+from ledger.work import Act, CheckHint
+from policies.checks import worth_a_look
+
+# How long news of one check among many may wait for that of the others.
+CHECK_NEWS_SECONDS = 30
+
+
+@dataclass
+class Effects:
+    repo: Repository
+    received_at: datetime
+    acts: list[Act] = field(default_factory=list)
+    hints: list[CheckHint] = field(default_factory=list)
+    # Issues and pull requests whose change must look again.
+    numbers: set[int] = field(default_factory=set)
+    trunk_moved: bool = False
+    line_concerned: bool = False
+
+    def act(
+        self,
+        kind: str,
+        key: str,
+        actor: str,
+        at: datetime | None = None,
+        *,
+        number: int | None = None,
+        branch: str | None = None,
+        **data: Any,
+    ) -> None:
+        self.acts.append(
+            Act(
+                repo=self.repo.id,
+                key=key,
+                kind=kind,
+                actor=actor.lower(),
+                at=at or self.received_at,
+                received_at=self.received_at,
+                number=number,
+                branch=branch,
+                data=data,
+            )
+        )
+
+    def recorded(self, *keys: str) -> set[str]:
+        with self.repo.store.read() as db:
+            return recorded_acts(db, self.repo.id, keys)
+
+    def commit(self, db: Session) -> None:
+        repo = self.repo
+        for act in self.acts:
+            if not recorded_acts(db, repo.id, [act.key]):
+                self._store(db, act)
+        for hint in self.hints:
+            db.merge(hint)
+        for head in {hint.head for hint in self.hints}:
+            self._route_checks(db, head)
+        for number in self.numbers:
+            change = change_for(db, repo.id, number)
+            repo.wake_change(db, change.number if change else number)
+        if self.trunk_moved:
+            repo.wake_trunk(db)
+        if self.trunk_moved or self.line_concerned:
+            repo.wake_line(db)
+
+    def _store(self, db: Session, act: Act) -> None:
+        db.add(act)
+        change = change_for(db, act.repo, act.number) if act.number else None
+        if act.branch:
+            change = next(reversed(changes_where(db, act.repo, branch=act.branch)), None)
+        pull = change.pull if change else act.number if act.kind == "review" else None
+        node = change.number if change and change.is_node else None
+        if "issue" in act.data:
+            node = act.number
+        issue = act.number if act.number != pull else None
+        data = {"at": act.at, "branch": act.branch, **act.data}
+        self.repo.record(
+            db, f"act_{act.kind}", data, actor=act.actor, node=node, issue=issue, pull=pull
+        )
+
+    def _route_checks(self, db: Session, head: str) -> None:
+        for change in changes_where(db, self.repo.id, head=head):
+            heard = {hint.name: hint.state for hint in check_hints(db, self.repo.id, head)}
+            if change.state != "landed" and (when := worth_a_look(change.checks, heard)):
+                self.repo.wake_change(db, change.number, 0 if when == "now" else CHECK_NEWS_SECONDS)

@@ -1,0 +1,66 @@
+"""Events of pull requests, and of the rules and the queue that they pass through."""
+
+import re
+
+from forge.parsers import Json, login, parse_pull
+from forge.types import Pull
+from handlers.branch_rules import forget_rules
+from handlers.intake.effects import Effects
+from handlers.intake.labels import on_label
+from handlers.intake.pushes import record_push
+from ledger.queries import change_for, live_changes
+
+_QUEUE_BRANCH = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
+_NEWS = {
+    *("opened", "reopened", "closed", "synchronize", "edited"),
+    *("ready_for_review", "converted_to_draft", "stacked", "unstacked", "dequeued"),
+}
+
+
+def on_pull(effects: Effects, payload: Json) -> None:
+    pull, action = parse_pull(payload["pull_request"]), payload["action"]
+    if on_label(effects, payload, pull.number, None) or action not in _NEWS:
+        return
+    # Pushes to a fork come to us only in this form.
+    if pull.is_fork and action in ("opened", "reopened"):
+        record_push(effects, payload, None, pull.head_sha, number=pull.number)
+    elif pull.is_fork and action == "synchronize":
+        record_push(effects, payload, payload["before"], payload["after"], number=pull.number)
+    elif action == "dequeued":
+        key = f"dequeued:{pull.number}:{pull.head_sha}:{pull.updated_at.isoformat()}"
+        reason = str(payload.get("reason") or "")
+        effects.act("dequeued", key, login(payload["sender"]), number=pull.number, reason=reason)
+        effects.line_concerned = True
+    if not _is_echo(effects, payload, pull):
+        effects.numbers.add(pull.number)
+
+
+def on_merge_group(effects: Effects, payload: Json) -> None:
+    group = payload["merge_group"]
+    found = _QUEUE_BRANCH.search(group["head_ref"])
+    if found and payload["action"] == "checks_requested":
+        head, base, number = group["head_sha"], group["base_sha"], int(found[1])
+        actor = login(payload["sender"])
+        effects.act("merge_group", f"group:{head}", actor, number=number, head=head, base=base)
+        effects.numbers.add(number)
+
+
+def on_rules(effects: Effects, payload: Json) -> None:
+    forget_rules(effects.repo)
+    with effects.repo.store.read() as db:
+        effects.numbers.update(row.number for row in live_changes(db, effects.repo.id) if row.pull)
+
+
+def _is_echo(effects: Effects, payload: Json, pull: Pull) -> bool:
+    """Of what the App did itself. GitHub also acts in the App's name, as when it restacks."""
+    if login(payload["sender"]).lower() != effects.repo.bot or payload["action"] == "closed":
+        return False
+    if payload["action"] == "opened":
+        return True
+    with effects.repo.store.read() as db:
+        row = change_for(db, effects.repo.id, pull.number)
+    if row is None:
+        return False
+    if payload["action"] == "synchronize":
+        return payload["after"] in (row.head, row.pushing)
+    return payload["action"] == "edited" and pull.base_ref == row.target

@@ -1,0 +1,99 @@
+"""Reviews as acts, each with the commit that it was given on."""
+
+from forge.parsers import Json, parse_pull, parse_review
+from forge.types import Pull, Review
+from handlers.intake.effects import Effects
+from handlers.repository import Repository
+from policies.issue_text import IssueError, declared_radius, visible_text
+
+VERDICTS = ("APPROVED", "CHANGES_REQUESTED")
+_RETARGETING = ("base_ref_changed", "automatic_base_change_succeeded", "base_ref_force_pushed")
+
+
+def on_review(effects: Effects, payload: Json) -> None:
+    pull, review = parse_pull(payload["pull_request"]), parse_review(payload["review"])
+    if payload["action"] == "submitted" and review.state in VERDICTS:
+        _record(effects, pull, review)
+    if payload["action"] == "dismissed" or review.state in VERDICTS:
+        effects.numbers.add(pull.number)
+
+
+def recover_reviews(effects: Effects, number: int) -> None:
+    github = effects.repo.github
+    found = [review for review in github.reviews(number) if review.state in VERDICTS]
+    recorded = effects.recorded(*(review_key(review.id) for review in found))
+    if missed := [review for review in found if review_key(review.id) not in recorded]:
+        pull = github.pull(number)
+        for review in missed:
+            if review.state != "APPROVED" or _undisturbed(effects.repo, pull, review):
+                _record(effects, pull, review)
+                effects.numbers.add(number)
+
+
+def review_key(review_id: int) -> str:
+    return f"review:{review_id}"
+
+
+def radius_of(description: str) -> list[str] | None:
+    """One that cannot be read promised the reviewer nothing."""
+    try:
+        lines = declared_radius(description)
+    except IssueError:
+        return None
+    return None if lines is None else list(lines)
+
+
+def _undisturbed(repo: Repository, pull: Pull, review: Review) -> bool:
+    """Whether what GitHub lists now is sure to be what the webhook would have said."""
+    given = review.submitted_at
+    if given is None or pull.head_repo is None:
+        return False
+    home = repo.services.github.repo(repo.installation, pull.head_repo)
+    activity = home.branch_activity(pull.head_ref)
+    edited = repo.github.last_edited_at(pull.number)
+    return (
+        any(push.after == review.commit_id and push.at <= given for push in activity)
+        and all(push.kind == "push" for push in activity if push.at > given)
+        # After a force-push GitHub can list a review against the new head.
+        and not any(push.kind == "force_push" and push.at == given for push in activity)
+        and (edited is None or edited < given)
+        and not any(
+            event.event in _RETARGETING and event.created_at >= given
+            for event in repo.github.issue_events(pull.number)
+        )
+    )
+
+
+def _record(effects: Effects, pull: Pull, review: Review) -> None:
+    if effects.recorded(review_key(review.id)):
+        return
+    repo = effects.repo
+    demands = (
+        review.state == "CHANGES_REQUESTED"
+        and not review.is_bot
+        and pull.author.lower() == repo.bot
+        and repo.permission(review.author.lower()).can_write
+    )
+    notes = repo.github.review_comments(pull.number, review.id) if demands else []
+    # Only the reviewer's own words reach an agent.
+    notes = [note for note in notes if note.author == review.author]
+    remarks = [
+        f"{note.path}{f':{note.line}' if note.line else ''}: {visible_text(note.body)}"
+        for note in notes
+    ]
+    effects.act(
+        "review",
+        review_key(review.id),
+        review.author,
+        review.submitted_at,
+        number=pull.number,
+        id=review.id,
+        state=review.state.lower(),
+        commit=review.commit_id,
+        target=pull.base_ref,
+        target_tip=pull.base_sha,
+        radius=radius_of(pull.body),
+        counts=demands,
+        text="\n\n".join([visible_text(review.body), *remarks]).strip() if demands else "",
+        paths=sorted({note.path for note in notes}),
+    )

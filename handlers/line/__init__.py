@@ -1,0 +1,1 @@
+"""The job `line:REPO`: the front, the merges, and what follows them."""

@@ -1,0 +1,175 @@
+"""What came of a merge: verified, mismatched, refused, or made by someone else."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from forge.errors import GitHubError, NotFound
+from forge.types import Pull
+from handlers.branch_rules import trunk_rules
+from handlers.change.endings import landed_commit, trunk_before
+from handlers.change.history import History
+from handlers.line.state import LineState
+from handlers.messages import stuck
+from handlers.repository import Repository
+from ledger.base import now
+from ledger.work import Act, Change, Landing
+from policies.line import is_passing_refusal
+
+# A request that got no answer may still be under way at GitHub.
+IN_FLIGHT = timedelta(seconds=1)
+QUEUE_PATIENCE = timedelta(hours=24)
+MAX_POLL_SECONDS = 120
+MAX_QUICK_TRIES = 7
+ENQUEUED = "enqueued"
+
+
+def follow_landing(line: LineState, landing: Landing, refusal: GitHubError | None = None) -> bool:
+    """Looks before anything is repeated. True once the landing has an outcome."""
+    repo, age = line.repo, now() - landing.created_at
+    failure = _failure(repo, landing) if landing.ticket else None
+    pull = repo.github.pull(landing.pull)
+    if pull.merged:
+        _merged(line, landing, pull)
+    elif refusal:
+        refuse(
+            line,
+            landing,
+            refusal.message,
+            passing=is_passing_refusal(refusal.status, refusal.message),
+        )
+    elif pull.state != "open" or (landing.ticket and pull.head_sha != landing.head):
+        refuse(line, landing, "The pull request was closed or pushed to.", passing=True)
+    elif failure or age > QUEUE_PATIENCE:
+        message = failure or "GitHub never finished the merge."
+        refuse(line, landing, message, passing=is_passing_refusal(405, message))
+    elif landing.ticket is None and age > IN_FLIGHT:
+        refuse(line, landing, "GitHub gave no answer, and has not merged it.", passing=True)
+    else:
+        with repo.store.write() as db:
+            soonest = 10 if landing.ticket == ENQUEUED else 0.5
+            repo.wake_line(db, min(max(soonest, age.total_seconds() / 2), MAX_POLL_SECONDS))
+        return False
+    return True
+
+
+def verify(line: LineState, landing: Landing, commit: str, merged_by: str | None) -> None:
+    repo, git = line.repo, line.repo.git
+    repo.look_again()
+    trunk = repo.tip(repo.trunk)
+    repo.need(commit)
+    queued = [head.commit for head in History(repo, landing.number).rows if head.origin == "queued"]
+    repo.need(*queued[-1:])
+    tested = {landing.tree, *map(git.tree, queued[-1:])}
+    as_tested = git.tree(commit) in tested and trunk is not None and git.is_ancestor(commit, trunk)
+    landing.commit, landing.merged_by = commit, merged_by
+    if as_tested and landing.route == "queue":
+        landing.tree, landing.trunk = git.tree(commit), trunk_before(repo, commit, landing.head)
+    with repo.store.write() as db:
+        _end(repo, db, landing, "verified" if as_tested else "mismatch")
+        if as_tested and line.row.state != "stopped":
+            line.release(db)
+        elif not as_tested:
+            line.stop(db)
+
+
+def refuse(line: LineState, landing: Landing, reason: str, *, passing: bool) -> None:
+    """A passing refusal is tried again soon, some times over. Any other gives up the front."""
+    repo = line.repo
+    landing.reason, landing.tidied, line.row.state = reason, True, "testing"
+    tries = select(func.count()).select_from(Landing).filter_by(repo=repo.id, pull=landing.pull)
+    with repo.store.write() as db:
+        _end(repo, db, landing, "refused")
+        db.merge(line.row)
+        change = db.get_one(Change, (repo.id, landing.number))
+        tried = db.scalar(tries.filter_by(head=landing.head)) or 0
+    repo.look_again()
+    moved = repo.branches.get(repo.trunk) != landing.trunk
+    # The change's own job asks its approvers again, and it keeps the front meanwhile.
+    reapproval = "approv" in reason.lower() and trunk_rules(repo).rules.last_push_approval
+    if not moved and tried >= (MAX_QUICK_TRIES if passing else 3 if reapproval else 1):
+        line.set_aside(change, stuck.merge_refused(reason), retry=True)
+
+
+def observe_merges(line: LineState) -> None:
+    repo = line.repo
+    known = select(Landing.number).filter_by(repo=repo.id).where(Landing.state != "refused")
+    query = select(Change).filter_by(repo=repo.id, state="landed", target=repo.trunk)
+    with repo.store.read() as db:
+        unrecorded = list(
+            db.scalars(query.where(Change.number.not_in(known), Change.progress != ""))
+        )
+    for change in unrecorded:
+        _observe(line, change, repo.github.pull(change.pull or 0))
+
+
+def _observe(line: LineState, change: Change, pull: Pull) -> None:
+    repo = line.repo
+    query = select(Landing).filter_by(repo=repo.id, pull=pull.number, head=pull.head_sha)
+    with repo.store.read() as db:
+        given_up = db.scalar(query.order_by(Landing.id.desc()).limit(1))
+    commit = landed_commit(repo, pull.number)
+    if given_up and (pull.merged_by or "").lower() == repo.bot:
+        # It went through after all, later than we waited.
+        given_up.tidied, given_up.reason = False, ""
+        verify(line, given_up, commit, repo.bot)
+        return
+    before = trunk_before(repo, commit, pull.head_sha)
+    landing = Landing(
+        repo=repo.id,
+        number=change.number,
+        pull=pull.number,
+        head=pull.head_sha,
+        trunk=before,
+        tree=repo.git.tree(pull.head_sha),
+        method="unknown",
+        commit=commit,
+        merged_by=pull.merged_by,
+        facts=change.facts,
+    )
+    with repo.store.write() as db:
+        _end(repo, db, landing, "observed")
+
+
+def _merged(line: LineState, landing: Landing, pull: Pull) -> None:
+    repo = line.repo
+    ours = (pull.merged_by or "").lower() == repo.bot or landing.route == "queue"
+    if ours and pull.head_sha == landing.head:
+        verify(line, landing, landed_commit(repo, pull.number), pull.merged_by)
+        return
+    landing.reason, landing.tidied = "Someone else merged it first.", True
+    with repo.store.write() as db:
+        _end(repo, db, landing, "refused")
+        line.release(db)
+
+
+def _failure(repo: Repository, landing: Landing) -> str | None:
+    """Why a merge that GitHub accepted will not happen, if it will not."""
+    if landing.ticket == ENQUEUED:
+        query = select(Act).filter_by(repo=repo.id, number=landing.pull, kind="dequeued")
+        with repo.store.read() as db:
+            act = db.scalar(query.where(Act.received_at > landing.created_at))
+        merged = act is None or act.data["reason"].lower() in ("merge", "already_merged")
+        return None if merged or not act else f"It left the merge queue: {act.data['reason']}"
+    try:
+        answer = repo.github.merge_async_status(landing.pull, landing.ticket or "")
+    except NotFound:
+        return "GitHub no longer knows of the merge."
+    if answer.status == ENQUEUED:
+        landing.ticket = ENQUEUED
+        with repo.store.write() as db:
+            db.merge(landing)
+    return (answer.message or "The merge failed.") if answer.status == "failed" else None
+
+
+def _end(repo: Repository, db: Session, landing: Landing, state: str) -> None:
+    landing.state, landing.ended_at = state, now()
+    db.merge(landing)
+    names = ("head", "trunk", "tree", "commit", "merged_by", "reason")
+    data = {name: getattr(landing, name) for name in names}
+    data["failed_gates"] = landing.facts.get("failed_gates", [])
+    repo.record(db, f"landing_{state}", data, node=landing.facts.get("node"), pull=landing.pull)
+    repo.wake_change(db, landing.number)
+    if state != "refused":
+        repo.wake_trunk(db)

@@ -1,0 +1,45 @@
+"""Deleting a landed branch. That closes whatever still targets it, so it comes last."""
+
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from forge.mirror import PushRefused, StaleTip
+from handlers.repository import Repository
+from ledger.queries import ENDED, changes_where
+from ledger.work import Change, Landing
+
+
+def tidy(repo: Repository) -> None:
+    query = select(Landing).filter_by(repo=repo.id, tidied=False).where(Landing.state != "intended")
+    with repo.store.read() as db:
+        landings = list(db.scalars(query))
+    for landing in landings:
+        with repo.store.read() as db:
+            change = db.get_one(Change, (repo.id, landing.number))
+            children = changes_where(db, repo.id, target=change.branch) if change.branch else []
+        ours = change.branch is not None and (change.is_node or landing.state != "observed")
+        if change.state != "landed" or (ours and any(c.state not in ENDED for c in children)):
+            continue
+        if not ours or _delete(repo, change.branch or "", landing):
+            landing.tidied = True
+            with repo.store.write() as db:
+                db.merge(landing)
+
+
+def _delete(repo: Repository, branch: str, landing: Landing) -> bool:
+    repo.look_again()
+    if repo.branches.get(branch) != landing.head or branch == repo.trunk:
+        return True
+    users = [*repo.github.pulls(base=branch), *repo.github.pulls(head=branch)]
+    with repo.store.write() as db:
+        for pull in users:
+            repo.wake_change(db, pull.number)
+        if not users:
+            data = {"why": "delete", "branch": branch, "from": landing.head}
+            repo.record(db, "push_intended", data, pull=landing.pull)
+    if not users:
+        # A branch that has moved on, or is protected, stays.
+        with suppress(StaleTip, PushRefused):
+            repo.git.push(branch, None, landing.head)
+    return all(pull.base_ref != branch for pull in users)

@@ -1,0 +1,92 @@
+"""The `foureyes/protected-paths` check, and what it says of approvals that do not count."""
+
+from collections.abc import Sequence
+
+from handlers.messages.blockers import named
+from handlers.messages.markdown import code, fit, listing, plural, prose
+from policies.approvals import Flaw, Guard, Standing
+from policies.contracts import ContractViolation
+from policies.reports import MAX_SUMMARY_BYTES, PROTECTED_PATHS, Annotation, CheckReport
+
+MAX_ANNOTATIONS = 200
+MAX_RULES_SHOWN = 25
+
+_FLAWS: dict[Flaw, str] = {
+    "bot": "does not count: it is a bot's",
+    "no-access": "does not count: they have no write permission",
+    "asked": "does not count: they asked for this work",
+    "opened": "does not count: they opened this pull request",
+    "pushed": "does not count: they pushed to this pull request",
+    "dismissed": "lapsed: it was dismissed",
+    "unrecorded": "lapsed: we were never told which commit it was for, so please approve again",
+    "changed": "lapsed: the change is no longer the one that they approved",
+    "widened": "lapsed: the blast radius was widened after it",
+}
+
+
+def flawed_approvals(standing: Standing) -> str:
+    return listing(
+        f"The approval of {code(login)} {_FLAWS[flaw]}." for login, flaw in standing.flawed
+    )
+
+
+def report(
+    guards: Sequence[Guard], standing: Standing, contracts: Sequence[ContractViolation]
+) -> CheckReport:
+    if not guards and not contracts:
+        summary = "This change touches no protected path."
+        return CheckReport(PROTECTED_PATHS, "success", "No protected path is changed", summary)
+    unmet = [guard for guard in guards if guard.missing]
+    waiting = {path for guard in unmet for path in guard.hit.paths}
+    parts = [listing(f"{code(v.path)} {prose(v.rule)}" for v in contracts)]
+    if contracts:
+        parts.append("Raise the version in each, and push.")
+    shown = sorted(guards, key=lambda guard: not guard.missing)[:MAX_RULES_SHOWN]
+    parts += [*map(_rule, shown), flawed_approvals(standing)]
+    if unmet:
+        parts.append("Their review is requested. This check runs again by itself when they answer.")
+    notes = [
+        *(Annotation(v.path, "Contract changed", f"This {v.rule}.") for v in contracts),
+        *(
+            _annotation(path, guard)
+            for guard in unmet
+            for path in guard.hit.paths[:MAX_ANNOTATIONS]
+        ),
+    ]
+    return CheckReport(
+        PROTECTED_PATHS,
+        "failure" if contracts else "action_required" if unmet else "success",
+        _title(len(contracts), len(waiting), len({p for g in guards for p in g.hit.paths})),
+        fit("\n\n".join(filter(None, parts)), MAX_SUMMARY_BYTES),
+        tuple(notes[:MAX_ANNOTATIONS]),
+    )
+
+
+def _title(contracts: int, waiting: int, guarded: int) -> str:
+    if contracts:
+        return f"{plural(contracts, 'contract')} changed without a higher version"
+    if waiting:
+        return f"{plural(waiting, 'protected path')} need{'s' * (waiting == 1)} approval"
+    return f"{plural(guarded, 'protected path')} {'is' if guarded == 1 else 'are'} approved"
+
+
+def _rule(guard: Guard) -> str:
+    rule = guard.hit.rule
+    approvers = "a maintainer or an admin" if rule.built_in else named(rule.approvers, "or")
+    lines = [f"{named(rule.paths)}: needs {plural(rule.count, 'approval')} from {approvers}."]
+    if guard.approved_by:
+        lines.append(f"Approved by {named(guard.approved_by)}.")
+    if guard.missing and guard.can_approve:
+        lines.append(f"Can still approve: {named(guard.can_approve)}.")
+    if guard.missing and guard.unknown_teams:
+        lines.append(f"GitHub shows the App no team {named(guard.unknown_teams, 'or')}.")
+    return f"{' '.join(lines)}\n\n{listing(map(code, guard.hit.paths))}"
+
+
+def _annotation(path: str, guard: Guard) -> Annotation:
+    rule = guard.hit.rule
+    approvers = ", ".join(rule.approvers) or "a maintainer or an admin"
+    needs = f"{plural(rule.count, 'approval')} from {approvers}"
+    return Annotation(
+        path, "Protected path", f"This is under {', '.join(rule.paths)}, which needs {needs}."
+    )

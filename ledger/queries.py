@@ -1,0 +1,69 @@
+"""Questions about changes that several jobs ask."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ledger.work import Act, Attempt, Change, CheckHint
+
+ENDED = ("landed", "aborted")
+
+
+def live_changes(db: Session, repo: int) -> list[Change]:
+    query = select(Change).filter_by(repo=repo).where(Change.state.not_in(ENDED))
+    return list(db.scalars(query.order_by(Change.number)))
+
+
+def change_for(db: Session, repo: int, number: int) -> Change | None:
+    """The change that an issue, a sub-issue or a pull request belongs to."""
+    if row := db.get(Change, (repo, number)):
+        return row
+    if row := db.scalar(select(Change).filter_by(repo=repo, pull=number)):
+        return row
+    attempts = select(Attempt.node).filter_by(repo=repo, issue=number).order_by(Attempt.id.desc())
+    node = db.scalar(attempts.limit(1))
+    return None if node is None else db.get(Change, (repo, node))
+
+
+def changes_where(db: Session, repo: int, **columns: object) -> list[Change]:
+    return list(db.scalars(select(Change).filter_by(repo=repo, **columns).order_by(Change.number)))
+
+
+def ancestors(db: Session, repo: int, parent: int | None) -> list[Change]:
+    """From `parent` to the root. A cycle is gone round once."""
+    found: dict[int, Change] = {}
+    while parent is not None and parent not in found and (row := db.get(Change, (repo, parent))):
+        found[parent], parent = row, row.parent
+    return list(found.values())
+
+
+def descendants(db: Session, repo: int, number: int) -> list[Change]:
+    found: dict[int, Change] = {}
+    level = [number]
+    while level:
+        rows = db.scalars(select(Change).filter_by(repo=repo).where(Change.parent.in_(level)))
+        new = {row.number: row for row in rows if row.number != number and row.number not in found}
+        found |= new
+        level = list(new)
+    return list(found.values())
+
+
+def stack_of(db: Session, change: Change) -> list[Change]:
+    """Every member that has a pull request and was not given up. Landed ones stay."""
+    root = ([change, *ancestors(db, change.repo, change.parent)])[-1]
+    members = {row.number: row for row in [root, *descendants(db, change.repo, root.number)]}
+    members[change.number] = change
+    return [row for _, row in sorted(members.items()) if row.pull and row.state != "aborted"]
+
+
+def codes(change: Change) -> frozenset[str]:
+    return frozenset(blocker["code"] for blocker in change.blockers)
+
+
+def recorded_acts(db: Session, repo: int, keys: Collection[str]) -> set[str]:
+    return set(db.scalars(select(Act.key).filter_by(repo=repo).where(Act.key.in_(keys))))
+
+
+def check_hints(db: Session, repo: int, head: str) -> list[CheckHint]:
+    return list(db.scalars(select(CheckHint).filter_by(repo=repo, head=head)))

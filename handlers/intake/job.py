@@ -1,11 +1,13 @@
 """Works through one repository's deliveries in the order in which they arrived."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 
 import structlog
 
 from forge.errors import Forbidden, NotFound, Uninstalled
 from forge.parsers import Json, parse_repo
+from forge.types import RepoInfo
 from handlers.installations import admit, sync_installations
 from handlers.intake import checks, commands, labels, pulls, pushes, recovery, reviews
 from handlers.intake.effects import Effects
@@ -13,6 +15,7 @@ from handlers.repository import Repository
 from handlers.services import Services
 from ledger import deliveries
 from ledger.deliveries import Delivery
+from ledger.work import Repo
 
 BATCH = 100
 
@@ -48,8 +51,10 @@ def take_in(services: Services, repo_id: int) -> None:
         if not batch:
             return
         done: list[tuple[Delivery, Effects | None]] = []
+        # A burst names the same repository over and over, so it is looked up once a batch.
+        served = lru_cache(maxsize=1)(partial(_served, services, repo_id))
         for delivery in batch:
-            effects = _read(services, delivery)
+            effects = _read(services, delivery, served)
             done.append((delivery, effects))
             # A later delivery may ask whether this one's act is on record.
             if delivery is batch[-1] or (effects and effects.acts):
@@ -59,17 +64,25 @@ def take_in(services: Services, repo_id: int) -> None:
 
 def _commit(services: Services, done: list[tuple[Delivery, Effects | None]]) -> None:
     with services.store.write() as db:
-        for delivery, effects in done:
+        for _, effects in done:
             if effects:
                 effects.commit(db)
-            deliveries.mark_done(db, delivery)
+        deliveries.mark_done(db, *(delivery for delivery, _ in done))
 
 
-def _read(services: Services, delivery: Delivery) -> Effects | None:
+def _read(
+    services: Services, delivery: Delivery, served: Callable[[int, RepoInfo], Repo | None]
+) -> Effects | None:
     reader = READERS.get(delivery.event)
     try:
-        _follow_installation(services, delivery.event, delivery.payload)
-        repo = Repository.open(services, delivery.repo) if reader else None
+        payload = delivery.payload
+        if reader and "installation" in payload:
+            row = served(payload["installation"]["id"], parse_repo(payload["repository"]))
+            # A new one each time, since it remembers permissions and branches.
+            repo = Repository(services, row) if row and row.active else None
+        else:
+            _follow_installation(services, delivery.event, payload)
+            repo = Repository.open(services, delivery.repo) if reader else None
         if repo is None or reader is None:
             return None
         effects = Effects(repo, delivery.received_at)
@@ -78,6 +91,12 @@ def _read(services: Services, delivery: Delivery) -> Effects | None:
         log.warning("delivery_ignored", guid=delivery.guid, kind=delivery.event, cause=repr(error))
         return None
     return effects
+
+
+def _served(services: Services, repo_id: int, installation: int, told: RepoInfo) -> Repo | None:
+    admit(services, installation, told)
+    with services.store.read() as db:
+        return db.get(Repo, repo_id)
 
 
 def _follow_installation(services: Services, event: str, payload: Json) -> None:
@@ -89,5 +108,5 @@ def _follow_installation(services: Services, event: str, payload: Json) -> None:
         event == "repository" and action in ("deleted", "transferred")
     ):
         sync_installations(services)
-    elif (event == "repository" or event in READERS) and "installation" in payload:
+    elif event == "repository" and "installation" in payload:
         admit(services, payload["installation"]["id"], parse_repo(payload["repository"]))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import defer
@@ -95,7 +96,7 @@ class Runs:
             if row.state in ACTIVE and not row.cancel and row.id not in self._wanted:
                 with self._repo.store.write() as db:
                     db.execute(update(Run).filter_by(id=row.id).values(cancel=True))
-                    ids = {"node": self._node, "issue": row.issue, "run": row.id}
+                    ids: dict[str, Any] = {"node": self._node, "issue": row.issue, "run": row.id}
                     self._repo.record(db, "run_cancel_asked", {"purpose": row.purpose}, **ids)
                     self._repo.services.jobs.wake(db, f"run:{row.id}")
                 row.cancel = True

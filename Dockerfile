@@ -1,4 +1,4 @@
-# Any Debian image with Python 3.11.5 or later and pip will do.
+# Any Debian image with Python 3.11 or later and pip will do.
 ARG BASE=python:3.12-slim-bookworm
 
 FROM ${BASE} AS build

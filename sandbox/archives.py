@@ -2,9 +2,13 @@
 
 import hashlib
 import io
+import os
 import tarfile
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -12,6 +16,7 @@ from policies.diffs import EXECUTABLE, FILE, LINK, SUBMODULE, Entry
 from sandbox.errors import OverLimit
 
 COPY_BYTES = 1024 * 1024
+PACKING_PAUSE_SECONDS = 0.01
 # Tools take a file from the future, or from the second in which they start, for a changed one.
 AGE_SECONDS = 60
 
@@ -55,7 +60,32 @@ def pack(files: Iterable[File], into: IO[bytes], owner: int, most_bytes: int) ->
             else:
                 mode = 0o755 if file.mode == EXECUTABLE else 0o644
                 add(file.path, tarfile.REGTYPE, mode, file.content)
+    into.flush()
     into.seek(0)
+
+
+@contextmanager
+def packing(files: Iterable[File], owner: int, most_bytes: int) -> Iterator[Iterator[bytes]]:
+    """An archive to send while it is still being packed. Leaving raises what packing raised."""
+
+    def chunks() -> Iterator[bytes]:
+        sent = 0
+        while True:
+            whole = packed.done()
+            if chunk := os.pread(archive.fileno(), COPY_BYTES, sent):
+                sent += len(chunk)
+                yield chunk
+            elif whole:
+                return
+            else:
+                wait([packed], PACKING_PAUSE_SECONDS)
+
+    with tempfile.TemporaryFile() as archive, ThreadPoolExecutor(1, "pack") as packer:
+        packed = packer.submit(pack, files, archive, owner, most_bytes)
+        try:
+            yield chunks()
+        finally:
+            packed.result()
 
 
 class Snapshot:

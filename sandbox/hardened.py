@@ -151,9 +151,9 @@ class Container:
         found = self._api.exec_inspect(execution)
         return None if found["Running"] else found["ExitCode"]
 
-    def put(self, directory: str, archive: IO[bytes]) -> None:
+    def put(self, directory: str, archive: Iterator[bytes]) -> None:
         try:
-            self._api.put_archive(self.id, directory, iter(lambda: archive.read(CHUNK_BYTES), b""))
+            self._api.put_archive(self.id, directory, archive)
         except APIError as error:
             if "no space left" in str(error.explanation):
                 raise OverLimit("disk") from error

@@ -11,7 +11,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
@@ -20,7 +19,7 @@ from docker.errors import NotFound
 from docker.types import DriverConfig, Mount
 
 from policies.budget import Limits
-from sandbox.archives import File, Snapshot, pack
+from sandbox.archives import File, Snapshot, packing
 from sandbox.engine import Engine, engine_errors
 from sandbox.errors import Broken, EngineDown, OverLimit, Unfit
 from sandbox.hardened import AGENT, NO_NETWORK, Container, Shape
@@ -86,8 +85,7 @@ class Workspace:
 
     def fill(self, files: Iterable[File]) -> None:
         api, spec = self._engine.api, self._spec
-        with tempfile.TemporaryFile() as archive, ThreadPoolExecutor(1, "pack") as packer:
-            packed = packer.submit(pack, files, archive, AGENT, self._limits.disk)
+        with packing(files, AGENT, self._limits.disk) as archive:
             options = _capped(self._limits.disk, self._most_files, AGENT)
             api.create_volume(spec.name, "local", options, self._labels)
             self._cleanup.callback(self._remove_volume)
@@ -96,7 +94,6 @@ class Workspace:
                 self._main = self._start_keeper("setup", [tree], NO_NETWORK)
             else:
                 self._main = self._start_worker(tree)
-            packed.result()
             self._main.put("/repo", archive)
 
     def setup(self, command: str, output: Output) -> int:
@@ -154,8 +151,7 @@ class Workspace:
         worker = self._start_keeper("work", mounts, network)
         if spec.task:
             task = (File(name, text.encode(errors="replace")) for name, text in spec.task.items())
-            with tempfile.TemporaryFile() as archive:
-                pack(task, archive, 0, TASK_BYTES)
+            with packing(task, 0, TASK_BYTES) as archive:
                 worker.put("/task", archive)
         return worker
 

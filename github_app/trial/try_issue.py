@@ -2,14 +2,14 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy import select
 
 from github_app.cli.clone import Clone
 from github_app.trial import try_report
+from github_app.trial.passing_stage import passing_stage, rests
 from github_app.trial.people import GitFailed, Issue, Repo
 from github_app.trial.stage import Stage
 from github_app.trial.try_inputs import (
@@ -21,9 +21,7 @@ from github_app.trial.try_inputs import (
     read_policy,
     read_settings,
 )
-from ledger.schedule import is_idle
 from ledger.work import Attempt, Run
-from sandbox.containers import Sandbox
 from sandbox.engine import Engine
 from sandbox.errors import EngineDown
 
@@ -48,7 +46,7 @@ def try_issue(
     with tempfile.TemporaryDirectory(prefix="foureyes-try-") as folder:
         copy = make_copy(clone, policy, Path(folder, "copy.git"))
         tell(try_report.opening(clone.root, copy))
-        with _stage(Path(folder), settings) as stage, stage.people.unsettled(settle=False):
+        with passing_stage(Path(folder), settings) as stage, stage.people.unsettled(settle=False):
             issue = _upload(stage, copy).open_issue(title, body)
             trial = _Trial(stage, issue, tell, settings.get("FOUREYES_CURRENCY", "$"))
             try:
@@ -57,19 +55,6 @@ def try_issue(
                 tell(try_report.cost(trial.runs(), trial.currency))
                 raise
             return try_report.report(stage, issue, trial.runs(), trial.currency)
-
-
-@contextmanager
-def _stage(folder: Path, settings: dict[str, str]) -> Iterator[Stage]:
-    stage = Stage(folder, settings | {"FOUREYES_DRAIN_SECONDS": "0"})
-    try:
-        with stage:
-            yield stage
-    finally:
-        # An App tidies up after an interrupted run at its next start, and this one has none.
-        data = Path(stage.env["FOUREYES_DATA_DIR"])
-        if (instance := data / "instance").exists():
-            Sandbox(instance.read_text().strip(), data / "sockets").remove_leftovers()
 
 
 def _upload(stage: Stage, copy: Copy) -> Repo:
@@ -108,9 +93,7 @@ class _Trial:
         stage, resting = self._stage, False
         while not resting:
             time.sleep(POLL_SECONDS)
-            stage.app.check_alive()
-            seen = stage.github.settle()
-            resting = is_idle(stage.store) and stage.github.settle() == seen
+            resting = rests(stage)
             runs = self.runs()
             self._tell_news(runs)
             # The App would try again or wait for its operator, who is the person watching this.

@@ -129,6 +129,8 @@ class Change(Base):
     budget: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
     # A digest of its head, reviews and checks. One that is set aside returns when this moves.
     progress: Mapped[str] = mapped_column(default="")
+    # It was merged into the trunk in our time and under a policy, so it must have a Landing.
+    needs_landing: Mapped[bool] = mapped_column(default=False)
     # When its job last began to read GitHub, so that a sweep wakes only what has moved since.
     looked_at: Mapped[datetime] = mapped_column(default_factory=now)
     updated_at: Mapped[datetime] = mapped_column(default_factory=now)
@@ -179,6 +181,8 @@ class Attempt(Base):
     # What this attempt was told to put right, and the paths whose conflicts it resolves.
     feedback: Mapped[str] = mapped_column(default="")
     resolves: Mapped[list[Any]] = mapped_column(default_factory=list)
+    # The required check whose failure it answers. If that passes after all, it is withdrawn.
+    failed_check: Mapped[str | None] = mapped_column(default=None)
     # Why it failed, was blocked or escalated: one line, and the evidence. Both are plain text.
     why: Mapped[str] = mapped_column(default="")
     evidence: Mapped[str] = mapped_column(default="")

@@ -77,8 +77,6 @@ def _request_reviews(view: Assessment) -> None:
     for guard in consent.guards:
         if guard.missing:
             names.update(guard.hit.rule.approvers or guard.can_approve[:MAX_MAINTAINERS_ASKED])
-    if view.paths.mends_policy:
-        names.discard("admins")
     if built:
         names.update(policy.approvals.reviewers)
         # Only those who spoke before this fix.

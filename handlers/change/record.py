@@ -63,6 +63,9 @@ class Record:
         concerned: list[Change] = []
         if moved & {"state", "head", "released", "incoming", "bequest", "budget", "pull", "onto"}:
             concerned += [child for child in below if child.parent in (row.number, row.pull)]
+        if moved & {"state", "head", "target"} and self._saved.get("head"):
+            # Of the pull requests that share a commit, only one writes its checks.
+            concerned += changes_where(db, repo.id, head=self._saved["head"])
         if "pull" in moved and row.branch:
             concerned += changes_where(db, repo.id, target=row.branch)
         left_or_rejoined = "state" in moved and "aborted" in (row.state, self._saved.get("state"))

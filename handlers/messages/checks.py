@@ -46,10 +46,8 @@ def stack_report(
     elif parent := by_code.get("ancestor-open"):
         conclusion, title = "action_required", f"Waiting for #{parent.count} to land"
     elif stale:
-        conclusion, title = (
-            "action_required",
-            "It holds work that its parent dropped before landing",
-        )
+        conclusion = "action_required"
+        title = "It also holds work that is not its own and has not landed"
     buttons = []
     if is_node and "unreleased" in by_code:
         buttons.append(RELEASE)

@@ -9,11 +9,13 @@ from policies.diffs import FileChange
 from policies.path_sets import PathIndex, PathSet, Radius, RadiusError
 
 __all__ = [
+    "MENDING",
     "Hit",
     "PathSet",
     "Protection",
     "Radius",
     "RadiusError",
+    "Role",
     "Violation",
     "applies",
     "builder_violations",
@@ -24,24 +26,27 @@ __all__ = [
 ALWAYS_PROTECTED = (".github/", "CODEOWNERS")
 WORKFLOWS = ".github/workflows/"
 
+Role = Literal["maintainer", "admin"]
+
 
 @dataclass(frozen=True)
 class Protection:
-    """A rule of the policy's, or the built-in one, whose approvers are maintainers and admins."""
+    """A rule of the policy's names its approvers. A built-in one asks for a role, or a higher."""
 
     paths: tuple[str, ...]
     approvers: tuple[str, ...] = ()  # logins and org/team, in lower case and without the @
     count: int = 1
-
-    @property
-    def built_in(self) -> bool:
-        return not self.approvers
+    role: Role | None = None
 
 
 @dataclass(frozen=True)
 class Hit:
     rule: Protection
     paths: tuple[str, ...]
+
+
+# While the trunk's policy is broken, nothing says who may replace it.
+MENDING = Hit(Protection((POLICY_PATH,), role="admin"), (POLICY_PATH,))
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def protected_hits(policy: Policy | None, changes: Iterable[FileChange]) -> tupl
     index = PathIndex({change.path for change in changes}, wide=True)
     dockerfile = (policy.dockerfile,) if policy and policy.dockerfile else ()
     built_in = PathSet(ALWAYS_PROTECTED).compiled + PathSet(dockerfile, anchored=True).compiled
-    rules = [(Protection(ALWAYS_PROTECTED + dockerfile), built_in)]
+    rules = [(Protection(ALWAYS_PROTECTED + dockerfile, role="maintainer"), built_in)]
     for rule in policy.protected if policy else ():
         protection = Protection(rule.paths, rule.approvers, rule.count)
         rules.append((protection, PathSet(rule.paths).compiled))

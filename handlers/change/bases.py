@@ -25,8 +25,10 @@ def reviewed_base(case: Case, review: Act) -> str | None:
     if commit is None:
         return None
     recorded = [h for h in case.history.on_branch if (h.commit, h.target) == (commit, target)]
+    # The target may have taken in some of its commits, and so hidden them, before the review.
+    by_then = [head for head in recorded if head.at <= review.received_at]
     try:
-        earlier = recorded[:1] or _still_valid(case, target)
+        earlier = by_then or recorded[:1] or _still_valid(case, target)
         return case.history.base_for(commit, earlier, [shown], case.trunk)
     except MissingObject:
         return None

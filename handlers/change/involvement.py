@@ -12,6 +12,9 @@ from policies.pushers import Push, pushers_since
 
 def involved(case: Case, pull: Pull) -> dict[str, Involvement]:
     found: dict[str, Involvement] = dict.fromkeys(case.row.pushers, "pushed")
+    if pull.is_fork and pull.head_repo:
+        # Anyone can open one from another's fork, and we hear nothing of the pushes before that.
+        found[pull.head_repo.partition("/")[0].lower()] = "pushed"
     found[pull.author.lower()] = "opened"
     if case.row.is_node:
         # Work from an earlier order can still be in the branch.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from sqlalchemy import select
 
 from forge.errors import Forbidden, NotFound, Unprocessable
+from handlers.change.check_runs import publish_check
 from handlers.messages.markdown import fit
 from handlers.repository import Repository
 from ledger.work import Output
@@ -53,24 +54,7 @@ class Outputs:
         self._note(key, digest, comment_id)
 
     def check(self, head: str, report: CheckReport, asked_again: int = 0) -> None:
-        key = f"check:{head}:{report.name}"
-        # GitHub never takes back an annotation or a conclusion, so those need a new run.
-        kind = "annotated" if report.annotations else "concluded" if report.conclusion else "open"
-        digest = f"{kind}:{asked_again}:{_digest(repr(report))}"
-        old = self._rows.get(key)
-        if old and old.digest == digest:
-            return
-        was = (old.digest or "").partition(":")[0] if old else ""
-        editable = was == "open" or (was == "concluded" and report.conclusion is not None)
-        check_id = old.github_id if old and editable else None
-        github, link, name = self._repo.github, self._repo.link(self._number), str(self._number)
-        if old:
-            self._note(key, None, check_id)
-        if check_id is None:
-            check_id = github.create_check(head, report, link, name).id
-        else:
-            github.update_check(check_id, report, link, name)
-        self._note(key, digest, check_id)
+        publish_check(self._repo, self._number, head, report, asked_again)
 
     def once(self, key: str, write: Callable[[], object], version: str = DONE) -> None:
         """For writes that do no harm if a crash makes us repeat them."""

@@ -10,6 +10,7 @@ from policies.contracts import ContractViolation, contract_violations
 from policies.diffs import FileChange
 from policies.issue_text import IssueError, declared_radius
 from policies.paths import (
+    MENDING,
     Hit,
     Radius,
     RadiusError,
@@ -61,9 +62,23 @@ def judge_paths(case: Case, pull: Pull, base: str, head: str) -> PathVerdict:
         radius,
         errors,
         radius_violations(radius, changes) if radius else (),
-        protected_hits(policy, changes),
+        protected_hits(policy, changes) + ((MENDING,) if mends else ()),
         tuple(contract_violations(policy, changes, git.blob)),
     )
+
+
+def stowaways(case: Case, pull: Pull, base: str, head: str) -> list[str]:
+    """Paths that a merge by hand would change on the trunk otherwise than the judged diff does.
+
+    They come from a base that the trunk does not hold: a parent that was merged elsewhere,
+    rewritten before it landed, or reverted since. The App's own restack leaves them behind.
+    """
+    git, trunk = case.repo.git, case.trunk
+    if pull.base_ref != case.repo.trunk or git.merge_bases(head, trunk) in ([base], []):
+        return []
+    by_hand, judged = git.restack(head, trunk, trunk), git.merge_trees(base, head, trunk)
+    differing = {change.path for change in git.changes(judged.tree, by_hand.tree)}
+    return sorted(differing.difference(by_hand.conflicts))
 
 
 def _declared(case: Case, pull: Pull) -> tuple[str, ...] | None:

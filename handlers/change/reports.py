@@ -1,6 +1,7 @@
 """The App's check runs for one head."""
 
 from handlers.change.assessment import Assessment
+from handlers.change.path_verdict import stowaways
 from handlers.change.planning.subject import tree_paths
 from handlers.messages import checks, protected
 from handlers.messages.policy import policy_report
@@ -14,7 +15,9 @@ def reports(view: Assessment) -> list[CheckReport]:
         found = [checks.policy_is_broken(name, error) for name in (BLAST_RADIUS, PROTECTED_PATHS)]
     else:
         consent = view.consent
-        guarded = protected.report(consent.guards, consent.standing, paths.contracts)
+        guarded = protected.report(
+            consent.guards, consent.standing, paths.contracts, draft=view.pull.draft
+        )
         found = [_radius(view), guarded]
     if paths.proposed is not None:
         found.append(policy_report(paths.proposed.error, deleted=not paths.proposed.exists))
@@ -43,8 +46,7 @@ def _radius(view: Assessment) -> CheckReport:
 def _stack(view: Assessment) -> CheckReport:
     if view.queued:
         return checks.queue_report(view.blockers, asked=view.asked)
-    # Merged by hand now, it would bring along what its parent dropped before landing.
-    stale = view.case.open_parent is None and view.outdated and not view.on_trunk
+    stale = bool(stowaways(view.case, view.pull, view.base, view.head))
     return checks.stack_report(
         view.blockers, view.consent.standing, is_node=view.case.row.is_node, stale=stale
     )

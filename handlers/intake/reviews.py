@@ -1,5 +1,6 @@
 """Reviews as acts, each with the commit that it was given on."""
 
+from forge.errors import Forbidden, NotFound
 from forge.parsers import Json, parse_pull, parse_review
 from forge.types import Pull, Review
 from handlers.intake.effects import Effects
@@ -49,7 +50,10 @@ def _undisturbed(repo: Repository, pull: Pull, review: Review) -> bool:
     if given is None or pull.head_repo is None:
         return False
     home = repo.services.github.repo(repo.installation, pull.head_repo)
-    activity = home.branch_activity(pull.head_ref)
+    try:
+        activity = home.branch_activity(pull.head_ref)
+    except (NotFound, Forbidden):  # A private fork.
+        return False
     edited = repo.github.last_edited_at(pull.number)
     return (
         any(push.after == review.commit_id and push.at <= given for push in activity)

@@ -16,10 +16,6 @@ builder: {agent: claude-code, model: NAME}
 tests:
   unit: pytest -q
 required_checks: [ci]             # or [] if there are none"""
-_ISSUE_EXAMPLE = """\
-### Blast radius
-src/watcher/
-tests/watcher/test_*.py"""
 _LABEL_AGAIN = "Then remove the label and set it again."
 
 
@@ -56,14 +52,6 @@ def bad_issue(messages: Iterable[str]) -> str:
     )
 
 
-def no_radius() -> str:
-    return (
-        "**This issue has no blast radius, so nothing has started.**\n\n"
-        f"Add the paths that the work may change:\n\n{block(_ISSUE_EXAMPLE, 'markdown')}\n\n"
-        + _LABEL_AGAIN
-    )
-
-
 def unknown_command(command: Command) -> str:
     typed = code(f"/foureyes {command.name[:40]}".strip())
     hint = f" Did you mean `/foureyes {command.nearest}`?" if command.nearest else ""
@@ -86,12 +74,13 @@ def policy_report(error: PolicyError | None, *, deleted: bool = False) -> CheckR
         f"In `{POLICY_PATH}`:\n\n{_mistakes(error)}\n\n"
         f"Mend the file and push. `foureyes check` tries it at your desk. {in_force}"
     )
+    shown = error.mistakes[:MAX_LISTED]
     return CheckReport(
         POLICY,
         "failure",
         f"The proposed policy has {plural(len(error.mistakes), 'mistake')}",
         fit(summary, MAX_SUMMARY_BYTES),
-        tuple(Annotation(POLICY_PATH, "Policy mistake", str(m), m.line) for m in error.mistakes),
+        tuple(Annotation(POLICY_PATH, "Policy mistake", str(m), m.line) for m in shown),
     )
 
 

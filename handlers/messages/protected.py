@@ -6,11 +6,13 @@ from handlers.messages.blockers import named
 from handlers.messages.markdown import code, fit, listing, plural, prose
 from policies.approvals import Flaw, Guard, Standing
 from policies.contracts import ContractViolation
+from policies.paths import Role
 from policies.reports import MAX_SUMMARY_BYTES, PROTECTED_PATHS, Annotation, CheckReport
 
 MAX_ANNOTATIONS = 200
 MAX_RULES_SHOWN = 25
 
+_ROLES: dict[Role, str] = {"maintainer": "a maintainer or an admin", "admin": "an admin"}
 _FLAWS: dict[Flaw, str] = {
     "bot": "does not count: it is a bot's",
     "no-access": "does not count: they have no write permission",
@@ -31,7 +33,11 @@ def flawed_approvals(standing: Standing) -> str:
 
 
 def report(
-    guards: Sequence[Guard], standing: Standing, contracts: Sequence[ContractViolation]
+    guards: Sequence[Guard],
+    standing: Standing,
+    contracts: Sequence[ContractViolation],
+    *,
+    draft: bool,
 ) -> CheckReport:
     if not guards and not contracts:
         summary = "This change touches no protected path."
@@ -40,11 +46,12 @@ def report(
     waiting = {path for guard in unmet for path in guard.hit.paths}
     parts = [listing(f"{code(v.path)} {prose(v.rule)}" for v in contracts)]
     if contracts:
-        parts.append("Raise the version in each, and push.")
+        parts.append("Mend each, and push. No approval lifts this.")
     shown = sorted(guards, key=lambda guard: not guard.missing)[:MAX_RULES_SHOWN]
     parts += [*map(_rule, shown), flawed_approvals(standing)]
     if unmet:
-        parts.append("Their review is requested. This check runs again by itself when they answer.")
+        asked = "will be requested when this is no longer a draft" if draft else "is requested"
+        parts.append(f"Their review {asked}. This check runs again by itself when they answer.")
     notes = [
         *(Annotation(v.path, "Contract changed", f"This {v.rule}.") for v in contracts),
         *(
@@ -72,7 +79,7 @@ def _title(contracts: int, waiting: int, guarded: int) -> str:
 
 def _rule(guard: Guard) -> str:
     rule = guard.hit.rule
-    approvers = "a maintainer or an admin" if rule.built_in else named(rule.approvers, "or")
+    approvers = _ROLES[rule.role] if rule.role else named(rule.approvers, "or")
     lines = [f"{named(rule.paths)}: needs {plural(rule.count, 'approval')} from {approvers}."]
     if guard.approved_by:
         lines.append(f"Approved by {named(guard.approved_by)}.")
@@ -80,12 +87,17 @@ def _rule(guard: Guard) -> str:
         lines.append(f"Can still approve: {named(guard.can_approve)}.")
     if guard.missing and guard.unknown_teams:
         lines.append(f"GitHub shows the App no team {named(guard.unknown_teams, 'or')}.")
+    elif guard.missing > len(guard.can_approve):
+        lines.append(
+            "Too few of them are left who did not ask for, open or push to this."
+            " Someone else must make the change, or an admin must add an approver."
+        )
     return f"{' '.join(lines)}\n\n{listing(map(code, guard.hit.paths))}"
 
 
 def _annotation(path: str, guard: Guard) -> Annotation:
     rule = guard.hit.rule
-    approvers = ", ".join(rule.approvers) or "a maintainer or an admin"
+    approvers = _ROLES[rule.role] if rule.role else ", ".join(rule.approvers)
     needs = f"{plural(rule.count, 'approval')} from {approvers}"
     return Annotation(
         path, "Protected path", f"This is under {', '.join(rule.paths)}, which needs {needs}."

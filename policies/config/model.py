@@ -55,7 +55,15 @@ class Agent(Section):
     command: Text | None = None
     """Runs with `sh -c` in /repo, in place of a preset."""
     tools: Words | None = None
-    """The tools that the preset may use. By default, those of its role."""
+    """The tools that claude-code may use. By default, those of its role."""
+
+    @field_validator("tools")
+    @classmethod
+    def _takes_tools(cls, tools: Any, info: ValidationInfo) -> Any:
+        # An agent that is itself a mistake is not in `data`, and has been reported.
+        if info.data.get("agent", "claude-code") != "claude-code":
+            raise ValueError("works only with `agent: claude-code`; remove it")
+        return tools
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

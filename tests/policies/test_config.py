@@ -195,3 +195,13 @@ def test_any_text_gives_a_policy_or_printable_mistakes(text):
         assert len(load(text).digest) == 64
     except PolicyError as error:
         assert str(error).encode().startswith(b"line ")
+
+
+@pytest.mark.parametrize("agent", ["agent: codex, model: m", "command: judge"])
+def test_only_claude_code_takes_tools(agent):
+    assert load(BUILDER + "verifier: {agent: claude-code, model: m, tools: Read}").verifier.tools
+    with pytest.raises(PolicyError) as raised:
+        load(BUILDER + f"verifier: {{{agent}, tools: [Read]}}")
+    [mistake] = raised.value.mistakes
+    assert (mistake.line, mistake.key) == (3, "verifier.tools")
+    assert mistake.message == "works only with `agent: claude-code`; remove it"

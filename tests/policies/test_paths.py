@@ -130,7 +130,7 @@ def test_every_rule_that_matches_is_hit():
 
 def test_the_built_in_rule_needs_no_policy():
     (hit,) = protected_hits(None, changed(".github", "CODEOWNERS", "docs/CODEOWNERS", "a"))
-    assert hit.rule.built_in
+    assert hit.rule.role == "maintainer"
     assert hit.paths == (".github", "CODEOWNERS", "docs/CODEOWNERS")
 
 

@@ -6,13 +6,11 @@ from handlers.messages.policy import (
     bad_issue,
     broken_policy,
     no_policy,
-    no_radius,
     policy_report,
     unknown_command,
 )
 from policies.commands import parse_command
 from policies.config import PolicyError, load_policy
-from policies.issue_text import parse_issue
 
 
 def error_in(text):
@@ -36,9 +34,8 @@ def test_a_mistake_is_listed_and_annotated_on_its_line():
     assert policy_report(None).conclusion == "success"
 
 
-def test_the_examples_that_people_are_given_work():
+def test_the_example_that_people_are_given_works():
     assert load_policy(example_in(no_policy()).encode()).builder.agent == "claude-code"
-    assert parse_issue(example_in(no_radius()), "a/b").radius[0] == "src/watcher/"
 
 
 def test_quoted_text_is_inert():

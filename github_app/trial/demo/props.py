@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 
+from docker.types import NetworkingConfig
+
 from github_app.trial.demo.project import IMAGE
 from sandbox.engine import Engine, engine_errors
 from sandbox.errors import Unfit
@@ -53,7 +55,7 @@ def staging(engine: Engine) -> Iterator[Staging]:
                 name=name,
                 user="1000",
                 host_config=api.create_host_config(network_mode=name, cap_drop=["ALL"]),
-                networking_config=api.create_networking_config({name: endpoint}),
+                networking_config=NetworkingConfig({name: endpoint}),
             )
             undo.callback(api.remove_container, name, force=True)
             api.start(name)

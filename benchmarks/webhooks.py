@@ -120,7 +120,7 @@ def measure(directory, seconds, rounds):
                 results[name].append(figures | {"backlog": time.monotonic() - ended})
         with stage.store.read() as db:
             stored = db.scalar(select(func.count()).select_from(Delivery))
-        if stage.errors() or "delivery_ignored" in stage.log():
+        if stage.errors() or "delivery_put_off" in stage.log():
             sys.exit(f"Intake did not read the payload:\n{stage.log()[-2000:]}")
     if stored < (acknowledged := sum(figures["count"] for figures in results["Foureyes"])):
         sys.exit(f"{acknowledged} were acknowledged, but only {stored} stored.")

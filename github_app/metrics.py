@@ -38,7 +38,7 @@ class _Gauges(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with self._store.read() as db:
             jobs = db.scalars(select(Job)).all()
-            pending = deliveries.count_pending(db)
+            pending, put_off = deliveries.count_pending(db), deliveries.count_put_off(db)
             workers = db.scalar(select(func.count()).select_from(Worker)) or 0
             entries = journal.head(db).seq
         by_state = GaugeMetricFamily("foureyes_jobs", "Jobs now", labels=["kind", "state"])
@@ -50,6 +50,7 @@ class _Gauges(Collector):
         wait = (now() - min(queued)).total_seconds() if queued else 0
         yield GaugeMetricFamily("foureyes_queue_wait_seconds", "Age of the oldest queued job", wait)
         yield GaugeMetricFamily("foureyes_deliveries_pending", "Webhooks not yet handled", pending)
+        yield GaugeMetricFamily("foureyes_deliveries_put_off", "Webhooks that failed", put_off)
         yield GaugeMetricFamily("foureyes_workers", "Workers not known to be dead", workers)
         yield GaugeMetricFamily("foureyes_journal_entries", "Length of the journal", entries)
         left = GaugeMetricFamily(

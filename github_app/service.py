@@ -18,7 +18,6 @@ from github_app.settings import Settings, SettingsError, load_settings, misspelt
 from github_app.web.server import listen, serving
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-UNUSED_MIRROR_DAYS = 30
 # After each call into SQLite or OpenSSL a thread waits this long for a busy one; 5 ms by default.
 THREAD_SWITCH_SECONDS = 0.0005
 
@@ -71,10 +70,10 @@ def _work(settings: Settings, listener: socket.socket) -> None:
     stop = _event_set_by_signal()
     if settings.role != "web":
         from handlers.jobs import job_handlers
+        from handlers.sweep.app import prune_mirrors
 
         services.sandbox.remove_leftovers()
-        prune_mirrors = partial(services.mirrors.prune, unused_days=UNUSED_MIRROR_DAYS)
-        jobs.start(job_handlers(services), tidy=prune_mirrors)
+        jobs.start(job_handlers(services), tidy=partial(prune_mirrors, services))
     with store.write() as db:
         jobs.wake(db, "app")  # the sweep, for whatever happened while nobody listened
     gc.freeze()  # A full collection would stop every thread to look through all that is imported.

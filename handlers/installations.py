@@ -3,61 +3,79 @@
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from forge.errors import Forbidden, NotFound, Uninstalled
+from forge.errors import Forbidden, GitHubError, NotFound, Uninstalled
 from forge.types import RepoInfo
 from handlers.repository import APP_ACTOR
 from handlers.services import Services
-from ledger import journal
+from ledger import deliveries, journal
 from ledger.queries import live_changes
 from ledger.work import Repo, Run
 
+_EVENTS = ("repository", "installation", "installation_repositories", "installation_target")
 
-def serves(services: Services, account: str) -> bool:
-    """Anyone can install a public App, and would then spend the operator's machines and keys."""
+
+def serves(services: Services, name: str) -> bool:
+    """Of an account or a repository. Anyone can install a public App, and spend our machines."""
     accounts = (services.github.identity().owner, *services.operator.accounts)
-    return account.lower() in {name.lower() for name in accounts}
+    return name.partition("/")[0].lower() in {account.lower() for account in accounts}
+
+
+def served(db: Session) -> set[int]:
+    return set(db.scalars(select(Repo.id).filter_by(active=True)))
+
+
+def follow_event(services: Services, event: str) -> None:
+    """These say only that something changed. GitHub's lists say what is so now."""
+    if event in _EVENTS:
+        with services.store.write() as db:
+            services.jobs.wake(db, "installations")
 
 
 def admit(services: Services, installation: int, told: RepoInfo) -> None:
     """A webhook can be old, so whatever it says that is news is checked with GitHub."""
     with services.store.read() as db:
         row = db.get(Repo, told.id)
-    if row and row.active and _same(row, installation, told) and not told.archived:
+    is_active = row is not None and row.active
+    if row and is_active and _same(row, installation, told) and not told.archived:
         return
-    if not row and not serves(services, told.full_name.partition("/")[0]):
+    if not is_active and not serves(services, told.full_name):
         return
     try:
         info = services.github.repo(installation, told.full_name).info()
     except (NotFound, Forbidden, Uninstalled):
-        if row and row.active:
-            sync_installations(services)
-        return
-    if info.id == told.id:
-        served = serves(services, info.full_name.partition("/")[0]) and not info.archived
-        with services.store.write() as db:
-            if served:
-                _store(services, db, installation, info)
-            else:
-                _retire(db, info.id)
+        info = None
+    wanted = info is not None and serves(services, info.full_name) and not info.archived
+    with services.store.write() as db:
+        if info is None or info.id != told.id:
+            services.jobs.wake(db, "installations")
+        elif wanted:
+            _store(services, db, installation, info)
+        else:
+            _retire(db, info.id)
 
 
-def sync_installations(services: Services) -> list[int]:
-    """Returns the ids of all the repositories that are served."""
+def sync_installations(services: Services) -> None:
+    """An installation that cannot be read is left as it was, and raises once the rest are done."""
     with services.store.read() as db:
-        before = set(db.scalars(select(Repo.id).filter_by(active=True)))
-    found = {
-        info.id: (installation.id, info)
-        for installation in services.github.installations()
-        if serves(services, installation.account) and not installation.suspended
-        for info in services.github.repositories(installation.id)
-        if not info.archived
-    }
+        before = {row.id: row for row in db.scalars(select(Repo).filter_by(active=True))}
+    found: dict[int, tuple[int, RepoInfo]] = {}
+    unread: dict[int, GitHubError] = {}
+    for installation in services.github.installations():
+        if serves(services, installation.account) and not installation.suspended:
+            try:
+                listed = services.github.repositories(installation.id)
+            except GitHubError as error:
+                unread[installation.id] = error
+            else:
+                found |= {info.id: (installation.id, info) for info in listed if not info.archived}
     with services.store.write() as db:
         for installation_id, info in found.values():
             _store(services, db, installation_id, info)
-        for repo_id in before - found.keys():
-            _retire(db, repo_id)
-    return list(found)
+        for repo_id in before.keys() - found.keys():
+            if before[repo_id].installation not in unread:
+                _retire(db, repo_id)
+    if unread:
+        raise next(iter(unread.values()))
 
 
 def _same(row: Repo, installation: int, info: RepoInfo) -> bool:
@@ -76,9 +94,11 @@ def _store(services: Services, db: Session, installation: int, info: RepoInfo) -
     db.add(row)
     scope = journal.Scope(info.id)
     journal.record(db, "repository_served", APP_ACTOR, scope, names | {"trunk": row.trunk})
-    services.jobs.wake(db, f"repo:{info.id}")
-    for change in live_changes(db, info.id):
-        services.jobs.wake(db, f"change:{info.id}:{change.number}")
+    if deliveries.bring_forward(db, info.id):
+        services.jobs.wake(db, f"intake:{info.id}")
+    changes = [f"change:{info.id}:{change.number}" for change in live_changes(db, info.id)]
+    for key in (f"repo:{info.id}", "labels", *changes):
+        services.jobs.wake(db, key)
 
 
 def _retire(db: Session, repo_id: int) -> None:

@@ -1,20 +1,24 @@
 """The jobs, by the first word of their keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
-from forge.errors import RateLimited, Unavailable, Uninstalled
+from forge.errors import NotFound, RateLimited, Unavailable, Uninstalled
 from forge.mirror import RemoteError
 from handlers.change.diagram import draw_stack
 from handlers.change.job import reconcile_change
+from handlers.installations import sync_installations
 from handlers.intake.job import take_in
 from handlers.line.job import run_line
 from handlers.repository import Repository
 from handlers.run import execute
 from handlers.services import Services
-from handlers.sweep.app import sweep_app, watch_deliveries
+from handlers.sweep.app import sweep_app, sweep_installations
+from handlers.sweep.labels import create_labels
 from handlers.sweep.repo import sweep_repository
 from handlers.sweep.trunk import follow_trunk
+from handlers.sweep.watch import watch_deliveries
 
 Handler = Callable[[str], None]
 
@@ -34,7 +38,8 @@ def job_handlers(services: Services) -> dict[str, Handler]:
         def handler(rest: str) -> None:
             repo_id, *numbers = map(int, rest.split(":"))
             if repo := Repository.open(services, repo_id):
-                job(repo, *numbers)
+                with _doubting_its_address(repo):
+                    job(repo, *numbers)
 
         return handler
 
@@ -47,17 +52,30 @@ def job_handlers(services: Services) -> dict[str, Handler]:
         "repo": in_repository(sweep_repository),
         "trunk": in_repository(follow_trunk),
         "app": lambda _: sweep_app(services),
+        "installations": lambda _: sweep_installations(services),
+        "labels": lambda _: create_labels(services),
         "watch": lambda _: watch_deliveries(services),
     }
-    return {kind: partial(_patiently, services, handler) for kind, handler in handlers.items()}
+    return {kind: partial(_patiently, handler) for kind, handler in handlers.items()}
 
 
-def _patiently(services: Services, handler: Handler, rest: str) -> None:
+@contextmanager
+def _doubting_its_address(repo: Repository) -> Iterator[None]:
+    """It may have been renamed, moved or taken away, with the webhook still to come or lost."""
+    try:
+        yield
+    except (Uninstalled, RemoteError):
+        with repo.store.write() as db:
+            repo.services.jobs.wake(db, "installations")
+        raise
+    except NotFound:
+        sync_installations(repo.services)
+        if Repository.open(repo.services, repo.id):
+            raise
+
+
+def _patiently(handler: Handler, rest: str) -> None:
     try:
         handler(rest)
-    except (Unavailable, RateLimited, RemoteError) as error:
-        raise Delayed(error) from error
-    except Uninstalled as error:
-        with services.store.write() as db:
-            services.jobs.wake(db, "app", after=1)
+    except (Unavailable, RateLimited, RemoteError, Uninstalled) as error:
         raise Delayed(error) from error

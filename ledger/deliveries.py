@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import Index, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Index, and_, delete, false, func, insert, or_, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from ledger.base import Base, now
@@ -14,6 +14,7 @@ from ledger.base import Base, now
 # Longer than GitHub offers redelivery (7 days on Enterprise Server), so a repeat is recognised.
 RETENTION = timedelta(days=8)
 PRUNED_AT_ONCE = 5000
+RETRY_SECONDS = (1, 5, 30, 120, 600, 3600)  # and the last from then on
 
 
 class Arrival(NamedTuple):
@@ -33,6 +34,8 @@ class Delivery(Base):
     repo: Mapped[int]
     received_at: Mapped[datetime] = mapped_column(index=True)
     processed: Mapped[bool]
+    failures: Mapped[int]
+    retry_at: Mapped[datetime | None]  # set while it is put off
     body: Mapped[bytes] = mapped_column(repr=False)  # emptied once processed
 
     @cached_property
@@ -50,7 +53,7 @@ def receive(db: Session, arrivals: Sequence[Arrival]) -> list[Arrival]:
             seen.add(arrival.guid)
             new.append(arrival)
     if new:
-        state = {"received_at": now(), "processed": False}
+        state = {"received_at": now(), "processed": False, "failures": 0}
         db.connection().execute(insert(Delivery), [arrival._asdict() | state for arrival in new])
     return new
 
@@ -60,13 +63,41 @@ def known(db: Session, guids: Collection[str]) -> set[str]:
 
 
 def pending(db: Session, repo: int, limit: int) -> list[Delivery]:
-    """The repository's unprocessed deliveries, in the order in which they arrived."""
-    query = select(Delivery).filter_by(processed=False, repo=repo).order_by(Delivery.id)
+    """The repository's deliveries that are due, in the order in which they arrived."""
+    query = select(Delivery).filter_by(repo=repo).where(_due()).order_by(Delivery.id)
     return list(db.scalars(query.limit(limit)))
 
 
 def count_pending(db: Session) -> int:
-    return db.scalar(select(func.count()).select_from(Delivery).filter_by(processed=False)) or 0
+    return db.scalar(select(func.count()).select_from(Delivery).where(_due())) or 0
+
+
+def count_put_off(db: Session) -> int:
+    failing = select(func.count()).select_from(Delivery).filter_by(processed=False)
+    return db.scalar(failing.where(Delivery.failures > 0)) or 0
+
+
+def put_off(db: Session, delivery: Delivery) -> None:
+    """For longer each time."""
+    pause = timedelta(seconds=RETRY_SECONDS[min(delivery.failures, len(RETRY_SECONDS) - 1)])
+    chosen = update(Delivery).filter_by(id=delivery.id)
+    db.connection().execute(chosen.values(failures=delivery.failures + 1, retry_at=now() + pause))
+
+
+def shelve(db: Session, delivery: Delivery) -> None:
+    """Until it is brought forward or pruned."""
+    chosen = update(Delivery).filter_by(id=delivery.id)
+    db.connection().execute(chosen.values(failures=0, retry_at=now() + RETENTION))
+
+
+def bring_forward(db: Session, repo: int) -> int:
+    """Makes all of a repository's deliveries due, and says how many there are."""
+    waiting = update(Delivery).filter_by(processed=False, repo=repo)
+    return db.connection().execute(waiting.values(retry_at=None)).rowcount
+
+
+def next_retry(db: Session, repo: int) -> datetime | None:
+    return db.scalar(select(func.min(Delivery.retry_at)).filter_by(processed=False, repo=repo))
 
 
 def mark_done(db: Session, *done: Delivery) -> None:
@@ -75,7 +106,13 @@ def mark_done(db: Session, *done: Delivery) -> None:
 
 
 def prune(db: Session) -> int:
-    """Deletes a batch of old, processed deliveries, and says how many."""
-    old = select(Delivery.id).where(Delivery.received_at < now() - RETENTION, Delivery.processed)
+    """Deletes a batch of old deliveries, never one that was not tried, and says how many."""
+    tried = or_(Delivery.processed, Delivery.retry_at.is_not(None))
+    old = select(Delivery.id).where(Delivery.received_at < now() - RETENTION, tried)
     batch = delete(Delivery).where(Delivery.id.in_(old.limit(PRUNED_AT_ONCE)))
     return db.connection().execute(batch).rowcount
+
+
+def _due() -> ColumnElement[bool]:
+    in_turn = or_(Delivery.retry_at.is_(None), Delivery.retry_at <= now())
+    return and_(Delivery.processed == false(), in_turn)

@@ -26,6 +26,9 @@ class Effects:
     trunk_moved: bool = False
     line_concerned: bool = False
 
+    def __bool__(self) -> bool:
+        return any((self.acts, self.hints, self.numbers, self.trunk_moved, self.line_concerned))
+
     def act(
         self,
         kind: str,

@@ -1,23 +1,31 @@
-"""Works through one repository's deliveries in the order in which they arrived."""
+"""Works through one repository's deliveries in the order in which they arrived.
+
+One that fails is put off and the rest go on. It then counts as late, which any webhook may be.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
 
 import structlog
+from sqlalchemy.orm import Session
 
-from forge.errors import Forbidden, NotFound, Uninstalled
+from forge.errors import GitHubError, NotFound, RateLimited, Uninstalled
 from forge.parsers import Json, parse_repo
 from forge.types import RepoInfo
-from handlers.installations import admit, sync_installations
+from handlers.installations import admit, follow_event, serves
 from handlers.intake import checks, commands, labels, pulls, pushes, recovery, reviews
 from handlers.intake.effects import Effects
 from handlers.repository import Repository
 from handlers.services import Services
 from ledger import deliveries
+from ledger.base import now
 from ledger.deliveries import Delivery
+from ledger.jobs import Fenced
 from ledger.work import Repo
 
 BATCH = 100
+# GitHub can answer 404 for a moment after something is made. After that, it is gone.
+TRIES_WHEN_NOT_FOUND = 4
 
 READERS: dict[str, Callable[[Effects, Json], None]] = {
     "issues": labels.on_issue,
@@ -34,63 +42,72 @@ READERS: dict[str, Callable[[Effects, Json], None]] = {
     "branch_protection_rule": pulls.on_rules,
     recovery.EVENT: recovery.recover,
 }
-# A payload of another shape than we know, or about something that is gone or not ours to see.
-# Trying again would only hold up the deliveries behind it.
-_HOPELESS = (
-    *(KeyError, TypeError, ValueError, AttributeError),
-    *(NotFound, Forbidden, Uninstalled),
-)
+
+Served = Callable[[int, RepoInfo], Repo | None]
+Outcome = Effects | Exception | None
 
 log = structlog.get_logger()
 
 
+class _Retired(Exception):
+    """The repository is not served now, but may be again, as after a suspension."""
+
+
 def take_in(services: Services, repo_id: int) -> None:
-    while True:
+    while not services.jobs.stopping.is_set():
         with services.store.read() as db:
             batch = deliveries.pending(db, repo_id, BATCH)
         if not batch:
-            return
-        done: list[tuple[Delivery, Effects | None]] = []
-        # A burst names the same repository over and over, so it is looked up once a batch.
-        served = lru_cache(maxsize=1)(partial(_served, services, repo_id))
-        for delivery in batch:
-            effects = _read(services, delivery, served)
-            done.append((delivery, effects))
-            # A later delivery may ask whether this one's act is on record.
-            if delivery is batch[-1] or (effects and effects.acts):
-                _commit(services, done)
-                done = []
+            break
+        _take_batch(services, repo_id, batch)
+    with services.store.read() as db:
+        due = now() if deliveries.pending(db, repo_id, 1) else deliveries.next_retry(db, repo_id)
+    if due:
+        with services.store.write() as db:
+            services.jobs.wake(db, f"intake:{repo_id}", (due - now()).total_seconds())
 
 
-def _commit(services: Services, done: list[tuple[Delivery, Effects | None]]) -> None:
-    with services.store.write() as db:
-        for _, effects in done:
-            if effects:
-                effects.commit(db)
-        deliveries.mark_done(db, *(delivery for delivery, _ in done))
+def _take_batch(services: Services, repo_id: int, batch: list[Delivery]) -> None:
+    # A burst names the same repository over and over, so it is looked up once a batch.
+    served = lru_cache(maxsize=1)(partial(_served, services, repo_id))
+    read: dict[Delivery, Outcome] = {}
+    for delivery in batch:
+        try:
+            outcome: Outcome = _read(services, delivery, served)
+        except (RateLimited, Fenced):
+            _commit(services, read)
+            raise
+        except Exception as error:
+            outcome = error
+        read[delivery] = outcome
+        # A later delivery may ask whether this one's act is on record.
+        if delivery is batch[-1] or (isinstance(outcome, Effects) and outcome.acts):
+            _commit(services, read)
+            read = {}
 
 
-def _read(
-    services: Services, delivery: Delivery, served: Callable[[int, RepoInfo], Repo | None]
-) -> Effects | None:
+def _read(services: Services, delivery: Delivery, served: Served) -> Effects | None:
     reader = READERS.get(delivery.event)
-    try:
-        payload = delivery.payload
-        if reader and "installation" in payload:
-            row = served(payload["installation"]["id"], parse_repo(payload["repository"]))
-            # A new one each time, since it remembers permissions and branches.
-            repo = Repository(services, row) if row and row.active else None
-        else:
-            _follow_installation(services, delivery.event, payload)
-            repo = Repository.open(services, delivery.repo) if reader else None
-        if repo is None or reader is None:
-            return None
-        effects = Effects(repo, delivery.received_at)
-        reader(effects, delivery.payload)
-    except _HOPELESS as error:
-        log.warning("delivery_ignored", guid=delivery.guid, kind=delivery.event, cause=repr(error))
+    if reader is None:
+        follow_event(services, delivery.event)
         return None
-    return effects
+    payload = delivery.payload
+    if "installation" in payload and "repository" in payload:
+        told = parse_repo(payload["repository"])
+        row = served(payload["installation"]["id"], told)
+        if row and not row.active and not serves(services, told.full_name):
+            return None
+    else:
+        with services.store.read() as db:
+            row = db.get(Repo, delivery.repo)
+    if row is None:
+        return None
+    if not row.active:
+        raise _Retired
+    # A new one each time, since it remembers permissions and branches.
+    effects = Effects(Repository(services, row), delivery.received_at)
+    reader(effects, payload)
+    return effects or None
 
 
 def _served(services: Services, repo_id: int, installation: int, told: RepoInfo) -> Repo | None:
@@ -99,14 +116,41 @@ def _served(services: Services, repo_id: int, installation: int, told: RepoInfo)
         return db.get(Repo, repo_id)
 
 
-def _follow_installation(services: Services, event: str, payload: Json) -> None:
-    action = payload.get("action")
-    if event == "installation_repositories" and action == "added":
-        for added in payload["repositories_added"]:
-            admit(services, payload["installation"]["id"], parse_repo(added))
-    elif event in ("installation", "installation_repositories", "installation_target") or (
-        event == "repository" and action in ("deleted", "transferred")
-    ):
-        sync_installations(services)
-    elif event == "repository" and "installation" in payload:
-        admit(services, payload["installation"]["id"], parse_repo(payload["repository"]))
+def _commit(services: Services, read: dict[Delivery, Outcome]) -> None:
+    with services.store.write() as db:
+        done = []
+        for delivery, outcome in read.items():
+            if error := _apply(db, outcome) if isinstance(outcome, Effects) else outcome:
+                _put_off(services, db, delivery, error)
+            else:
+                done.append(delivery)
+        deliveries.mark_done(db, *done)
+
+
+def _apply(db: Session, effects: Effects) -> Exception | None:
+    try:
+        with db.begin_nested():
+            effects.commit(db)
+    except Exception as error:
+        return error
+    return None
+
+
+def _put_off(services: Services, db: Session, delivery: Delivery, error: Exception) -> None:
+    about = {"guid": delivery.guid, "kind": delivery.event, "cause": str(error)}
+    if isinstance(error, _Retired):
+        row = db.get(Repo, delivery.repo)
+        if row and not row.active:
+            deliveries.shelve(db, delivery)
+        return
+    if isinstance(error, NotFound | Uninstalled):
+        services.jobs.wake(db, "installations")
+    if isinstance(error, NotFound) and delivery.failures + 1 >= TRIES_WHEN_NOT_FOUND:
+        log.warning("delivery_dropped", **about)
+        deliveries.mark_done(db, delivery)
+        return
+    if isinstance(error, GitHubError):
+        log.warning("delivery_put_off", **about)
+    else:
+        log.error("delivery_put_off", **about, exc_info=error)
+    deliveries.put_off(db, delivery)

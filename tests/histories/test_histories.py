@@ -1,0 +1,41 @@
+"""A few seeded histories. `python -m benchmarks.histories` plays hundreds."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from tests.histories.machine import history
+from tests.histories.playing import play
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_history_keeps_the_promises_and_lands_what_is_ready(stage, seed):
+    steps = history(seed)
+
+    assert play(stage, steps).faults == [], steps
+
+
+def test_the_oracle_judges_the_merges_and_ci_runs_of_a_mixed_stack(stage):
+    steps = [
+        ("begin", "squash", None, False),
+        ("open", "node", None, True, None, False),
+        ("open", "shared", "last", True, "reviewer", True),
+        ("push", 1, "own", "developer", False),
+    ]
+
+    outcome = play(stage, steps)
+
+    assert outcome.faults == []
+    assert outcome.counts["merges"] == 2
+    assert outcome.counts["agent_runs"] > 0
+
+
+@pytest.mark.parametrize("module", ["oracle", "witness", "trees"])
+def test_the_oracle_shares_no_code_with_the_app(module):
+    nodes = list(ast.walk(ast.parse(Path(__file__).with_name(f"{module}.py").read_text())))
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
+
+    own = {"tests.histories.trees", "tests.histories.witness"}
+    assert imported <= {"re", "subprocess", "collections", *own}

@@ -48,6 +48,11 @@ class Git(Objects):
             shas = shas[: bisect_left(shas, True, key=excluded)]
         return self.commits(shas)
 
+    def commits_between(self, base: str, head: str) -> list[Commit]:
+        """All that `head` holds and `base` does not; more, where commits are backdated."""
+        shas = self._ask("rev-list", checked(head), f"^{checked(base)}", "--")
+        return self.commits(decode(shas).split())
+
     def first_touched(self, head: str, path: str) -> str | None:
         """The oldest of `head`'s first parents that changed this path."""
         shas = self._ask("rev-list", "--first-parent", checked(head), "--", path).split()

@@ -51,6 +51,7 @@ def parse_delivery(data: Json) -> types.HookDelivery:
         id=data["id"],
         guid=data["guid"],
         event=data["event"],
+        action=data.get("action"),
         status_code=data["status_code"],
         delivered_at=datetime.fromisoformat(data["delivered_at"]),
         installation_id=data.get("installation_id"),

@@ -34,6 +34,7 @@ class HookDelivery:
     id: int
     guid: str
     event: str
+    action: str | None
     status_code: int
     delivered_at: datetime
     installation_id: int | None

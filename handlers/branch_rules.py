@@ -31,12 +31,16 @@ _kept: dict[int, TrunkRules] = {}
 
 def trunk_rules(repo: Repository, *, fresh: bool = False) -> TrunkRules:
     kept = _kept.get(repo.id)
-    if kept and not fresh and not kept.error and time.monotonic() - kept.read_at < KEPT_SECONDS:
+    if kept and (kept.error or time.monotonic() - kept.read_at >= KEPT_SECONDS):
+        kept = None
+    if kept and not fresh:
         return kept
     try:
         rules, error = repo.github.rules(repo.trunk), None
     except (Forbidden, NotFound, Unprocessable) as refusal:
         rules, error = BranchRules(), str(refusal)
+    if kept and (kept.rules, kept.error) == (rules, error):
+        return kept
     _kept[repo.id] = found = TrunkRules(repo.github, rules, error, time.monotonic())
     return found
 

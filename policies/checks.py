@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from policies.branch_rules import BranchRules
@@ -15,6 +16,8 @@ State = Literal["passed", "failed", "running", "missing"]
 CODE_FAILURES = ("failure", "error", "timed_out")
 # With no more than this many, each result is worth a look of its own.
 FEW_CHECKS = 4
+# How long news of one check among many may wait for that of the others.
+CHECK_NEWS_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,18 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Reported:
-    """A check run, or a commit status, which has no suite. It runs until it has a conclusion."""
+    """A check run, or a commit status, which has no source. It runs until it has a conclusion."""
 
     id: int
     name: str
     conclusion: str | None
     app_slug: str | None = None
     app_id: int | None = None
-    suite: int | None = None
+    # Runs of one source replace each other: a workflow and its event, or else a check suite.
+    source: str | None = None
     is_status: bool = False
     text: str = ""
+    started_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ def judge_checks(
     by_name: dict[str, list[Check]] = {}
     for requirement in required:
         latest = {
-            (report.is_status, report.app_id, report.suite): report
+            (report.is_status, report.app_id, report.source): report
             for report in sorted(reported, key=lambda report: report.id)
             if _answers(report, requirement)
         }
@@ -82,6 +87,16 @@ def judge_checks(
         )
     order = ("failed", "running", "missing", "passed")
     return tuple(min(checks, key=lambda c: order.index(c.state)) for checks in by_name.values())
+
+
+def as_in_the_queue(checks: Iterable[Check], rules: BranchRules) -> tuple[Check, ...]:
+    """GitHub's queue waits only for what its own rules require. The rest must have passed."""
+    awaited = {check.name for check in rules.required_checks}
+    return tuple(
+        check if check.state == "passed" else Check(check.name, "failed")
+        for check in checks
+        if check.name not in awaited
+    )
 
 
 def worth_a_look(

@@ -31,8 +31,10 @@ def is_marked(message: str) -> bool:
 
 def with_marker(message: str, marked: bool) -> str:
     """In the body, so that titles stay readable."""
-    bare = _MARKERS.sub("", message).strip()
-    return f"{bare}\n\n{MARKER}" if marked else bare
+    # Taking one out can close up another around it.
+    while is_marked(message):
+        message = _MARKERS.sub("", message)
+    return f"{message.strip()}\n\n{MARKER}" if marked else message.strip()
 
 
 def exposing_workflows(workflows: Mapping[str, str], trunk: str, stacked: bool) -> list[str]:

@@ -22,6 +22,17 @@ class Checks(RepoBase):
         found = map(parse_check_run, self._session.items(path, "check_runs", filter="all"))
         return sorted({run.id: run for run in found}.values(), key=lambda run: run.id)
 
+    def workflows_by_suite(self, sha: str) -> dict[int, str]:
+        """The workflow, event and branch behind each suite of Actions, if the App may know."""
+        runs = self._session.items(self._path("actions", "runs"), "workflow_runs", head_sha=sha)
+        try:
+            return {
+                run["check_suite_id"]: f"{run['path']} {run['event']} {run['head_branch']}"
+                for run in runs
+            }
+        except (NotFound, Forbidden):
+            return {}
+
     def statuses(self, sha: str) -> list[Status]:
         """The latest of each context. The combined status would not name their creators."""
         found = map(parse_status, self._session.items(self._path("commits", sha, "statuses")))

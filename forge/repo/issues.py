@@ -64,6 +64,9 @@ class Issues(RepoBase):
         fields = {"state": "closed", "state_reason": reason}
         self._session.write("PATCH", self._path("issues", number), fields)
 
+    def reopen_issue(self, number: int) -> None:
+        self._session.write("PATCH", self._path("issues", number), {"state": "open"})
+
     def labels(self) -> list[str]:
         return [label["name"] for label in self._session.items(self._path("labels"))]
 

@@ -1,5 +1,8 @@
 """Judging a change from GitHub's present facts alone, just before it is merged."""
 
+from collections.abc import Sequence
+from itertools import takewhile
+
 from handlers.change.assessment import Assessment
 from handlers.change.case import Case
 from handlers.change.family import asking_descendants, parent_by_target
@@ -9,6 +12,7 @@ from handlers.change.record import Record
 from handlers.change.runs import Runs
 from handlers.intake.recovery import all_on_record
 from handlers.repository import Repository
+from ledger.queries import ancestors
 from ledger.work import Change
 
 
@@ -42,12 +46,29 @@ def _nothing_missed(repo: Repository, row: Change) -> bool:
 
 def _asked_from_above(repo: Repository, row: Change) -> bool:
     for asking in asking_descendants(repo, row.number):
-        if asking.pull and all_on_record(repo, asking.pull, commands=False):
-            pull = repo.github.pull(asking.pull)
-            case = Case(repo, asking, Record(repo, asking, is_new=False), "", acting=False)
-            read_labels(case, pull)
-            if asking.merge_asked and pull.state == "open" and pull.base_ref == asking.target:
-                return True
+        with repo.store.read() as db:
+            below = takewhile(
+                lambda r: r.number != row.number, ancestors(db, repo.id, asking.parent)
+            )
+            between = [link for link in below if link.state != "landed"]
+        doubtful = _moved(repo, between) if _still_asks(repo, asking) else [asking]
+        if not doubtful:
+            return True
         with repo.store.write() as db:
-            repo.wake_change(db, asking.number)
+            for link in doubtful:
+                repo.wake_change(db, link.number)
     return False
+
+
+def _still_asks(repo: Repository, row: Change) -> bool:
+    if row.pull is None or not all_on_record(repo, row.pull, commands=False):
+        return False
+    pull = repo.github.pull(row.pull)
+    read_labels(Case(repo, row, Record(repo, row, is_new=False), "", acting=False), pull)
+    return row.merge_asked and pull.state == "open" and pull.base_ref == row.target
+
+
+def _moved(repo: Repository, rows: Sequence[Change]) -> list[Change]:
+    """Those that were closed or retargeted unheard. One list costs less than a deep stack."""
+    targets = {pull.number: pull.base_ref for pull in repo.github.pulls()} if rows else {}
+    return [row for row in rows if targets.get(row.pull or 0) != row.target]

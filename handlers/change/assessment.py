@@ -11,7 +11,8 @@ from handlers.change.acts import lower
 from handlers.change.case import Case
 from handlers.change.ci import reported_on
 from handlers.change.consent import Consent, consent
-from handlers.change.family import asking_descendants, is_outdated, landed_by_app, waited_for
+from handlers.change.family import asking_descendants, waited_for
+from handlers.change.footing import Footing
 from handlers.change.gates import Gates
 from handlers.change.path_verdict import PathVerdict, judge_paths
 from handlers.change.runs import run_key
@@ -21,11 +22,10 @@ from ledger.base import now
 from ledger.work import Landing, Line
 from policies.approvals import Standing
 from policies.blockers import Blocker, Facts, blockers, may_take_front
-from policies.checks import Check, judge_checks, requirements
+from policies.checks import Check, as_in_the_queue, judge_checks, requirements
 from policies.gates import Gate
-from policies.line import is_set_aside, merge_method
+from policies.line import is_set_aside
 from policies.release import is_marked
-from policies.restacks import Position
 
 
 class Assessment:
@@ -72,32 +72,22 @@ class Assessment:
         return row.merge_asked or bool(asking_descendants(self.case.repo, row.number))
 
     @cached_property
-    def outdated(self) -> bool:
-        parent = self.case.parent.row if self.case.parent else None
-        return is_outdated(self.case.repo, parent, self.base, self.case.trunk)
+    def footing(self) -> Footing:
+        at_front = self.is_front and not self.queued
+        return Footing(
+            self.case, self.pull, self.base, self.head, self.asked, at_front, bool(self.checks)
+        )
 
     @cached_property
     def released_once_restacked(self) -> bool:
-        case = self.case
-        if release.needs_no_release(case):
-            return True
-        own = (
-            not case.row.is_node
-            or bool(self.consent.standing.approvals)
-            or (self.consent.dismissed_by_a_move and self._rules_dismiss)
-            or release.released_by_hand(case, self.base, self.head)
-        )
-        return own and release.ancestors_released(case)
+        approved = bool(self.consent.standing.approvals) or self._dismissed_by_rules
+        return release.is_released(self.case, self.base, self.head, approved=approved)
 
     @cached_property
     def released(self) -> bool:
         """An outdated base may hold an agent's work that was replaced, and never released."""
-        if release.needs_no_release(self.case):
-            return True
-        parent = self.case.parent
-        on_a_node = bool(parent and parent.row and parent.row.is_node)
-        doubtful = on_a_node or release.stands_on_agents(self.case)
-        return self.released_once_restacked and not (doubtful and self.outdated)
+        doubtful = release.built_on_agents(self.case) and self.footing.outdated
+        return self.released_once_restacked and not doubtful
 
     @cached_property
     def marked(self) -> bool:
@@ -113,7 +103,8 @@ class Assessment:
         required = requirements(policy, self.case.github_rules.rules, self.paths.changes)
         if not required:
             return None if required is None else ()
-        return judge_checks(required, reported_on(self.case, self.head))
+        checks = judge_checks(required, reported_on(self.case, self.head))
+        return as_in_the_queue(checks, self.case.github_rules.rules) if self.queued else checks
 
     @cached_property
     def gates(self) -> tuple[Gate, ...]:
@@ -131,51 +122,9 @@ class Assessment:
             gates.staged("e2e", self.head, held_back if at_front else "the front of the line"),
         )
 
-    @cached_property
-    def method(self) -> str | None:
-        policy, github = self.paths.policy, self.case.github_rules
-        wanted = policy.merge_method if policy else "squash"
-        if wanted == "merge" and self._brings_marker:
-            wanted = "squash"
-        return merge_method(wanted, self.case.row.is_node, github.allowed_methods, github.rules)
-
-    @cached_property
-    def straight(self) -> bool:
-        """Whether its commits must be replayed, not merged."""
-        if self.pull.stack is not None:
-            return True
-        if self.case.github_rules.rules.merge_queue:
-            # The queue writes its own message, from the commits'.
-            return self.is_front and self._brings_marker
-        if self.case.row.is_node or not self.asked:
-            return False
-        return self.method == "rebase" or (self.method == "merge" and self._brings_marker)
-
-    @cached_property
-    def onto(self) -> str | None:
-        """What a restack would take in. None while its target is not the right one."""
-        parent = self.case.open_parent
-        if parent is None:
-            return self.case.trunk if self.pull.base_ref == self.case.repo.trunk else None
-        ready = parent.row and parent.state == "open" and parent.branch == self.pull.base_ref
-        tip = self.case.tip(self.pull.base_ref) if ready else None
-        return tip if parent.row and tip == parent.row.head else None
-
-    @cached_property
-    def orphaned(self) -> bool:
-        return landed_by_app(self.case.repo, self.case.parent)
-
-    @cached_property
-    def on_trunk(self) -> bool:
-        return self._git.is_ancestor(self.base, self.case.trunk)
-
-    @cached_property
+    @property
     def conflicts(self) -> tuple[str, ...]:
-        due = self.outdated if self.case.open_parent else self.base != self.onto
-        wanted = self.asked or (self.orphaned and not self.on_trunk)
-        if self.onto is None or self.queued or self.pull.merged or not (due and wanted):
-            return ()
-        return self._git.restack(self.head, self.base, self.onto).conflicts
+        return () if self.queued else self.footing.conflicts
 
     @cached_property
     def progress(self) -> str:
@@ -211,7 +160,7 @@ class Assessment:
             approvals_needed=max(policy.approvals.count, github.rules.approvals) if policy else 0,
             reviewers=policy.approvals.reviewers if policy else (),
             pushers_known=self.consent.pushers_known,
-            rules_dismiss=self._rules_dismiss and self.consent.dismissed_by_a_move,
+            rules_dismiss=self._dismissed_by_rules,
             last_push_unapproved=self._last_push_unapproved,
             exposed=not self.marked,
             gates=self.gates,
@@ -219,7 +168,7 @@ class Assessment:
             checks=self.checks,
             conflicts=self.conflicts,
             stuck=self._stuck,
-            on_trunk_tip=self.base == case.trunk and not self._retargeted and not self._crooked,
+            on_trunk_tip=self.footing.fit_to_land,
             others_turn=line.front is not None and not self.is_front,
             line_stopped=line.state == "stopped",
             stop_issue=line.stop_issue,
@@ -246,53 +195,15 @@ class Assessment:
         return may_take_front({blocker.code for blocker in self.blockers})
 
     @property
-    def position(self) -> Position:
+    def _dismissed_by_rules(self) -> bool:
         rules = self.case.github_rules.rules
-        return Position(
-            asked=self.asked,
-            orphaned=self.orphaned,
-            parent_open=self.case.open_parent is not None,
-            parent_has_new_content=self.outdated,
-            on_trunk=self.on_trunk,
-            on_trunk_tip=self.base == self.case.trunk,
-            retargeted=self._retargeted,
-            crooked=self._crooked,
-            is_front=self.is_front,
-            eligible=self.marked and self.released and self.eligible,
-            line_idle=self.line.state == "idle",
-            rules_dismiss=rules.dismiss_stale_approvals or rules.last_push_approval,
-            marked=self.marked,
-            released=self.released,
-        )
-
-    @property
-    def _rules_dismiss(self) -> bool:
-        return self.case.github_rules.rules.dismiss_stale_approvals
+        return rules.dismiss_stale_approvals and self.consent.dismissed_by_a_move
 
     @property
     def _held(self) -> bool:
         acts, issue = self.case.acts, self.case.issue
         on_issue = issue is not None and acts.is_held(issue.number, lower(issue.labels))
         return on_issue or acts.is_held(self.pull.number, lower(self.pull.labels))
-
-    @property
-    def _retargeted(self) -> bool:
-        first = next((h for h in self.case.history.on_branch if h.commit == self.head), None)
-        return not self.pull.is_fork and first is not None and first.target != self.pull.base_ref
-
-    @cached_property
-    def _brings_marker(self) -> bool:
-        commits = self._git.first_parents(self.head, [self.case.trunk])
-        return any(is_marked(commit.message) for commit in commits)
-
-    @property
-    def _crooked(self) -> bool:
-        if not self.is_front or not self.straight:
-            return False
-        commits = self._git.first_parents(self.head, [self.case.trunk])
-        squashed = self.method == "squash" and not self.case.github_rules.rules.merge_queue
-        has_merges = any(len(commit.parents) > 1 for commit in commits)
-        return has_merges or (self._brings_marker and not squashed)
 
     @property
     def _last_push_unapproved(self) -> bool:
@@ -310,6 +221,6 @@ class Assessment:
     def _stuck(self) -> str | None:
         if self.refused:
             return str(self.case.row.stuck["reason"])
-        if self.asked and self.case.open_parent is None and self.method is None:
+        if self.asked and self.case.open_parent is None and self.footing.method is None:
             return stuck.no_method(self.case.row.is_node)
         return None

@@ -1,5 +1,8 @@
 """What CI has reported on a head."""
 
+from collections.abc import Mapping, Sequence
+
+from forge.types import CheckRun, Status
 from handlers.change.case import Case
 from policies.checks import Reported
 
@@ -9,31 +12,42 @@ BOT_SUFFIX = "[bot]"
 def reported_on(case: Case, head: str) -> list[Reported]:
     if head not in case.reported:
         github, own = case.repo.github, case.repo.services.github.app_id
-        runs = [
-            Reported(
-                run.id,
-                run.name,
-                run.conclusion if run.status == "completed" else None,
-                run.app_slug,
-                run.app_id,
-                run.suite_id,
-                text="\n".join(filter(None, (run.title, run.summary, run.text))),
-            )
-            for run in github.check_runs(head)
-            if run.app_id != own
+        runs = [run for run in github.check_runs(head) if run.app_id != own]
+        workflows = github.workflows_by_suite(head) if _may_be_superseded(runs) else {}
+        case.reported[head] = [
+            *(_from_run(run, workflows) for run in runs),
+            *map(_from_status, github.statuses(head)),
         ]
-        statuses = [
-            Reported(
-                status.id,
-                status.context,
-                None if status.state == "pending" else status.state,
-                slug
-                if (slug := status.creator.removesuffix(BOT_SUFFIX)) != status.creator
-                else None,
-                is_status=True,
-                text=status.description,
-            )
-            for status in github.statuses(head)
-        ]
-        case.reported[head] = runs + statuses
     return case.reported[head]
+
+
+def _may_be_superseded(runs: Sequence[CheckRun]) -> bool:
+    """Each start of a workflow gets a new suite, and a check run does not name its workflow."""
+    last_suite = {run.name: run.suite_id for run in runs}
+    return any(run.conclusion != "success" and run.suite_id != last_suite[run.name] for run in runs)
+
+
+def _from_run(run: CheckRun, workflows: Mapping[int, str]) -> Reported:
+    return Reported(
+        run.id,
+        run.name,
+        run.conclusion if run.status == "completed" else None,
+        run.app_slug,
+        run.app_id,
+        workflows.get(run.suite_id or 0, str(run.suite_id)),
+        text="\n".join(filter(None, (run.title, run.summary, run.text))),
+        started_at=run.started_at,
+    )
+
+
+def _from_status(status: Status) -> Reported:
+    is_an_app = status.creator.endswith(BOT_SUFFIX)
+    return Reported(
+        status.id,
+        status.context,
+        None if status.state == "pending" else status.state,
+        status.creator.removesuffix(BOT_SUFFIX) if is_an_app else None,
+        is_status=True,
+        text=status.description,
+        started_at=status.created_at,
+    )

@@ -12,6 +12,7 @@ from handlers.change.facts import landing_facts
 from handlers.change.family import Parent, parent_by_number
 from handlers.change.orders import find_order, read_orders
 from handlers.change.pull import assess
+from handlers.change.restacking import hold_ci_back
 from handlers.change.runs import Runs
 from handlers.messages.blockers import work_blocker
 from handlers.repository import Repository
@@ -34,8 +35,8 @@ def note_merged(case: Case, pull: Pull) -> None:
     before_our_time = pull.merged_at is not None and pull.merged_at < repo.since.replace(
         microsecond=0
     )
-    if pull.base_ref == repo.trunk and not by_app and not before_our_time:
-        _observe(case, pull)
+    if pull.base_ref == repo.trunk and not before_our_time:
+        row.needs_landing = by_app or _observe(case, pull)
     row.target = pull.base_ref
     if row.head != pull.head_sha:
         row.head, row.base = pull.head_sha, None
@@ -57,7 +58,20 @@ def rescue(case: Case, pull: Pull) -> bool:
             repo.git.push(pull.base_ref, tip, None)
             repo.look_again()
         case.pull = repo.github.edit_pull(pull.number, state="open")
+        if parent and parent.state == "landed":
+            case.pull = repo.github.edit_pull(pull.number, base=repo.trunk)
     except (StaleTip, PushRefused, Unprocessable):
+        return False
+    return True
+
+
+def reopen(case: Case, pull: Pull) -> bool:
+    """That starts CI on its head merged with its target, which may have moved on unreleased."""
+    if not hold_ci_back(case, pull):
+        return False
+    try:
+        case.pull = case.repo.github.edit_pull(pull.number, state="open")
+    except Unprocessable:
         return False
     return True
 
@@ -100,15 +114,14 @@ def _closed_with_its_target(repo: Repository, pull: Pull) -> bool:
     )
 
 
-def _observe(case: Case, pull: Pull) -> None:
-    """Judges someone else's merge by the trunk and the policy that it went onto."""
+def _observe(case: Case, pull: Pull) -> bool:
+    """Judges someone else's merge by the trunk that it went onto. False if that had no policy."""
     repo, row = case.repo, case.row
     landed = landed_commit(repo, pull.number)
     before = trunk_before(repo, landed, repo.git.fetch_pull(pull.number))
     then = replace(case, trunk=before, acting=False, node=None, parent=former_parent(case, pull))
     if not then.policy_file.exists:
-        row.facts, row.progress = {}, ""
-        return
+        return False
     work = None
     if then.issue and (order := find_order(then, then.issue)):
         read_orders(then, then.issue, order, Runs(repo, row.number, start=False))
@@ -117,4 +130,5 @@ def _observe(case: Case, pull: Pull) -> None:
     facts = landing_facts(view)
     if repo.git.tree(landed) != repo.git.tree(view.head):
         facts = facts.model_copy(update={"failed_gates": (*facts.failed_gates, "untested-tree")})
-    row.facts, row.progress = facts.model_dump(mode="json"), view.progress
+    row.facts = facts.model_dump(mode="json")
+    return True

@@ -87,9 +87,14 @@ def waited_for(parent: Parent | None, above: list[Change]) -> Ancestor | None:
 
 
 def asking_descendants(repo: Repository, number: int) -> list[Change]:
+    """Those whose `foureyes:merge` covers it. That does not reach past one that was closed."""
     with repo.store.read() as db:
         found = descendants(db, repo.id, number)
-    return [row for row in found if row.merge_asked and row.state not in ENDED]
+    reached = {number}
+    for row in found:
+        if row.parent in reached and row.state != "aborted":
+            reached.add(row.number)
+    return [r for r in found if r.number in reached and r.merge_asked and r.state not in ENDED]
 
 
 def landed_by_app(repo: Repository, parent: Parent | None) -> bool:

@@ -2,10 +2,9 @@
 
 from dataclasses import asdict
 
-from forge.git import MissingObject
 from handlers.change.assessment import Assessment
-from handlers.change.case import Case
 from handlers.change.facts import landing_facts
+from handlers.change.merge_group import judge_merge_group
 from handlers.change.reports import reports
 from handlers.messages import blockers as words
 from ledger.base import now
@@ -24,12 +23,10 @@ def publish(view: Assessment) -> None:
     reruns = len(case.acts.of("rerun"))
     for report in reports(view):
         case.outputs.check(view.head, report, reruns)
-    _judge_merge_group(view, reruns)
+    judge_merge_group(view, reruns)
     _request_reviews(view)
-    for blocker in view.blockers:
-        if blocker.code in _ANNOUNCED and view.work is None and (view.asked or view.orphaned):
-            key = f"{blocker.code}:{view.head}"
-            case.outputs.notice(view.pull.number, key, words.announcement(blocker))
+    if view.work is None and (view.asked or view.footing.orphaned):
+        _announce(view)
 
 
 def note(view: Assessment) -> None:
@@ -43,29 +40,24 @@ def note(view: Assessment) -> None:
     row.facts = landing_facts(view).model_dump(mode="json")
 
 
-def _judge_merge_group(view: Assessment, reruns: int) -> None:
-    """GitHub's queue wants every required check again, on the commit that it would land."""
-    case = view.case
-    for act in case.acts.of("merge_group")[-1:]:
-        head, base = act.data["head"], act.data["base"]
-        try:
-            case.repo.need(head, base)
-        except MissingObject:
-            return
-        if not case.history.carries(view.base, view.head, base, head) and _is_older(case, act.id):
-            return
-        case.reported[head] = []
-        group = Assessment(case, view.pull, base, head, view.work, queued=True)
-        found = reports(group)
-        if all(r.conclusion == "success" for r in found) and not case.history.named(head):
-            with case.repo.store.write() as db:
-                case.add_head(db, head, base, case.repo.trunk, origin="queued")
-        for report in found:
-            case.outputs.check(head, report, reruns)
+def _announce(view: Assessment) -> None:
+    case, number = view.case, view.pull.number
+    for blocker in view.blockers:
+        key = f"{blocker.code}:{view.head}"
+        if blocker.code in _ANNOUNCED:
+            case.outputs.notice(number, key, words.announcement(blocker))
+        # A node's failure goes to its Builder instead.
+        elif blocker.code == "checks-failed" and not case.row.is_node and (new := _taken_in(view)):
+            case.outputs.notice(number, key, words.failed_when_restacked(blocker, new))
 
 
-def _is_older(case: Case, act_id: int) -> bool:
-    return any(act.id > act_id for act in case.acts.of("dequeued", "push"))
+def _taken_in(view: Assessment) -> list[str]:
+    """The paths that came with the head, if it is the App's restack."""
+    last = view.case.history.on_branch[-2:]
+    if len(last) < 2 or last[1].origin != "restacked":
+        return []
+    view.case.repo.need(last[0].commit)
+    return [change.path for change in view.case.repo.git.changes(last[0].commit, view.head)]
 
 
 def _request_reviews(view: Assessment) -> None:

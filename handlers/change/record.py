@@ -17,11 +17,11 @@ from ledger.queries import (
     stack_of,
 )
 from ledger.work import Change
-from policies.checks import worth_a_look
+from policies.checks import CHECK_NEWS_SECONDS, worth_a_look
 
 # A deep stack is usually opened in one go, and each new member redraws it everywhere.
 SMALL_STACK = 5
-REDRAW_SECONDS = 10
+REDRAW_SECONDS = 60
 
 
 class Record:
@@ -102,7 +102,10 @@ class Record:
         if row.head and moved & {"head", "checks"}:
             hints = check_hints(db, repo.id, row.head)
             heard = {hint.name: hint.state for hint in hints if hint.at >= row.looked_at}
-            again = worth_a_look(row.checks, heard) is not None
+            when = worth_a_look(row.checks, heard)
+            again = when == "now"
+            if when == "soon":
+                repo.wake_change(db, row.number, CHECK_NEWS_SECONDS)
         if "parent" in moved:
             parents = ancestors(db, repo.id, row.parent)[:1]
             again = again or any(parent.updated_at >= row.looked_at for parent in parents)

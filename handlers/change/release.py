@@ -32,13 +32,27 @@ def release_mode(case: Case, onto: str) -> Mode:
     return Mode("before-push", tuple(sorted(found))) if found else Mode(said)
 
 
-def needs_no_release(case: Case) -> bool:
+def is_released(case: Case, base: str, head: str, *, approved: bool) -> bool:
+    if _needs_no_release(case):
+        return True
+    own = approved or not case.row.is_node or released_by_hand(case, base, head)
+    return own and ancestors_released(case)
+
+
+def built_on_agents(case: Case) -> bool:
+    """Counts a parent that has landed, too."""
+    parent = case.parent.row if case.parent else None
+    on_a_node = parent is not None and parent.is_node and not _needs_no_release(case)
+    return on_a_node or stands_on_agents(case)
+
+
+def _needs_no_release(case: Case) -> bool:
     policy = case.policy_file.policy
     return policy is not None and policy.ci == "automatic"
 
 
 def stands_on_agents(case: Case) -> bool:
-    return not needs_no_release(case) and any(row.is_node for row in case.ancestors)
+    return not _needs_no_release(case) and any(row.is_node for row in case.ancestors)
 
 
 def ancestors_released(case: Case) -> bool:

@@ -1,12 +1,15 @@
 """Moving a pull request's branch on: a new base, its release to CI, or a marker."""
 
 from forge.errors import Forbidden, Unprocessable
+from forge.types import Pull
 from handlers.change import release
 from handlers.change.assessment import Assessment
+from handlers.change.bases import locate
+from handlers.change.case import Case
 from handlers.change.pushing import NewCommit, Push, Refused, get_stuck, push
 from handlers.messages import commits, stuck
 from policies.release import is_marked
-from policies.restacks import next_push
+from policies.restacks import Position, next_push
 
 FORK_UPDATE_SECONDS = 15
 
@@ -30,6 +33,22 @@ def move_branch(view: Assessment) -> bool:
         return False
 
 
+def hold_ci_back(case: Case, pull: Pull) -> bool:
+    """For a pull request that comes to stand on agents' work, which may not be released.
+
+    False if its head could not be marked.
+    """
+    git, head = case.repo.git, None if pull.is_fork else case.repo.tip(pull.head_ref)
+    if head is None or not release.stands_on_agents(case) or is_marked(git.commit(head).message):
+        return True
+    commit = NewCommit(git.tree(head), commits.mark(pull.number))
+    base = locate(case, head, pull.base_ref)
+    try:
+        return push(case, Push("mark", [commit], head, base, pull.base_ref, head, released=False))
+    except Refused:
+        return False
+
+
 def _mark(view: Assessment) -> Push | None:
     parent = view.case.open_parent
     if not (parent and parent.row and parent.row.incoming) or view.refused:
@@ -43,7 +62,27 @@ def _due(view: Assessment) -> str | None:
     merging = any(landing.state == "intended" for landing in view.landings)
     if view.work or view.paths.policy is None or merging or view.refused:
         return None
-    return next_push(view.position)
+    return next_push(_position(view))
+
+
+def _position(view: Assessment) -> Position:
+    footing, rules = view.footing, view.case.github_rules.rules
+    return Position(
+        asked=view.asked,
+        orphaned=footing.orphaned,
+        parent_open=view.case.open_parent is not None,
+        parent_has_new_content=footing.outdated,
+        on_trunk=footing.on_trunk,
+        on_trunk_tip=view.base == view.case.trunk,
+        retargeted=footing.retargeted,
+        crooked=footing.crooked,
+        is_front=view.is_front,
+        eligible=view.marked and view.released and view.eligible,
+        line_idle=view.line.state == "idle",
+        rules_dismiss=rules.dismiss_stale_approvals or rules.last_push_approval,
+        marked=view.marked,
+        released=view.released,
+    )
 
 
 def _next(view: Assessment) -> Push | None:
@@ -56,7 +95,7 @@ def _next(view: Assessment) -> Push | None:
 
 
 def _restack(view: Assessment) -> Push | None:
-    case, git, onto, pull = view.case, view.case.repo.git, view.onto, view.pull
+    case, git, onto, pull = view.case, view.case.repo.git, view.footing.onto, view.pull
     if onto is None:
         return None
     merged = git.restack(view.head, view.base, onto)
@@ -67,7 +106,7 @@ def _restack(view: Assessment) -> Push | None:
     if not released and release.release_mode(case, onto).name == "before-push":
         return None
     last = NewCommit(merged.tree, commits.restack(pull.number, pull.base_ref))
-    if view.straight:
+    if view.footing.straight:
         replayed = _replay(view, onto)
         exact = bool(replayed) and replayed[-1].tree == merged.tree
         steps = replayed if exact else [*replayed, last]
@@ -98,7 +137,7 @@ def _empty(view: Assessment, why: str, message: str, *, released: bool) -> Push:
 
 def _update_fork(view: Assessment) -> None:
     """The App cannot push to a fork. GitHub can, if its author allows that."""
-    case, pull, onto = view.case, view.pull, view.onto
+    case, pull, onto = view.case, view.pull, view.footing.onto
     if onto is None or _due(view) != "restack" or view.conflicts or not view.asked:
         return
 

@@ -39,9 +39,16 @@ def on_merge_group(effects: Effects, payload: Json) -> None:
     group = payload["merge_group"]
     found = _QUEUE_BRANCH.search(group["head_ref"])
     if found and payload["action"] == "checks_requested":
-        head, base, number = group["head_sha"], group["base_sha"], int(found[1])
-        actor = login(payload["sender"])
-        effects.act("merge_group", f"group:{head}", actor, number=number, head=head, base=base)
+        head, number = group["head_sha"], int(found[1])
+        effects.act(
+            "merge_group",
+            f"group:{head}",
+            login(payload["sender"]),
+            number=number,
+            head=head,
+            base=group["base_sha"],
+            branch_name=group["head_ref"].removeprefix("refs/heads/"),
+        )
         effects.numbers.add(number)
 
 

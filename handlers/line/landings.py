@@ -39,7 +39,9 @@ def follow_landing(line: LineState, landing: Landing, refusal: GitHubError | Non
             refusal.message,
             passing=is_passing_refusal(refusal.status, refusal.message),
         )
-    elif pull.state != "open" or (landing.ticket and pull.head_sha != landing.head):
+    elif pull.state != "open" or (
+        landing.ticket and repo.git.fetch_pull(pull.number) != landing.head
+    ):
         refuse(line, landing, "The pull request was closed or pushed to.", passing=True)
     elif failure or age > QUEUE_PATIENCE:
         message = failure or "GitHub never finished the merge."
@@ -68,16 +70,18 @@ def verify(line: LineState, landing: Landing, commit: str, merged_by: str | None
         landing.tree, landing.trunk = git.tree(commit), trunk_before(repo, commit, landing.head)
     with repo.store.write() as db:
         _end(repo, db, landing, "verified" if as_tested else "mismatch")
-        if as_tested and line.row.state != "stopped":
+        if as_tested:
             line.release(db)
-        elif not as_tested:
+        else:
             line.stop(db)
 
 
 def refuse(line: LineState, landing: Landing, reason: str, *, passing: bool) -> None:
     """A passing refusal is tried again soon, some times over. Any other gives up the front."""
     repo = line.repo
-    landing.reason, landing.tidied, line.row.state = reason, True, "testing"
+    landing.reason, landing.tidied = reason, True
+    if line.row.state == "merging":
+        line.row.state = "testing"
     tries = select(func.count()).select_from(Landing).filter_by(repo=repo.id, pull=landing.pull)
     with repo.store.write() as db:
         _end(repo, db, landing, "refused")
@@ -85,21 +89,20 @@ def refuse(line: LineState, landing: Landing, reason: str, *, passing: bool) -> 
         change = db.get_one(Change, (repo.id, landing.number))
         tried = db.scalar(tries.filter_by(head=landing.head)) or 0
     repo.look_again()
-    moved = repo.branches.get(repo.trunk) != landing.trunk
+    moved = repo.branches.get(repo.trunk) != landing.trunk or change.head != landing.head
     # The change's own job asks its approvers again, and it keeps the front meanwhile.
     reapproval = "approv" in reason.lower() and trunk_rules(repo).rules.last_push_approval
-    if not moved and tried >= (MAX_QUICK_TRIES if passing else 3 if reapproval else 1):
+    allowed = MAX_QUICK_TRIES if passing or reapproval else 1
+    if change.eligible_at and not moved and tried >= allowed:
         line.set_aside(change, stuck.merge_refused(reason), retry=True)
 
 
 def observe_merges(line: LineState) -> None:
     repo = line.repo
     known = select(Landing.number).filter_by(repo=repo.id).where(Landing.state != "refused")
-    query = select(Change).filter_by(repo=repo.id, state="landed", target=repo.trunk)
+    query = select(Change).filter_by(repo=repo.id, state="landed", needs_landing=True)
     with repo.store.read() as db:
-        unrecorded = list(
-            db.scalars(query.where(Change.number.not_in(known), Change.progress != ""))
-        )
+        unrecorded = list(db.scalars(query.where(Change.number.not_in(known))))
     for change in unrecorded:
         _observe(line, change, repo.github.pull(change.pull or 0))
 
@@ -147,11 +150,7 @@ def _merged(line: LineState, landing: Landing, pull: Pull) -> None:
 def _failure(repo: Repository, landing: Landing) -> str | None:
     """Why a merge that GitHub accepted will not happen, if it will not."""
     if landing.ticket == ENQUEUED:
-        query = select(Act).filter_by(repo=repo.id, number=landing.pull, kind="dequeued")
-        with repo.store.read() as db:
-            act = db.scalar(query.where(Act.received_at > landing.created_at))
-        merged = act is None or act.data["reason"].lower() in ("merge", "already_merged")
-        return None if merged or not act else f"It left the merge queue: {act.data['reason']}"
+        return _left_the_queue(repo, landing)
     try:
         answer = repo.github.merge_async_status(landing.pull, landing.ticket or "")
     except NotFound:
@@ -161,6 +160,19 @@ def _failure(repo: Repository, landing: Landing) -> str | None:
         with repo.store.write() as db:
             db.merge(landing)
     return (answer.message or "The merge failed.") if answer.status == "failed" else None
+
+
+def _left_the_queue(repo: Repository, landing: Landing) -> str | None:
+    """GitHub's list says whether, even if the webhook was lost. Only the webhook says why."""
+    events = repo.github.issue_events(landing.pull)
+    last = [event for event in events if event.event.endswith("_merge_queue")][-1:]
+    if not any(event.event.startswith("removed") for event in last):
+        return None
+    query = select(Act).filter_by(repo=repo.id, number=landing.pull, kind="dequeued")
+    with repo.store.read() as db:
+        act = db.scalar(query.where(Act.received_at > landing.created_at))
+    reason = act.data["reason"].lower().replace("_", " ") if act else "no reason given"
+    return None if reason in ("merge", "already merged") else f"It left the merge queue: {reason}"
 
 
 def _end(repo: Repository, db: Session, landing: Landing, state: str) -> None:

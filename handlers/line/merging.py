@@ -27,7 +27,7 @@ def merge(line: LineState, view: Assessment) -> bool:
         head=view.head,
         trunk=trunk,
         tree=repo.git.tree(view.head),
-        method=view.method or "squash",
+        method=view.footing.method or "squash",
         route="queue" if queue else "async" if pull.stack else "direct",
         facts=facts.model_dump(mode="json"),
     )

@@ -44,8 +44,9 @@ class LineState:
 
     def release(self, db: Session) -> None:
         row, former = self.row, self.row.front
-        row.state, row.front, row.trunk, row.waits_for = "idle", None, None, None
-        row.since = row.deadline = None
+        if row.state != "stopped":
+            row.state = "idle"
+        row.front = row.trunk = row.waits_for = row.since = row.deadline = None
         self.save(db, "line_idle", former=former)
         self._wake(db, "turn", only_if_not_eligible=True)
 

@@ -24,13 +24,18 @@ def tend_stop(line: LineState) -> None:
         _open_issue(line, again=True)
         return
     last = [event for event in events if event.event in ("closed", "reopened")][-1:]
-    for event in last:
-        if event.event == "closed" and repo.permission(event.actor.lower()).can_write:
-            line.row.state, line.row.stop_issue = "idle", None
-            with repo.store.write() as db:
-                db.merge(line.row)
-                repo.record(db, "line_resumed", {}, actor=event.actor, issue=number)
-                line.wake_entrants(db)
+    closer = next((event.actor for event in last if event.event == "closed"), None)
+    if closer is None:
+        return
+    if not repo.permission(closer.lower()).can_write:
+        # Closed, it would look as if the line were running.
+        repo.github.reopen_issue(number)
+        return
+    line.row.state, line.row.stop_issue = "idle", None
+    with repo.store.write() as db:
+        db.merge(line.row)
+        repo.record(db, "line_resumed", {}, actor=closer, issue=number)
+        line.wake_entrants(db)
 
 
 def _open_issue(line: LineState, *, again: bool = False) -> None:

@@ -15,16 +15,22 @@ def tidy(repo: Repository) -> None:
     with repo.store.read() as db:
         landings = list(db.scalars(query))
     for landing in landings:
-        with repo.store.read() as db:
-            change = db.get_one(Change, (repo.id, landing.number))
-            children = changes_where(db, repo.id, target=change.branch) if change.branch else []
-        ours = change.branch is not None and (change.is_node or landing.state != "observed")
-        if change.state != "landed" or (ours and any(c.state not in ENDED for c in children)):
-            continue
-        if not ours or _delete(repo, change.branch or "", landing):
+        if _is_tidy(repo, landing):
             landing.tidied = True
             with repo.store.write() as db:
                 db.merge(landing)
+
+
+def _is_tidy(repo: Repository, landing: Landing) -> bool:
+    with repo.store.read() as db:
+        change = db.get_one(Change, (repo.id, landing.number))
+        children = changes_where(db, repo.id, target=change.branch) if change.branch else []
+    if change.state != "landed":
+        return False
+    # Whoever merges a person's pull request by hand also decides about its branch.
+    if change.branch is None or (landing.state == "observed" and not change.is_node):
+        return True
+    return all(child.state in ENDED for child in children) and _delete(repo, change.branch, landing)
 
 
 def _delete(repo: Repository, branch: str, landing: Landing) -> bool:

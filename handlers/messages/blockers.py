@@ -58,6 +58,10 @@ def announcement(blocker: Blocker) -> str:
     return f"**This cannot land yet.** {explain(blocker).text}"
 
 
+def failed_when_restacked(blocker: Blocker, taken_in: Sequence[str]) -> str:
+    return f"{announcement(blocker)} It was just restacked, which brought in {named(taken_in)}."
+
+
 def _words(blocker: Blocker) -> tuple[str, str]:
     about, who, count = blocker.about, blocker.who, blocker.count
     match blocker.code:

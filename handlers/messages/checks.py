@@ -64,7 +64,7 @@ def stack_report(
 def queue_report(blockers: Sequence[Blocker], *, asked: bool) -> CheckReport:
     """In GitHub's queue this check is the App's last word. The queue itself waits for CI."""
     if asked:
-        found = [b for b in blockers if b.code not in LINE | {"checks-pending"}]
+        found = [b for b in blockers if b.code not in LINE]
     else:
         found = [b for b in blockers if b.code.startswith("ancestor")]
     if not found:

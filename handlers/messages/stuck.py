@@ -19,8 +19,8 @@ def push_refused(reason: str) -> str:
 
 def fork(target: str, reason: str) -> str:
     return (
-        f"This fork must take in the latest {code(target)}, and GitHub could not do that"
-        f" ({prose(reason)}). Its author can update the branch."
+        f"This fork must be tested on the latest {code(target)}, and GitHub could not update it"
+        f" ({prose(reason)}). Its author can update the branch, or push to it."
     )
 
 

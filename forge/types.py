@@ -34,11 +34,11 @@ class HookDelivery:
     id: int
     guid: str
     event: str
-    action: str | None
     status_code: int
     delivered_at: datetime
     installation_id: int | None
     repository_id: int | None
+    action: str | None = None
 
     @property
     def ok(self) -> bool:

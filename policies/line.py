@@ -26,6 +26,11 @@ class Entrant:
     def waits_for(self) -> str:
         return "approval" if REAPPROVAL in self.codes else "checks"
 
+    @property
+    def expects_news(self) -> bool:
+        """If not, as when the App was down before it could restack, nothing would bring it back."""
+        return not self.codes.isdisjoint({REAPPROVAL, "checks-pending", "gate-pending"})
+
 
 @dataclass(frozen=True)
 class Take:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from policies.yaml_document import YamlError, read_yaml
@@ -15,6 +17,7 @@ _MARKERS = re.compile(r"\[(?:skip ci|ci skip|no ci|skip actions|actions skip)\]"
 _ON_THE_BRANCH = {"create", "pull_request_review", "pull_request_review_comment"}
 # These start on the trunk, and the App's own doings set them off.
 _ON_THE_TRUNK = {"pull_request_target", "check_run", "check_suite", "issue_comment", "issues"}
+_UNSTOPPED = _ON_THE_BRANCH | _ON_THE_TRUNK
 _GIT_COMMAND = re.compile(
     r"\bgh\s+(?:pr\s+checkout|repo\s+clone)\b|\bgit\b.*\b(?:clone|fetch|checkout|switch|pull)\b"
 )
@@ -23,6 +26,17 @@ _TRUNK_EXPRESSION = re.compile(r"\$\{\{\s*github\.event\.repository\.default_bra
 _BASE_EXPRESSION = re.compile(
     r"\$\{\{\s*github\.(?:base_ref|event\.pull_request\.base\.(?:ref|sha))\s*\}\}"
 )
+
+
+@dataclass(frozen=True)
+class _Workflow:
+    name: str
+    triggers: dict[str, Any]
+    # None if the file cannot be read.
+    steps: list[dict[str, Any]] | None
+
+    def starts_on(self, events: set[str]) -> bool:
+        return not events.isdisjoint(self.triggers)
 
 
 def is_marked(message: str) -> bool:
@@ -42,24 +56,33 @@ def exposing_workflows(workflows: Mapping[str, str], trunk: str, stacked: bool) 
 
     The base of a stacked pull request is an agent's branch too.
     """
-    return sorted(path for path, text in workflows.items() if _exposes(text, trunk, stacked))
+    read = {path: _read(path, text) for path, text in workflows.items()}
+    unstopped = {workflow.name for workflow in read.values() if workflow.starts_on(_UNSTOPPED)}
+    return sorted(path for path in read if _exposes(read[path], unstopped, trunk, stacked))
 
 
-def _exposes(text: str, trunk: str, stacked: bool) -> bool:
+def _read(path: str, text: str) -> _Workflow:
     try:
         data = read_yaml(text, max_values=MAX_WORKFLOW_VALUES, max_depth=MAX_WORKFLOW_DEPTH).data
     except YamlError:
         # GitHub's reader may be more lenient than ours.
-        return any(event in text for event in _ON_THE_BRANCH | _ON_THE_TRUNK)
-    triggers = _mapping(data).get("on") or ()
-    events = {str(event) for event in ([triggers] if isinstance(triggers, str) else triggers)}
-    if events.isdisjoint(_ON_THE_BRANCH | _ON_THE_TRUNK):
+        return _Workflow(path, {event: None for event in _UNSTOPPED if event in text}, None)
+    fields = _mapping(data)
+    triggers = _mapping(fields.get("on")) or dict.fromkeys(_names(fields.get("on")))
+    steps = list(_steps(_mapping(fields.get("jobs")).values()))
+    return _Workflow(str(fields.get("name") or path), triggers, steps)
+
+
+def _exposes(workflow: _Workflow, unstopped: set[str], trunk: str, stacked: bool) -> bool:
+    follows = _names(_mapping(workflow.triggers.get("workflow_run")).get("workflows"))
+    chained = any(fnmatchcase(name, pattern) for name in unstopped for pattern in follows)
+    if not chained and not workflow.starts_on(_UNSTOPPED):
         return False
     # On Enterprise Server `pull_request_target` may start on the pull request's base.
-    by_default = bool(events & _ON_THE_BRANCH) or (stacked and "pull_request_target" in events)
-    return any(
-        _checks_out(step, trunk, by_default, stacked)
-        for step in _steps(_mapping(_mapping(data).get("jobs")).values())
+    on_base = stacked and "pull_request_target" in workflow.triggers
+    by_default = on_base or workflow.starts_on(_ON_THE_BRANCH)
+    return workflow.steps is None or any(
+        _checks_out(step, trunk, by_default, stacked) for step in workflow.steps
     )
 
 
@@ -90,3 +113,8 @@ def _checks_out(step: dict[str, Any], trunk: str, by_default: bool, stacked: boo
 
 def _mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def _names(value: Any) -> list[str]:
+    """One name, or a list of them."""
+    return [str(name) for name in (value if isinstance(value, list) else [value]) if name]

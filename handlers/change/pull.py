@@ -7,6 +7,7 @@ from handlers.change.assessment import Assessment
 from handlers.change.bases import locate
 from handlers.change.case import Case
 from handlers.change.family import asking_descendants, landed_by_app
+from handlers.change.release import ancestors_released
 from handlers.change.restacking import hold_ci_back, move_branch
 from handlers.intake.recovery import ask_to_recover
 from policies.briefs import HOLD_LABEL, MERGE_LABEL
@@ -68,7 +69,7 @@ def _retarget(case: Case, pull: Pull) -> Pull:
         # GitHub retargets the members of its own stacks, and refuses to let us.
         case.look_again_in(NATIVE_RETARGET_SECONDS)
         return pull
-    if not hold_ci_back(case, pull):
+    if not ancestors_released(case) and not hold_ci_back(case, pull):
         return pull
     if row.head is None:
         assess(case, pull, None)

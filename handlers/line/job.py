@@ -66,7 +66,8 @@ def _step(line: LineState) -> bool:
             return _land(line, rows[entrant.number], trunk, overdue)
         case TimeOut(entrant):
             row = rows[entrant.number]
-            line.set_aside(row, stuck.timed_out(entrant.waits_for, row.blockers), retry=False)
+            reason = stuck.timed_out(entrant.waits_for, row.blockers)
+            line.set_aside(row, reason, retry=not entrant.expects_news)
             return True
     _poll(line, MIN_POLL_SECONDS)
     return False

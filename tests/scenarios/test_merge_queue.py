@@ -1,0 +1,94 @@
+"""Where the trunk requires GitHub's queue, the root is enqueued and judged again in it."""
+
+import pytest
+
+from github_app.trial.people.rules import Rules
+from tests.support.harness import workflow
+from tests.support.lines import (
+    HOLD,
+    MERGE,
+    NEEDS_CI,
+    STACK,
+    approve,
+    ask,
+    assert_landed_as_tested,
+    chain,
+    node,
+    obedient,
+    said,
+)
+from tests.support.stores import until
+
+QUEUE_CI = workflow("ci", on=["pull_request", "merge_group"])
+REQUIRED = ["ci", STACK, "foureyes/blast-radius", "foureyes/unit-tests"]
+
+
+def waiting_in_the_queue(r):
+    pull = r.open_pull({"a": "1"})
+    r.sim.ci.hold()
+    ask(pull)
+    until(lambda: r.sim.state.queue)
+    r.settle()
+    return pull
+
+
+def test_a_stack_goes_through_the_queue_root_first(repo):
+    r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
+    pulls = chain(r, 2)
+    approve(*pulls)
+
+    pulls[-1].label(MERGE)
+
+    until(lambda: not [branch for branch in r.branches if branch.startswith("change")])
+    assert_landed_as_tested(r, *pulls)
+    assert r.issues == []
+
+
+@pytest.mark.parametrize("method", ["squash", pytest.param("merge", marks=pytest.mark.heavy)])
+def test_the_queues_own_message_brings_no_marker_from_a_node(repo, method):
+    r = repo(QUEUE_CI, obedient(), Rules(REQUIRED, queue=method))
+    issue = node(r, "echo 1 >src/a")
+
+    issue.pull.approve()
+
+    until(lambda: issue.state == "closed")
+    assert_landed_as_tested(r, issue.pull)
+    assert r.issues == [issue]
+
+
+def test_a_hold_takes_it_out_of_the_queue(repo):
+    r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
+    pull = waiting_in_the_queue(r)
+
+    pull.label(HOLD)
+
+    r.sim.ci.release()
+    r.settle()
+    assert (r.merged, r.sim.state.queue) == ([], [])
+
+
+def test_a_failure_in_the_queue_is_found_though_its_webhook_is_lost(repo, stage):
+    r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
+    r.sim.ci.rule = lambda job: job.run.event != "merge_group"
+    pull = waiting_in_the_queue(r)
+    r.sim.webhooks("drop")
+    r.sim.ci.release()
+    r.settle()
+
+    stage.wake(f"line:{r.id}")
+
+    assert r.merged == []
+    assert said(pull, "It left the merge queue")
+
+
+def test_a_check_that_only_the_policy_requires_must_pass_on_the_tree_that_the_queue_lands(repo):
+    files = QUEUE_CI | workflow("extra", name="extra")
+    r = repo(files, {"version": 1, "required_checks": ["extra"]}, Rules(REQUIRED, queue=True))
+    r.sim.ci.rule = lambda job: job.name == "ci" or job.read("other") is None
+    pull = waiting_in_the_queue(r)
+
+    r.commit({"other": "1"})
+    r.sim.ci.release()
+
+    until(lambda: pull.merged or pull.checks.get("extra", pull).data.get("conclusion") == "failure")
+    assert r.merged == []

@@ -1,0 +1,143 @@
+"""Promise 4, judged by the trees that CI checked out."""
+
+import pytest
+
+from tests.support.harness import workflow
+from tests.support.lines import (
+    CI,
+    EAGER_CI,
+    STACK,
+    assert_landed_as_tested,
+    node,
+    obedient,
+    said,
+    seen_by_ci,
+)
+
+
+def test_ci_sees_nothing_before_an_approval_and_then_only_what_was_approved(repo):
+    r = repo(EAGER_CI, obedient())
+    issue = node(r, "echo first >src/a")
+    issue.pull.comment("/foureyes ci", by="triager")
+    issue.pull.approve(by="developer")
+    assert seen_by_ci(r, "src/a") == set()
+
+    issue.pull.press(STACK, "ci")
+    assert seen_by_ci(r, "src/a") == {"first\n"}
+    issue.comment("/foureyes modify RUN echo second >src/a")
+    r.commit({"other": "1"})
+    assert r.files(issue.pull.head)["src/a"] == "second\n"
+    assert seen_by_ci(r, "src/a") == {"first\n"}
+
+    issue.pull.approve()
+
+    assert_landed_as_tested(r, issue.pull)
+    assert sum(run.pull == issue.pull.number for run in r.sim.ci.runs) == 2
+
+
+def test_a_child_is_released_only_with_all_below_it(repo):
+    r = repo(EAGER_CI, obedient())
+    lower = node(r, "echo first >src/a")
+    upper = node(r, "echo child >src/b", on=lower)
+    upper.pull.approve()
+    assert seen_by_ci(r, "src/a") == seen_by_ci(r, "src/b") == set()
+    lower.pull.comment("/foureyes ci")
+    assert seen_by_ci(r, "src/b") == {"child\n"}
+    person = r.open_pull({"c": "1"}, on=upper.pull)
+
+    lower.comment("/foureyes modify RUN echo second >src/a")
+    for child in (upper.pull, person):
+        child.close()
+        child.reopen()
+
+    assert r.files(upper.pull.head)["src/a"] == "second\n"
+    assert seen_by_ci(r, "src/a") == {"first\n"}
+    lower.pull.approve()
+    assert_landed_as_tested(r, lower.pull, upper.pull)
+    assert person.check("ci").conclusion == "success"
+
+
+def test_reopening_a_released_child_does_not_expose_what_its_parent_gained_meanwhile(repo):
+    r = repo(CI, obedient())
+    lower = node(r, "echo first >src/a")
+    upper = node(r, "echo child >>src/b", on=lower)
+    lower.pull.comment("/foureyes ci")
+    upper.pull.comment("/foureyes ci")
+    upper.pull.close()
+    lower.comment("/foureyes modify RUN echo second >src/a")
+
+    upper.comment("/foureyes retry")
+
+    assert upper.pull.state == "open"
+    assert seen_by_ci(r, "src/a") == {"first\n"}
+
+
+def test_landing_a_parent_restacks_its_unreleased_child_unseen(repo):
+    r = repo(EAGER_CI, obedient())
+    lower = node(r, "echo parent >src/a")
+    upper = node(r, "echo child >src/a", on=lower)
+
+    lower.pull.approve()
+
+    assert (upper.pull.base, upper.pull.changed_files) == ("main", ["src/a"])
+    assert seen_by_ci(r, "src/a") == {"parent\n"}
+    upper.pull.approve()
+    assert_landed_as_tested(r, lower.pull, upper.pull)
+
+
+def test_before_push_shows_the_diff_and_pushes_nothing_until_it_is_released(repo):
+    r = repo(EAGER_CI, obedient(ci="before-push"))
+    issue = node(r, "echo first >src/a")
+    assert (issue.pull, len(said(issue, "+first"))) == (None, 1)
+    assert not [branch for branch in r.branches if "node" in branch]
+
+    issue.comment("/foureyes ci")
+    issue.comment("/foureyes modify RUN echo second >src/a")
+
+    assert r.files(issue.pull.head)["src/a"] == "first\n"
+    assert seen_by_ci(r, "src/a") == {"first\n"}
+    issue.comment("/foureyes ci")
+    r.commit({"other": "1"})
+    issue.pull.approve()
+    assert_landed_as_tested(r, issue.pull)
+    assert r.files()["src/a"] == "second\n"
+
+
+@pytest.mark.heavy
+def test_a_stack_lands_under_before_push(repo):
+    r = repo(EAGER_CI, obedient(ci="before-push"))
+    lower = node(r, "echo parent >src/a")
+    upper = node(r, "echo child >src/b", on=lower)
+    lower.comment("/foureyes ci")
+    lower.pull.approve()
+    assert (upper.pull, seen_by_ci(r, "src/b")) == (None, set())
+
+    upper.comment("/foureyes ci")
+    upper.pull.approve()
+
+    assert_landed_as_tested(r, lower.pull, upper.pull)
+
+
+@pytest.mark.parametrize(
+    "event", ["create", pytest.param("pull_request_review", marks=pytest.mark.heavy)]
+)
+def test_a_workflow_that_ignores_the_marker_switches_to_before_push(repo, event):
+    r = repo(CI | workflow("preview", name="preview", on=event), obedient())
+
+    issue = node(r, "echo first >src/a")
+
+    assert (issue.pull, seen_by_ci(r, "src/a")) == (None, set())
+    assert said(issue, ".github/workflows/preview.yml")
+
+
+def test_automatic_needs_no_release_and_marks_nothing(repo):
+    r = repo(CI, obedient(ci="automatic"))
+    lower = node(r, "echo parent >src/a")
+    upper = node(r, "echo child >src/b", on=lower)
+    assert seen_by_ci(r, "src/b") == {"child\n"}
+    assert "[skip ci]" not in "".join(r.log(upper.pull.head))
+
+    upper.pull.approve()
+    lower.pull.approve()
+
+    assert_landed_as_tested(r, lower.pull, upper.pull)

@@ -12,7 +12,7 @@ from forge.types import Permission
 from handlers.services import Services
 from ledger import journal
 from ledger.work import KeptCommit, Repo
-from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
+from policies.config import MAX_POLICY_BYTES, POLICY_PATH, Policy, PolicyError, load_policy
 
 APP_ACTOR = "foureyes"
 
@@ -90,7 +90,8 @@ class Repository:
 
     def policy_at(self, commit: str) -> PolicyFile:
         content = self.git.read(commit, POLICY_PATH)
-        return PolicyFile() if content is None else _read_policy(content)
+        # Cut just past the limit, so that the cache keeps no huge file that someone proposed.
+        return PolicyFile() if content is None else _read_policy(content[: MAX_POLICY_BYTES + 1])
 
     def keep(self, commit: str, needs: Iterable[str]) -> None:
         """Stores a commit that is not pushed, less what `needs` hold, for any worker to find."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal, Protocol
 
 from policies.briefs import Instruction
@@ -9,6 +10,7 @@ from policies.paths import Radius
 
 UNDER_WAY = ("build", "radius", "gate1", "verify")
 STOPPED = ("blocked", "escalated")
+UNACCEPTED = ("failed", *STOPPED)
 DEMANDS = ("modify", "changes")
 RESTARTS = ("retry", *DEMANDS)
 
@@ -24,20 +26,34 @@ class Tried(Protocol):
 class Epoch:
     """A generation builds from nothing. Each instruction then gives it fresh attempts."""
 
-    generation: str
+    brief: str
+    # How many contracts its parent has had in turn. One that comes back counts again.
+    contract: int = 1
     instruction: int = 0
 
     def __str__(self) -> str:
-        return f"{self.generation}|{self.instruction}"
+        return f"{self.brief}|{self.contract}|{self.instruction}"
+
+    @property
+    def generation(self) -> tuple[str, int]:
+        return self.brief, self.contract
+
+    def asks_anew(self, earlier: "Epoch") -> bool:
+        """Whether a person has asked for this node's work since."""
+        return (self.brief, self.instruction) != (earlier.brief, earlier.instruction)
 
     @classmethod
     def parse(cls, text: str) -> "Epoch":
-        generation, _, instruction = text.rpartition("|")
-        return cls(generation, int(instruction))
+        brief, contract, instruction = text.rsplit("|", 2)
+        return cls(brief, int(contract), int(instruction))
 
 
-def current_epoch(generation: str, instructions: Sequence[Instruction]) -> Epoch:
-    return Epoch(generation, max((i.id for i in instructions if i.name in RESTARTS), default=0))
+def current_epoch(
+    brief: str, contracts: Sequence[str], instructions: Sequence[Instruction]
+) -> Epoch:
+    """`contracts` are those that the node has been handed, oldest first, up to the present one."""
+    last = max((i.id for i in instructions if i.name in RESTARTS), default=0)
+    return Epoch(brief, len(list(groupby(contracts))), last)
 
 
 def aborted_by(instructions: Sequence[Instruction]) -> str | None:

@@ -17,6 +17,7 @@ class Acts:
         with repo.store.read() as db:
             rows = list(db.scalars(here.where(or_(*(Act.number == n for n in set(numbers) if n)))))
             rows += db.scalars(here.filter_by(branch=branch)) if branch else []
+        # GitHub's times are whole seconds. Within one, its ids give the order.
         self._rows = sorted(rows, key=lambda act: (act.at, act.data.get("event", 0), act.id))
 
     def of(self, *kinds: str) -> list[Act]:
@@ -62,7 +63,7 @@ class Acts:
                 if text or name != "modify":
                     where = act.number or 0
                     found.append(Instruction(act.id, name, act.actor, act.at, where, text, paths))
-        return sorted(found, key=lambda given: (given.at, given.id))
+        return found
 
 
 def order_of(act: Act) -> Order:

@@ -5,20 +5,21 @@ from typing import Any
 
 from handlers.change.case import Case, Node
 from handlers.change.draft import Draft
-from handlers.change.gates import Gates, context_text, house_rules
+from handlers.change.gates import Gates, context_text
 from handlers.change.history import SCRATCH_DATE
+from handlers.change.house_rules import house_rules
 from handlers.change.runs import run_key
 from handlers.messages import node as words
 from handlers.messages.prompts import builder_files
 from ledger.base import now
 from ledger.work import Attempt
-from policies.attempts import UNDER_WAY
+from policies.attempts import UNACCEPTED, UNDER_WAY
 from policies.contracts import contract_violations
-from policies.excerpts import end_of
+from policies.excerpts import end_of, start_of
 from policies.gates import Gate, failure_output
 from policies.paths import PathSet, builder_violations
 from policies.runs import RunRequest
-from policies.verdicts import read_stop
+from policies.verdicts import MAX_DIFF_BYTES, read_stop
 
 MAX_EVIDENCE_BYTES = 16_000
 
@@ -81,7 +82,9 @@ class Step:
         result, self.note = answer.result, answer.note
         if result is None:
             return
-        if result.outcome == "unfit":
+        if answer.given_up:
+            self._move("escalated", result.reason)
+        elif result.outcome == "unfit":
             self._move("blocked", result.reason, result.output)
         elif stop := read_stop(result):
             state = "blocked" if stop.outcome == "blocked" else "escalated"
@@ -141,26 +144,26 @@ class Step:
         answer, verdict = gates.verdict(attempt.onto, attempt.start, commit, unit, attempt)
         self.note = answer.note
         if verdict is not None:
-            state = {"approve": "accepted", "reject": "failed"}.get(verdict.outcome, "blocked")
+            stopped = "escalated" if answer.given_up else "blocked"
+            state = {"approve": "accepted", "reject": "failed"}.get(verdict.outcome, stopped)
             why = "" if state == "accepted" else words.verifier_says(verdict)
             self._move(state, why, verifier_run=answer.run)
 
     def _request(self) -> RunRequest:
         case, node, attempt, task = self._case, self._node, self._attempt, self._task
-        earlier = [a for a in node.current(attempt.issue) if a.id < attempt.id and a.why][-1:]
-        since = [a for a in node.current(attempt.issue) if earlier and a.id > earlier[0].id]
-        last = earlier[0] if earlier and all(a.state != "accepted" for a in since) else None
+        ended = [a for a in node.current(attempt.issue) if a.state in (*UNACCEPTED, "accepted")]
+        last = ended[-1] if ended and ended[-1].state in UNACCEPTED else None
         files = builder_files(
             node.brief,
             task,
             radius=node.radius(task).patterns,
             limits=node.limits(task),
-            rules=house_rules(case, node),
+            rules=house_rules(case.repo, case.trunk, node.policy),
             context=context_text(case, attempt.context) if attempt.context else "",
             tests=[*(test.command for test in node.policy.tests.unit), *task.acceptance],
             attempt=attempt.number,
             feedback=words.feedback(attempt.feedback, last),
-            previous_diff=self._left_out(last),
+            previous_diff=start_of(self._left_out(last), MAX_DIFF_BYTES),
         )
         limits = node.limits(task)
         return RunRequest(

@@ -5,7 +5,7 @@ from handlers.change import release
 from handlers.change.case import Case, Node
 from handlers.change.draft import Draft
 from handlers.change.failures import Failure, route
-from handlers.change.gates import Gates
+from handlers.change.gates import TOO_LARGE, Gates, is_too_large
 from handlers.change.progress import Progress, trouble
 from handlers.change.pull import wanted_target
 from handlers.change.pushing import NewCommit, Push, Refused, adopt, push
@@ -23,6 +23,8 @@ def deliver(shop: Workshop) -> Progress | None:
     """None once the work is on the branch."""
     case, node, draft, git = shop.case, shop.node, shop.draft, shop.case.repo.git
     number, key = case.row.number, f"{draft.tip}:{node.epoch}"
+    if case.row.head and not draft.joined:
+        return None
     if not shop.gates_open and case.open_parent:
         return Progress("building", words.gates_wait(case.open_parent.number))
     # The policy may have changed since each attempt was judged.
@@ -33,6 +35,8 @@ def deliver(shop: Workshop) -> Progress | None:
         )
     if draft.tip == draft.onto:
         return trouble(case, "escalated", number, key, words.NOTHING_LEFT)
+    if node.policy.verifier and is_too_large(git.patch(draft.onto, draft.tip)):
+        return trouble(case, "blocked", number, key, words.verifier_says(TOO_LARGE))
     unit = Gates(case, node).unit(draft.onto, draft.tip)
     if unit.state == "failed":
         return route(shop, Failure(draft.onto, draft.tip, unit))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from forge.git import Merged
+from handlers.change.authorship import is_builders_alone
 from handlers.change.case import Case, Node
 from handlers.change.family import is_outdated
-from handlers.change.gates import built_as
 from handlers.change.history import SCRATCH_DATE
 from ledger.work import Attempt
 
@@ -35,7 +35,7 @@ def make_draft(case: Case, node: Node) -> Draft:
     kept = Merged(git.tree(onto))
     if row.head and row.base:
         case.repo.need(row.head, row.base)
-        ours = built_as(case, row.base, row.head) is not None
+        ours = is_builders_alone(case, row.base, row.head)
         merged = git.restack(row.head, row.base, onto)
         if merged.conflicts and not ours:
             # No Builder may resolve away a person's work.

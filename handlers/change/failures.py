@@ -1,10 +1,15 @@
 """Getting a failure of a node's merged work to the Builder that can mend it, or to a person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from handlers.change.assessment import Assessment
-from handlers.change.gates import Gates, built_as, house_rules
+from handlers.change.attempt import move
+from handlers.change.authorship import is_as_built
+from handlers.change.case import Case, Node
+from handlers.change.gates import Gates
+from handlers.change.house_rules import house_rules
 from handlers.change.progress import Progress, trouble
+from handlers.change.pull import assess
 from handlers.change.runs import run_key
 from handlers.change.workshop import Workshop
 from handlers.messages import node as words
@@ -14,6 +19,7 @@ from policies.checks import CODE_FAILURES, Reported
 from policies.config import StagedTest
 from policies.excerpts import end_of
 from policies.gates import Gate, failure_output
+from policies.quotations import without_quotations
 from policies.runs import RunRequest
 from policies.verdicts import Trace, read_stop, read_trace
 
@@ -35,7 +41,7 @@ def answer_failure(shop: Workshop, view: Assessment) -> Progress | None:
         if gate.state == "unfit":
             key = f"{gate.name}:{view.head}:{shop.node.epoch}"
             return trouble(case, "blocked", case.row.number, key, words.gate_failed(gate))
-    if built_as(case, view.base, view.head) is None:
+    if not is_as_built(case, view.base, view.head):
         return None
     if view.conflicts:
         return shop.advance()
@@ -54,6 +60,24 @@ def answer_failure(shop: Workshop, view: Assessment) -> Progress | None:
     return route(shop, Failure(view.base, view.head, causes[0])) if causes else None
 
 
+def withdraw_needless_attempts(case: Case, node: Node) -> None:
+    """A flaky check that has passed after all ends the attempts that its failure set off."""
+    pushed = max((attempt.id for attempt in node.current() if attempt.published), default=0)
+    since = [
+        attempt
+        for attempt in node.current()
+        if attempt.id > pushed and attempt.epoch == str(node.epoch)
+        if attempt.state != "superseded"
+    ]
+    check = since[0].failed_check if since else None
+    if check is None or case.pull is None:
+        return
+    checks = assess(case, case.pull, None).checks or ()
+    if any(found.state == "passed" and found.name.lower() == check.lower() for found in checks):
+        for attempt in since:
+            move(case, attempt, "superseded", words.check_passed_after_all(check))
+
+
 def route(shop: Workshop, failure: Failure) -> Progress:
     case, node, cause = shop.case, shop.node, failure.cause
     why = words.gate_failed(cause) if isinstance(cause, Gate) else words.check_failed(cause.name)
@@ -66,7 +90,8 @@ def route(shop: Workshop, failure: Failure) -> Progress:
     evidence = words.traced(trace.reason, _evidence(shop, failure, for_verifier=False))
     owners = shop.owners(trace.paths)
     if len(owners) == 1 and not trace.breaks_contract:
-        sent = shop.send_back(owners.pop(), why, evidence)
+        check = None if isinstance(cause, Gate) else cause.name
+        sent = shop.send_back(owners.pop(), why, evidence, failed_check=check)
         return (sent.state == "building" and shop.advance()) or sent
     key = f"{failure.commit}:{node.epoch}"
     why = words.ownerless(why, owners, trace.breaks_contract)
@@ -83,7 +108,7 @@ def _trace(shop: Workshop, failure: Failure, why: str) -> Trace | Progress:
         files = tracer_files(
             node.brief,
             radii={issue: radius.patterns for issue, radius in shop.radii.items()},
-            rules=house_rules(case, node),
+            rules=house_rules(case.repo, case.trunk, node.policy),
             diff=git.patch(failure.base, failure.commit),
             failure=why,
             evidence=_evidence(shop, failure, for_verifier=True),
@@ -100,15 +125,20 @@ def _trace(shop: Workshop, failure: Failure, why: str) -> Trace | Progress:
         )
 
     key = run_key("trace", failure.commit, cause.name)
-    result = node.runs.ask(key, request, epoch=str(node.epoch), purpose="trace").result
-    if result is None:
+    answer = node.runs.ask(key, request, epoch=str(node.epoch), purpose="trace")
+    if (result := answer.result) is None:
         return Progress("building", words.tracing(why))
-    if (stop := read_stop(result)) and stop.outcome == "blocked":
-        why = words.untraceable(why, stop.reason)
+    changed = [change.path for change in git.changes(failure.base, failure.commit)]
+    trace = read_trace(result, changed)
+    if node.policy.hidden:
+        seen = _evidence(shop, failure, for_verifier=True)
+        trace = replace(trace, reason=without_quotations(trace.reason, [seen]))
+    stop = read_stop(result)
+    if answer.given_up or (stop and stop.outcome == "blocked"):
+        why = words.untraceable(why, trace.reason or result.reason)
         evidence = _evidence(shop, failure, for_verifier=False)
         return trouble(case, "escalated", case.row.number, f"{key}:{node.epoch}", why, evidence)
-    changed = [change.path for change in git.changes(failure.base, failure.commit)]
-    return read_trace(result, changed)
+    return trace
 
 
 def _staging(gates: Gates, cause: Gate | Reported) -> StagedTest | None:

@@ -1,16 +1,18 @@
 """Asking for the tests and verdicts that a node's work must pass, and looking them up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from sqlalchemy import select
 
 from forge.git import Git
+from handlers.change.authorship import is_builders_alone
 from handlers.change.case import Case, Node
+from handlers.change.house_rules import house_rules
 from handlers.change.runs import Answer, run_key
 from handlers.messages.prompts import verifier_files
 from handlers.run import image_identity
-from ledger.work import Attempt, Context, Head
+from ledger.work import Attempt, Context
 from policies.briefs import Task
 from policies.config import StagedTest
 from policies.excerpts import byte_size
@@ -88,10 +90,9 @@ class Gates:
         """The verdict on the Builders' work, or on the whole change once a person added to it."""
         if self._node.policy.verifier is None:
             return Gate("verifier", "absent")
-        if built := built_as(self._case, base, head):
-            runs = [a.verifier_run for a in self._node.attempts if a.id in built.attempts]
-            if all(runs):
-                return Gate("verifier", "passed", runs=tuple(filter(None, runs)))
+        runs = [attempt.verifier_run for attempt in self._node.current() if attempt.published]
+        if runs and all(runs) and is_builders_alone(self._case, base, head):
+            return Gate("verifier", "passed", runs=tuple(filter(None, runs)))
         first = self._first_alike(base, head)
         answer, verdict = self.verdict(first[0], first[0], first[1], unit, None)
         asked = (answer.run,) if answer.run else ()
@@ -108,7 +109,7 @@ class Gates:
         task = node.brief.task(attempt.issue) if attempt else node.brief.whole
         diff = git.patch(start, commit)
         whole = "" if git.tree(start) == git.tree(base) else git.patch(base, commit)
-        if byte_size(diff) > MAX_DIFF_BYTES:
+        if is_too_large(diff) or is_too_large(whole):
             return Answer(), TOO_LARGE
 
         def request() -> RunRequest:
@@ -116,7 +117,7 @@ class Gates:
                 node.brief,
                 task,
                 radius=node.radius(task).patterns,
-                rules=house_rules(self._case, node),
+                rules=house_rules(self._case.repo, self._case.trunk, node.policy),
                 context=context_text(self._case, attempt.context if attempt else None),
                 diff=diff,
                 node_diff=whole,
@@ -183,15 +184,8 @@ class Gates:
         return gate_from(name, answer.run, answer.result, answer.note)
 
 
-def built_as(case: Case, base: str, head: str) -> Head | None:
-    """The head that the Builders made, if this one holds their work and nobody else's."""
-    built = case.history.latest("built")
-    return built if built and case.history.carries(built.base, built.commit, base, head) else None
-
-
-def house_rules(case: Case, node: Node) -> Mapping[str, str]:
-    found = {path: case.repo.git.read(case.trunk, path) for path in node.policy.rules}
-    return {path: text.decode("utf-8-sig", "replace") for path, text in found.items() if text}
+def is_too_large(diff: str) -> bool:
+    return byte_size(diff) > MAX_DIFF_BYTES
 
 
 def context_text(case: Case, version: int | None) -> str:

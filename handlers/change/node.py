@@ -8,7 +8,7 @@ from handlers.change.acts import lower
 from handlers.change.bases import locate
 from handlers.change.case import Case, Node
 from handlers.change.delivering import deliver, open_pull
-from handlers.change.failures import answer_failure
+from handlers.change.failures import answer_failure, withdraw_needless_attempts
 from handlers.change.inheritance import hand_down, receive_context
 from handlers.change.orders import Orders, find_order, read_orders
 from handlers.change.progress import Progress
@@ -22,6 +22,7 @@ from handlers.change.workshop import Workshop, supersede
 from handlers.messages import node as words
 from handlers.messages import summary
 from handlers.messages.blockers import work_blocker
+from policies.attempts import Epoch
 from policies.briefs import BLOCKED_LABEL, ESCALATED_LABEL
 
 
@@ -71,6 +72,8 @@ def _work(case: Case, node: Node, halt: Progress | None) -> Progress | None:
         locate(case, tip, case.pull.base_ref if case.pull else wanted_target(case))
     elif case.pull is None:
         _restore_branch(case)
+    if progress is None:
+        withdraw_needless_attempts(case, node)
     if progress is None and shop.has_work:
         progress = shop.advance() or deliver(shop)
         hand_down(case, node)
@@ -133,7 +136,9 @@ def _reopen(case: Case, pull: Pull, orders: Orders) -> bool:
     row, node = case.row, case.node
     if endings.rescue(case, pull):
         return True
-    if node is None or orders.halt or row.state != "aborted" or row.epoch == str(node.epoch):
+    if node is None or orders.halt or row.state != "aborted":
+        return False
+    if row.epoch and not node.epoch.asks_anew(Epoch.parse(row.epoch)):
         return False
     _restore_branch(case)
     try:
@@ -159,7 +164,8 @@ def _landed(case: Case, issue: Issue, pull: Pull, runs: Runs) -> None:
     repo, row = case.repo, case.row
     supersede(case, case.load_attempts(), None)
     runs.cancel_the_rest()
-    case.outputs.comment(row.number, "status", summary.landed(pull.number, pull.base_ref))
+    for number in (row.number, *row.issues):
+        case.outputs.comment(number, "status", summary.landed(pull.number, pull.base_ref))
     _set_labels(case, issue, "landed")
     # GitHub closes them too, but only while the description still says so.
     for number in [*row.issues, row.number] if pull.base_ref == repo.trunk else ():

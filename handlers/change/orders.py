@@ -1,7 +1,8 @@
 """What a node is to do: its order, its brief, its parent, and whether it may work at all."""
 
-import hashlib
 from dataclasses import dataclass
+
+from sqlalchemy import select
 
 from forge.errors import NotFound
 from forge.types import Issue
@@ -15,6 +16,7 @@ from handlers.intake.recovery import ask_to_recover
 from handlers.messages import node as words
 from handlers.messages.policy import broken_policy, no_policy
 from ledger.queries import ancestors, change_for
+from ledger.work import Context
 from policies.attempts import aborted_by, current_epoch
 from policies.briefs import ORDER_LABELS, Brief, Order
 from policies.budget import Budget
@@ -66,11 +68,10 @@ def read_orders(case: Case, issue: Issue, order: Order, runs: Runs) -> Orders:
         return Orders(stopped or halt, briefing.status, notices)
     waiting = _find_parent(case, brief)
     given = [instruction for instruction in given if instruction.at >= brief.at]
-    contract = hashlib.sha256(bequest_of(case).contract.encode()).hexdigest()[:8]
     case.node = Node(
         brief,
         policy,
-        current_epoch(f"{brief.id}/{contract}", given),
+        current_epoch(brief.id, _contracts(case), given),
         given,
         runs,
         case.load_attempts(),
@@ -83,6 +84,12 @@ def read_orders(case: Case, issue: Issue, order: Order, runs: Runs) -> Orders:
 def bequest_of(case: Case) -> Bequest:
     parent = case.parent
     return Bequest.model_validate(parent.row.bequest if parent and parent.row else {})
+
+
+def _contracts(case: Case) -> list[str]:
+    query = select(Context.contract).filter_by(repo=case.repo.id, node=case.row.number)
+    with case.repo.store.read() as db:
+        return [*db.scalars(query.order_by(Context.version)), bequest_of(case).contract]
 
 
 def _withdrawn(case: Case, issue: Issue, order: Order) -> Progress | None:

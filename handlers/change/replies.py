@@ -16,12 +16,19 @@ def reply(case: Case) -> None:
         _answer(case, act, _reply_to(case, act))
     for act in case.acts.labellings(case.row.pull or 0, [MERGE_LABEL])[-1:]:
         _explain_ignored_label(case, act)
+    row, order = case.row, case.acts.ordering(case.row.number)
+    if row.state == "landed" and order and order.received_at > row.updated_at:
+        _answer(case, order, replies.already_landed(row.pull))
 
 
 def reply_without_order(case: Case, issue: Issue) -> None:
+    present = lower(issue.labels).intersection(ORDER_LABELS)
+    last = case.acts.labellings(issue.number, present)[-1:]
+    if present and not any(act.kind == "labeled" for act in last):
+        return  # The label's own webhook is still to come.
     for act in case.acts.commands():
         _answer(case, act, _unknown(act) or replies.NO_WORK_HERE)
-    for act in case.acts.labellings(issue.number, lower(issue.labels) & set(ORDER_LABELS))[-1:]:
+    for act in last:
         _explain_ignored_label(case, act)
 
 
@@ -51,6 +58,8 @@ def _reply_to(case: Case, act: Act) -> str | None:
     row, name, argument = case.row, act.data["name"], act.data["argument"]
     if name == "status":
         return blockers.status(row.state, row.blockers)
+    if row.state == "landed" and row.is_node and name in COMMANDS:
+        return replies.already_landed(row.pull)
     if name == "approve" and act.number == row.pull:
         policy = case.policy_file.policy
         if not (policy and policy.approvals.allow_self_approval):

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import select, update
 from sqlalchemy.orm import defer
 
+from handlers.messages import node as words
 from handlers.repository import Repository
 from ledger.base import now
 from ledger.work import Run
@@ -29,10 +30,8 @@ class Answer:
     run: int | None = None
     result: RunResult | None = None
     note: str = ""
-
-    @property
-    def passed(self) -> bool:
-        return self.result is not None and self.result.outcome == "passed"
+    # Lost runs have used the whole token budget. `result` says so, and only a person can go on.
+    given_up: bool = False
 
 
 class Runs:
@@ -68,6 +67,10 @@ class Runs:
             return Answer(rows[-1].id, note=rows[-1].note)
         lost = [row for row in rows if row.state == "lost" and row.epoch == epoch]
         note = lost[-1].note if lost else ""
+        if self._used_the_budget(lost):
+            reason = words.lost_runs_spent(len(lost), sum(row.tokens for row in lost), note)
+            result = RunResult(outcome="limit", limit="tokens", reason=reason)
+            return Answer(lost[-1].id, result, given_up=True)
         if request is None or not self._start or self._backs_off(lost):
             return Answer(note=note)
         asked = request()
@@ -100,6 +103,15 @@ class Runs:
                     self._repo.record(db, "run_cancel_asked", {"purpose": row.purpose}, **ids)
                     self._repo.services.jobs.wake(db, f"run:{row.id}")
                 row.cancel = True
+
+    def _used_the_budget(self, lost: list[Run]) -> bool:
+        """A lost run costs no attempt, so without this each would get a budget of its own."""
+        spent = sum(row.tokens for row in lost)
+        if not spent:
+            return False
+        with self._repo.store.read() as db:
+            request = RunRequest.model_validate(db.get_one(Run, lost[-1].id).request)
+        return spent >= request.limits.tokens
 
     def _backs_off(self, lost: list[Run]) -> bool:
         """The first loss is tried again at once, later ones after a growing pause."""

@@ -44,10 +44,11 @@ def spend_by_role(runs: list[Run]) -> dict[str, Spend]:
 
 def _issue(node: Node, task: Task) -> IssueSummary:
     number = task.issue.number
-    attempts = [a for a in node.current(number) if a.state != "superseded"]
+    # All that it has ever had, so that their costs add up to the issue's.
+    attempts = [attempt for attempt in node.attempts if attempt.issue == number]
     runs = [run for run in node.runs.rows if run.issue == number]
     results = {run.id: RunResult.model_validate(run.result) for run in runs if run.state == "done"}
-    accepted = [attempt for attempt in attempts if attempt.state == "accepted"][-1:]
+    accepted = [attempt for attempt in node.current(number) if attempt.state == "accepted"][-1:]
     tested = next((results.get(attempt.test_run or 0) for attempt in accepted), None)
     judged = next((results.get(attempt.verifier_run or 0) for attempt in accepted), None)
     built = [

@@ -30,6 +30,10 @@ class Workshop:
 
     @cached_property
     def draft(self) -> Draft:
+        return self._join()
+
+    def _join(self) -> Draft:
+        """Accepted work that conflicts with what was accepted before it fails here."""
         while (draft := make_draft(self.case, self.node)).clash:
             first, paths = draft.clash
             # The issue's later attempts stand on this one.
@@ -48,7 +52,7 @@ class Workshop:
         """Work that began early, on a contract, is judged only on top of the parent's."""
         parent = self.case.open_parent
         above = parent.row if parent else None
-        return above is None or bool(above.pull and above.state not in ("planning", "building"))
+        return above is None or bool(above.pull and above.state == "open")
 
     @property
     def has_work(self) -> bool:
@@ -58,26 +62,30 @@ class Workshop:
         """None once every issue's work is accepted and joined."""
         while True:
             before = [(attempt.id, attempt.state) for attempt in self.node.attempts]
-            vars(self).pop("draft", None)
-            self.draft  # noqa: B018 - joining can fail an attempt, which the steps must see
+            self.draft = self._join()
             found = [progress for issue in self._issues if (progress := self._work_on(issue))]
             found = found or self._resolve_conflicts()
             if before == [(attempt.id, attempt.state) for attempt in self.node.attempts]:
                 return gravest(found) if found else None
 
     def send_back(
-        self, issue: int, why: str, evidence: str, resolves: Sequence[str] = ()
+        self,
+        issue: int,
+        why: str,
+        evidence: str,
+        resolves: Sequence[str] = (),
+        failed_check: str | None = None,
     ) -> Progress:
         """For a failure that showed only after the issue's work was accepted."""
         node = self.node
         if spent(node.current(issue), node.epoch, node.limits(node.brief.task(issue)).attempts):
             return self._spent(issue, why, evidence)
-        self._begin(issue, f"{why}\n\n{evidence}".strip(), resolves)
+        self._begin(issue, f"{why}\n\n{evidence}".strip(), resolves, failed_check)
         return Progress("building", words.at_work(issue, "build"))
 
     def owners(self, paths: Sequence[str]) -> set[int]:
         git, written = self.case.repo.git, dict[int, set[str]]()
-        if len(self.radii) == 1:
+        if len(self.radii) == 1 and not paths:
             return set(self.radii)
         for attempt in self.node.current():
             if attempt.state == "accepted" and attempt.commit:
@@ -145,7 +153,9 @@ class Workshop:
         key = f"{issue}:{self.node.epoch}"
         return trouble(self.case, "escalated", issue, key, words.spent(limit, why), evidence)
 
-    def _begin(self, issue: int, feedback: str, resolves: Sequence[str]) -> None:
+    def _begin(
+        self, issue: int, feedback: str, resolves: Sequence[str], failed_check: str | None = None
+    ) -> None:
         case, node, draft = self.case, self.node, self.draft
         attempt = Attempt(
             repo=case.repo.id,
@@ -158,6 +168,7 @@ class Workshop:
             context=self._context,
             feedback=feedback,
             resolves=list(resolves),
+            failed_check=failed_check,
         )
         data = {"epoch": attempt.epoch, "onto": draft.onto, "start": draft.tip}
         data |= {"feedback": feedback, "brief": node.brief.id}

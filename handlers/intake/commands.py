@@ -1,6 +1,7 @@
 """Commands in comments as acts."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from forge.parsers import Json, parse_comment, parse_issue
 from forge.types import Comment
@@ -46,7 +47,7 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
     if command is None or effects.recorded(command_key(comment)):
         return
     counts = effects.repo.permission(comment.author.lower()).can_write
-    radius = {} if description is None else {"radius": radius_of(description)}
+    radius: dict[str, Any] = {} if description is None else {"radius": radius_of(description)}
     effects.act(
         "command",
         command_key(comment),
@@ -57,7 +58,8 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
         argument=command.argument if counts else "",
         nearest=command.nearest,
         counts=counts,
-        **radius,  # type: ignore[arg-type]
+        event=comment.id,
+        **radius,
     )
     if counts:
         effects.numbers.add(comment.issue)

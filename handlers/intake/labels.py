@@ -117,10 +117,13 @@ def _freeze(
         tied = not seen and edited == event.created_at
         if tied or (edited and edited > event.created_at) or _has(later, "renamed"):
             doubtful.append(current.number)
+    elif seen.updated_at > event.created_at:
+        # GitHub dates only the last edit, which hides when an earlier one was made.
+        doubtful.append(current.number)
     subs = [sub for sub in repo.github.sub_issues(current.number) if sub.state == "open"]
     foreign = [sub for sub in subs if sub.repository.lower() != repo.name.lower()]
     own = [sub for sub in subs if sub not in foreign]
-    if _has(later, "sub_issue_added"):
+    if _has(later, "sub_issue_added", "sub_issue_removed"):
         doubtful.append(current.number)
     for sub in own:
         # Read after its text, so that an edit in between is seen.

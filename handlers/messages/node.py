@@ -205,6 +205,10 @@ def check_failed(name: str) -> str:
     return f"The required check {name} failed."
 
 
+def check_passed_after_all(name: str) -> str:
+    return f"The required check {name} passed after all."
+
+
 def traced(reason: str, evidence: str) -> str:
     # Last, because evidence that is too long loses its start.
     return f"{evidence}\n\nThe Verifier traced it: {reason}".strip() if reason else evidence
@@ -220,6 +224,13 @@ def ownerless(why: str, owners: Collection[int], breaks_contract: bool) -> str:
 
 def untraceable(why: str, reason: str) -> str:
     return f"{why} The Verifier could not trace it: {reason}"
+
+
+def lost_runs_spent(runs: int, tokens: int, last_cause: str) -> str:
+    return (
+        f"The token budget is spent: {plural(tokens, 'token')} went to {plural(runs, 'run')} that"
+        f" gave no result. {last_cause}"
+    )
 
 
 def spent(attempts: int, why: str) -> str:

@@ -25,6 +25,10 @@ def nothing_to_release(head: str | None) -> str:
     return f"That released nothing. To release the present head: `/foureyes ci {head}`"
 
 
+def already_landed(pull: int | None) -> str:
+    return f"This has landed with #{pull}. For more work, open a new issue."
+
+
 def label_ignored(label: str) -> str:
     return (
         f"`{label}` counts only from someone with write permission, so nothing has started."

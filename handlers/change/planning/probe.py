@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from handlers.change.house_rules import house_rules
 from handlers.change.planning.subject import Subject, tree_paths
 from handlers.change.runs import Answer, run_key
 from handlers.messages.plan_prompt import planner_files
@@ -92,7 +93,6 @@ class Probe:
     def _planner_request(self, last: Mapping[str, Any] | None, faults: Sequence[str]) -> RunRequest:
         subject = self._subject
         grant = subject.repo.services.operator.grant(subject.repo.name)
-        rules = {path: subject.repo.git.read(subject.trunk, path) for path in subject.policy.rules}
         return RunRequest(
             role="planner",
             commit=subject.trunk,
@@ -103,11 +103,7 @@ class Probe:
             files=planner_files(
                 subject.order,
                 subject.policy,
-                rules={
-                    path: text.decode("utf-8-sig", "replace")
-                    for path, text in rules.items()
-                    if text
-                },
+                rules=house_rules(subject.repo, subject.trunk, subject.policy),
                 opened=self._opened,
                 previous=last,
                 modifications=[r.text for r in self._requests if r.name == "modify" and r.text],

@@ -1,0 +1,27 @@
+import pytest
+
+from policies.quotations import WITHHELD, discreet_report, without_quotations
+
+HIDDEN = 'def test_sum():\r\n    assert total("x") == 42\n    return\n'
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ('It fails assert total("x") == 42, twice.', f"It fails {WITHHELD}, twice."),
+        (HIDDEN, f"{WITHHELD}\r\n    {WITHHELD}\n    return\n"),
+        ("It should return the total.", "It should return the total."),
+    ],
+)
+def test_whole_lines_are_withheld_and_common_words_are_not(said, shown):
+    assert without_quotations(said, ["", HIDDEN]) == shown
+
+
+def test_a_report_is_searched_whatever_shape_its_text_has():
+    quote = 'assert total("x") == 42'
+    report = {"outcome": "reject", "reason": [{"line": quote}, 3], "context": quote, "paths": ["a"]}
+
+    assert discreet_report(report, iter([HIDDEN])) == report | {
+        "reason": f"line: {WITHHELD}\n3",
+        "context": WITHHELD,
+    }

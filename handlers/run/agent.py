@@ -9,6 +9,7 @@ from handlers.run import messages
 from handlers.run.bench import Lost, Session
 from handlers.run.harvest import harvest
 from policies.config import Agent, Policy
+from policies.quotations import discreet_report
 from policies.runs import Role, RunResult
 from policies.transcript import Exchange
 from sandbox.errors import OverLimit, Unfit
@@ -98,6 +99,8 @@ def _work(session: Session, agent: Agent, gateway: Gateway | None, door: Door | 
                 program = PRESETS[agent.agent].program
                 raise Unfit(messages.program_missing(program, session.image.name))
             report = session.secrets.mask_all(_report(workspace.result()))
+            if report and session.sees_hidden:
+                report = discreet_report(report, session.hidden_texts())
             result = RunResult(outcome="finished")
             if builds:
                 result = harvest(session, before, workspace.snapshot())

@@ -8,7 +8,7 @@ from typing import Any
 from forge.objects import Objects
 from handlers.run.checkout import checkout
 from policies.config import Policy
-from policies.diffs import Entry
+from policies.diffs import SUBMODULE, Entry
 from policies.operator import Grant
 from policies.runs import RunRequest
 from policies.transcript import Exchange
@@ -66,6 +66,11 @@ class Session:
         self.in_the_open = view("builder", self.candidate, trunk, bench.policy.hidden)
         self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)
         self.last_output = ""
+
+    def hidden_texts(self) -> list[str]:
+        hidden = set(self.entries) - set(self.in_the_open)
+        blobs = self.bench.git.blobs(entry.blob for entry in hidden if entry.mode != SUBMODULE)
+        return [content.decode(errors="replace") for _, content in blobs]
 
     @contextmanager
     def workspace(

@@ -115,15 +115,13 @@ def _append(repo: Repository, batch: Sequence[Evidence]) -> None:
     what = f"pull request {batch[0].pull}" if len(batch) == 1 else plural(len(batch), "landing")
     message = f"Record {what} [skip ci]"
     commit = git.make_commit(tree, [tip] if tip else [], message, at=now())
-    if not repo.github.rules(AUDIT_BRANCH).signatures:
-        try:
-            git.push(AUDIT_BRANCH, commit, tip)
-            return
-        except PushRefused as refusal:
-            # Classic protection by pattern does not show until the branch exists.
-            if "signature" not in refusal.reason.lower():
-                raise
-    git.push(AUDIT_BRANCH, repo.github.signed_copy(git, commit, tip), tip)
+    try:
+        git.push(AUDIT_BRANCH, commit, tip)
+    except PushRefused as refusal:
+        # Classic protection by pattern does not show until the branch exists, so just try.
+        if "signature" not in refusal.reason.lower():
+            raise
+        git.push(AUDIT_BRANCH, repo.github.signed_copy(git, commit, tip), tip)
 
 
 def _is_there(repo: Repository, tip: str, evidence: Evidence) -> bool:

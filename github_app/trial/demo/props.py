@@ -6,8 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 
-from docker.types import NetworkingConfig
-
 from github_app.trial.demo.project import IMAGE
 from sandbox.engine import Engine, engine_errors
 from sandbox.errors import Unfit
@@ -48,16 +46,15 @@ def staging(engine: Engine) -> Iterator[Staging]:
         with engine_errors():
             api.create_network(name, internal=True)
             undo.callback(api.remove_network, name)
-            endpoint = api.create_endpoint_config(aliases=["staging"])
             api.create_container(
                 IMAGE,
                 ["sh", "-c", _SERVE],
                 name=name,
                 user="1000",
                 host_config=api.create_host_config(network_mode=name, cap_drop=["ALL"]),
-                networking_config=NetworkingConfig({name: endpoint}),
             )
             undo.callback(api.remove_container, name, force=True)
+            api.connect_container_to_network(name, name, aliases=["staging"])
             api.start(name)
             address = api.inspect_container(name)["NetworkSettings"]["Networks"][name]["IPAddress"]
         yield Staging(name, address)

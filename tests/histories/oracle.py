@@ -42,11 +42,13 @@ class Oracle:
         return None if strays else files
 
     def _judge_push(self, push, by_app):
-        if by_app and push.branch == TRUNK:
+        pull = next((p for p in self._repo.merged if p.merge_commit_sha == push.new), None)
+        if by_app and pull and pull.base_ref == push.branch:
             self.merges += 1
-            pull = next(p for p in self._repo.merged if p.merge_commit_sha == push.new)
             wrongs = [*self._wrong_order(pull), *self._wrong_content(pull, push.old, push.new)]
             self.faults += [f"The App merged #{pull.number}, but {why}." for why in wrongs]
+        elif by_app and push.branch == TRUNK:
+            self.faults.append("The App pushed to the trunk.")
         elif not by_app or self.seen.node_of(push.branch) or self.seen.pull_from(push.branch):
             entries = set(self._git.files(push.new).items())
             novel = [path for path, _ in entries - self._pushed]
@@ -57,6 +59,8 @@ class Oracle:
     def _wrong_order(self, pull):
         if unlanded := [one.number for one in self.seen.ancestors(pull) if not one.merged_at]:
             yield f"its ancestors {unlanded} have not landed"
+        if pull.base_ref != TRUNK:
+            yield f"into {pull.base_ref}"
         if not self.seen.is_asked(pull):
             yield "nobody asks for that"
         if self.seen.has_label(pull, HOLD):

@@ -27,10 +27,12 @@ def one_of(*values):
 CHANGE = one_of(0, 1, 2)
 MOSTLY = one_of(True, True, True, False)
 SELDOM = one_of(False, False, False, True)
-EDIT = one_of("own", "own", "shared", "shared", "stray", "vault", "github", "broken", "mend")
+EDIT = one_of(*["own", "own", "shared"] * 3, "stray", "vault", "vault", "github", "broken", "mend")
 OPENING = st.tuples(
     one_of(
-        *["own", "own", "own", "shared", "shared", "vault", "left", "right", "node"] * 3, "rogue"
+        *["own", "own", "own", "shared", "shared", "vault", "left", "right", "node"] * 2,
+        "node",
+        "rogue",
     ),
     one_of("last", "last", "last", "first", None),
     MOSTLY,

@@ -58,6 +58,7 @@ class History:
         sources = {*recorded, *tips}
         self._repo.need(commit, *sources)
         taken = {base for source in sources for base in git.merge_bases(commit, source)}
+        taken = self._without_replaced(taken, commit, earlier)
         newest = [
             base
             for base in sorted(taken)
@@ -67,6 +68,20 @@ class History:
             return newest[0] if newest else trunk
         newest.sort(key=lambda base: not git.is_ancestor(base, trunk))
         return self._joined(newest[0], newest[1])
+
+    def _without_replaced(self, taken: set[str], commit: str, earlier: Sequence[Head]) -> set[str]:
+        """A restack takes a former base's content out, though its commits stay in the history."""
+        git = self._repo.git
+        at = max((at for at, head in enumerate(earlier) if head.origin != "seen"), default=0)
+        ours = earlier[at] if at else None
+        if not (ours and git.has(ours.commit) and git.is_ancestor(ours.commit, commit)):
+            return taken
+        # The parent's last head stays among the tips for good, so even the oldest base matters.
+        former = {head.base for head in earlier[:at] if head.base != ours.base}
+        self._repo.need(ours.base)
+        present = sorted(filter(git.has, former))
+        replaced = {t for t in taken if present and t in git.merge_bases(t, *present)}
+        return taken - replaced | {ours.base}
 
     def _joined(self, trunk_side: str, other: str) -> str:
         """For a head that took in the trunk apart from its parent. In doubt, the diff is larger."""

@@ -27,7 +27,6 @@ class PathVerdict:
     changes: tuple[FileChange, ...]
     # The file as this change leaves it, if it changes it.
     proposed: PolicyFile | None
-    mends_policy: tuple[str, ...] = ()
     declared: tuple[str, ...] | None = None
     radius: Radius | None = None
     radius_errors: tuple[str, ...] = ()
@@ -57,7 +56,6 @@ def judge_paths(case: Case, pull: Pull, base: str, head: str) -> PathVerdict:
         policy,
         changes,
         proposed,
-        (POLICY_PATH,) if mends else (),
         declared,
         radius,
         errors,

@@ -1,8 +1,14 @@
 """Pushes as acts: the only record of who put a commit on a branch."""
 
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
 from forge.parsers import Json, is_bot, login
+from forge.types import Pull
 from handlers.intake.effects import Effects
-from ledger.queries import changes_where
+from ledger.queries import change_for, changes_where, codes
+from ledger.work import Act, Change
 
 BRANCH = "refs/heads/"
 
@@ -20,13 +26,11 @@ def on_push(effects: Effects, payload: Json) -> None:
         owners = changes_where(db, repo.id, branch=branch)
         children = changes_where(db, repo.id, target=branch)
     by_app = login(payload["sender"]).lower() == repo.bot
-    if after and (owners or not by_app):
-        record_push(effects, payload, _commit(payload["before"]), after, branch=branch)
     live = [row for row in owners if row.state != "landed"]
-    for row in live:
-        # A person's push is news even if the job has seen its commit: it can release.
-        if not (by_app and after and after in (row.head, row.pushing)):
-            effects.numbers.add(row.number)
+    woken = [row.number for row in live if _is_news(row, after, by_app=by_app)]
+    effects.numbers.update(woken)
+    if after and (owners or not by_app):
+        record_push(effects, payload, _commit(payload["before"]), after, branch=branch, woken=woken)
     # A live owner's job tells its children itself.
     if not live or not after:
         effects.numbers.update(row.number for row in children if row.state != "landed")
@@ -40,18 +44,44 @@ def record_push(
     *,
     branch: str | None = None,
     number: int | None = None,
+    woken: Sequence[int] = (),
 ) -> None:
     actor = login(payload["sender"])
     effects.act(
         "push",
-        f"push:{branch or number}:{before}:{after}:{actor}",
+        _key(branch or number, before, after, actor),
         actor,
         branch=branch,
         number=number,
         before=before,
         after=after,
         bot=is_bot(payload["sender"]),
+        woken=list(woken),
     )
+
+
+def repeats_a_push(effects: Effects, payload: Json, pull: Pull) -> bool:
+    """GitHub tells of a push twice, and a second pass would double its cost in requests."""
+    if payload["action"] != "synchronize" or pull.is_fork:
+        return False
+    key = _key(pull.head_ref, payload["before"], payload["after"], login(payload["sender"]))
+    with effects.repo.store.read() as db:
+        act = db.scalar(select(Act).filter_by(repo=effects.repo.id, key=key))
+        row = change_for(db, effects.repo.id, pull.number)
+    return act is not None and row is not None and row.number in act.data["woken"]
+
+
+def _is_news(row: Change, after: str | None, *, by_app: bool) -> bool:
+    if after is None:
+        return True
+    if by_app:
+        return after not in (row.head, row.pushing)
+    # Even if the job has seen the commit, who pushed it can release a node or settle a doubt.
+    return row.is_node or after != row.head or "pushers-unknown" in codes(row)
+
+
+def _key(where: str | int | None, before: str | None, after: str, actor: str) -> str:
+    return f"push:{where}:{before}:{after}:{actor}"
 
 
 def _commit(sha: str) -> str | None:

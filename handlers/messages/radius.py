@@ -73,10 +73,10 @@ def _remedy(violations: Sequence[Violation], *, node: bool) -> str:
             "No blast radius allows workflows, the policy or hidden paths here. Undo those"
             " changes, and make them in a pull request of your own."
         )
-    where = "issue and set its label again" if node else "description"
-    return (
-        f"Undo those changes, or widen the blast radius in the {where}. Widening lapses approvals."
-    )
+    how = "Undo those changes, or widen the blast radius in the"
+    if node:
+        return f"{how} issue and set its label again."
+    return f"{how} description. Widening lapses approvals."
 
 
 def _annotation(violation: Violation, radius: Radius) -> Annotation:

@@ -1,6 +1,7 @@
 """The people of a history. Each public method is a step."""
 
 import itertools
+from contextlib import contextmanager
 
 from github_app.trial.people.pulls import Pull
 from github_app.trial.people.rules import Rules
@@ -30,6 +31,7 @@ class Cast:
         self.stage = stage
         self.repo = self.oracle = None
         self.was_deaf = False
+        self._mode = "deliver"
         self._serial = itertools.count(1)
 
     def begin(self, method, rules, auto_delete):
@@ -54,14 +56,17 @@ class Cast:
         parent = others[{"first": 0, "last": -1}[on]] if on and others else None
         if edit in ("node", "rogue"):
             pull = self._build("src/" if edit == "node" else "docs/", parent)
-        else:
-            body = "### Blast radius\nsrc/" if has_radius else ""
-            target = parent.head_ref if parent else TRUNK
+            if pull and approver:
+                pull.approve(approver)
+            return
+        body = "### Blast radius\nsrc/" if has_radius else ""
+        target = parent.head_ref if parent else TRUNK
+        with self._in_one_go():
             pull = self.repo.open_pull(self._files(edit, target), on=target, body=body)
             if asked:
                 pull.label(MERGE)
-        if pull and approver:
-            pull.approve(approver)
+            if approver:
+                pull.approve(approver)
 
     def push(self, change, edit, by, force):
         if pull := self._pick(change):
@@ -162,7 +167,17 @@ class Cast:
     def webhooks(self, mode):
         self.was_deaf |= mode not in ("deliver", "duplicate")
         self.stage.github.webhooks.dice.seed(next(self._serial))
+        self._mode = mode
         self.sim.webhooks(mode)
+
+    @contextmanager
+    def _in_one_go(self):
+        """Its webhooks leave together and in order, which spares the App some passes."""
+        self.sim.webhooks("hold")
+        try:
+            yield
+        finally:
+            self.sim.webhooks(self._mode)
 
     def _build(self, radius, parent):
         body = f"Do it.\n### Blast radius\n{radius}"

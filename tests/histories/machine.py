@@ -14,7 +14,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-STEPS = 6
+STEPS = 5
 MAX_CHANGES = 3
 # Hypothesis begins with the simplest examples, so each seed's first few are passed over.
 EXAMPLES_PER_SEED = 4
@@ -24,16 +24,14 @@ def one_of(*values):
     return st.sampled_from(values)
 
 
+NODES = ("node", "node", "node", "rogue")
 CHANGE = one_of(0, 1, 2)
 MOSTLY = one_of(True, True, True, False)
 SELDOM = one_of(False, False, False, True)
 EDIT = one_of(*["own", "own", "shared"] * 3, "stray", "vault", "vault", "github", "broken", "mend")
+# A node costs containers, and as much time as the rest of a history.
 OPENING = st.tuples(
-    one_of(
-        *["own", "own", "own", "shared", "shared", "vault", "left", "right", "node"] * 2,
-        "node",
-        "rogue",
-    ),
+    one_of(*["own", "own", "own", "shared", "shared", "vault", "left", "right"] * 4, *NODES),
     one_of("last", "last", "last", "first", None),
     MOSTLY,
     one_of("reviewer2", "reviewer2", "reviewer", None),

@@ -6,7 +6,19 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Index, and_, delete, false, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Index,
+    and_,
+    bindparam,
+    delete,
+    false,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from ledger.base import Base, now
@@ -21,7 +33,7 @@ class Arrival(NamedTuple):
     guid: str
     event: str
     repo: int  # GitHub's id, or 0 for an event about no single repository
-    body: bytes  # a JSON object
+    body: bytes  # a JSON object, or nothing if there is nothing to read
 
 
 class Delivery(Base):
@@ -44,6 +56,10 @@ class Delivery(Base):
         return payload
 
 
+# Built once, since every acknowledgement waits for it.
+_KNOWN = select(Delivery.guid).where(Delivery.guid.in_(bindparam("guids", expanding=True)))
+
+
 def receive(db: Session, arrivals: Sequence[Arrival]) -> list[Arrival]:
     """Stores and returns those not seen before. The caller wakes their intake."""
     seen = known(db, [arrival.guid for arrival in arrivals])
@@ -53,13 +69,14 @@ def receive(db: Session, arrivals: Sequence[Arrival]) -> list[Arrival]:
             seen.add(arrival.guid)
             new.append(arrival)
     if new:
-        state = {"received_at": now(), "processed": False, "failures": 0}
-        db.connection().execute(insert(Delivery), [arrival._asdict() | state for arrival in new])
+        state = {"received_at": now(), "failures": 0}
+        rows = [arrival._asdict() | state | {"processed": not arrival.body} for arrival in new]
+        db.connection().execute(insert(Delivery), rows)
     return new
 
 
 def known(db: Session, guids: Collection[str]) -> set[str]:
-    return set(db.scalars(select(Delivery.guid).where(Delivery.guid.in_(guids))))
+    return set(db.connection().scalars(_KNOWN, {"guids": list(guids)}))
 
 
 def pending(db: Session, repo: int, limit: int) -> list[Delivery]:

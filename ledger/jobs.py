@@ -43,7 +43,8 @@ WORKER_TIMEOUT_SECONDS = 30.0
 DRAIN_SECONDS = 30.0
 # DBOS polls slowly by itself and is prompted by `_keep_time`, which is much cheaper when idle.
 QUEUE_POLL_SECONDS = 10.0
-SHORTEST_PAUSE_SECONDS = 0.02
+# News prompts it at once. These pauses are for a prompt that found no thread free.
+SHORTEST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 1.0
 PRUNE_SECONDS = 600.0
 TICKET_RETENTION = timedelta(minutes=10)

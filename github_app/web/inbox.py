@@ -1,6 +1,8 @@
 """Stores webhooks in groups: all that arrive during one commit share the next."""
 
 import asyncio
+import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 from ledger import deliveries
@@ -10,8 +12,8 @@ from ledger.store import Store
 
 GROUP_DELIVERIES = 200
 # In a burst, intake waits a moment and takes many at once, instead of starting for each group.
-BURST_DELIVERIES = 8
-BURST_PAUSE_SECONDS = 0.5
+BURST_DELIVERIES = 50
+BURST_SECONDS = 0.5
 
 
 class Inbox:
@@ -20,6 +22,7 @@ class Inbox:
         self._jobs = jobs
         self._waiting: list[tuple[Arrival, asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
+        self._latest: deque[float] = deque(maxlen=BURST_DELIVERIES)
         # Its own thread, so that slow pages cannot keep webhooks waiting.
         self._thread = ThreadPoolExecutor(1, "inbox")
 
@@ -45,7 +48,10 @@ class Inbox:
                     stored.set_exception(error)
 
     def _commit(self, arrivals: list[Arrival]) -> None:
-        pause = BURST_PAUSE_SECONDS if len(arrivals) >= BURST_DELIVERIES else 0
+        at = time.monotonic()
+        self._latest.extend(at for arrival in arrivals if arrival.body)
+        is_burst = len(self._latest) == BURST_DELIVERIES and at - self._latest[0] < BURST_SECONDS
+        pause = BURST_SECONDS if is_burst else 0
         with self._store.write() as db:
-            for repo in {arrival.repo for arrival in deliveries.receive(db, arrivals)}:
+            for repo in {new.repo for new in deliveries.receive(db, arrivals) if new.body}:
                 self._jobs.wake(db, f"intake:{repo}", after=pause)

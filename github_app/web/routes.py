@@ -14,7 +14,8 @@ def routes(services: Services, settings: Settings) -> list[Route]:
     monitoring = operations.routes(services, reveal(settings.metrics_token))
     if settings.role == "worker":
         return monitoring
-    webhook = Webhook(reveal(settings.webhook_secret), Inbox(services.store, services.jobs))
+    inbox = Inbox(services.store, services.jobs)
+    webhook = Webhook(reveal(settings.webhook_secret), services.github.app_id, inbox)
     return [
         Route("/webhook", webhook.receive, methods=["POST"]),
         *monitoring,

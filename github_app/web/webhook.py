@@ -11,8 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
+from forge.parsers import Json
 from github_app.metrics import WEBHOOKS
 from github_app.web.inbox import Inbox
+from handlers.intake.echoes import is_echo
 from ledger.deliveries import Arrival
 
 MAX_BODY_BYTES = 25 * 2**20  # GitHub sends nothing larger
@@ -23,7 +25,8 @@ log = structlog.get_logger()
 
 
 class Webhook:
-    def __init__(self, secret: str | None, inbox: Inbox) -> None:
+    def __init__(self, secret: str | None, app_id: int, inbox: Inbox) -> None:
+        self._app_id = app_id
         self._secret = secret
         self._inbox = inbox
 
@@ -58,9 +61,11 @@ class Webhook:
             # Latin-1 maps bytes to characters one to one, so the JSON's own bytes come back.
             form = parse_qs(body.decode("latin-1"), encoding="latin-1")
             body = form.get("payload", [""])[0].encode("latin-1")
-        repo = _repository_id(body)
+        payload = _parse(body)
         guid, event = _name(request, "X-GitHub-Delivery"), _name(request, "X-GitHub-Event")
-        return Arrival(guid, event, repo, body)
+        # Its id is kept all the same, or one that had failed before would be asked for again.
+        kept = b"" if is_echo(event, payload, self._app_id) else body
+        return Arrival(guid, event, _repository_id(payload), kept)
 
 
 async def _bounded_body(request: Request) -> bytes:
@@ -75,17 +80,21 @@ async def _bounded_body(request: Request) -> bytes:
     raise HTTPException(413, "The body is over 25 MB, which is more than GitHub ever sends.")
 
 
-def _repository_id(body: bytes) -> int:
+def _parse(body: bytes) -> Json:
     try:
         payload = json.loads(body)
     except (ValueError, RecursionError):
         payload = None
+    if not isinstance(payload, dict):
+        raise HTTPException(400, "The body must be a JSON object, or a form with one in `payload`.")
+    return payload
+
+
+def _repository_id(payload: Json) -> int:
     match payload:
         case {"repository": {"id": int(repo)}} if 0 < repo <= MAX_ID:
             return int(repo)
-        case dict():
-            return 0
-    raise HTTPException(400, "The body must be a JSON object, or a form with one in `payload`.")
+    return 0
 
 
 def _name(request: Request, header: str) -> str:

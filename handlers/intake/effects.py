@@ -9,10 +9,7 @@ from sqlalchemy.orm import Session
 from handlers.repository import Repository
 from ledger.queries import change_for, changes_where, check_hints, recorded_acts
 from ledger.work import Act, CheckHint
-from policies.checks import worth_a_look
-
-# How long news of one check among many may wait for that of the others.
-CHECK_NEWS_SECONDS = 30
+from policies.checks import CHECK_NEWS_SECONDS, worth_a_look
 
 
 @dataclass

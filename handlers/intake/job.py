@@ -54,14 +54,15 @@ class _Retired(Exception):
 
 
 def take_in(services: Services, repo_id: int) -> None:
-    while not services.jobs.stopping.is_set():
+    # What arrives after a short batch has its own wake-up. Chasing it would mean a commit for each.
+    more = True
+    while more and not services.jobs.stopping.is_set():
         with services.store.read() as db:
             batch = deliveries.pending(db, repo_id, BATCH)
-        if not batch:
-            break
         _take_batch(services, repo_id, batch)
+        more = len(batch) == BATCH
     with services.store.read() as db:
-        due = now() if deliveries.pending(db, repo_id, 1) else deliveries.next_retry(db, repo_id)
+        due = now() if more else deliveries.next_retry(db, repo_id)
     if due:
         with services.store.write() as db:
             services.jobs.wake(db, f"intake:{repo_id}", (due - now()).total_seconds())

@@ -19,7 +19,8 @@ MAX_FAILURES_READ = 1000
 # After so many failed attempts at one event, wait this long. After more, give up.
 PAUSES = {1: timedelta.min, 2: timedelta(minutes=5), 3: timedelta(hours=1), 4: timedelta(hours=12)}
 # They come by the hundred and only say when to look, so people's acts go first.
-_RESULTS = ("check_run", "check_suite", "status", "deployment_status")
+_RESULTS = ("check_run", "status", "deployment_status")
+_NO_NEWS = {("check_run", "created"), ("check_suite", "requested"), ("check_suite", "completed")}
 
 
 def watch_deliveries(services: Services) -> None:
@@ -52,4 +53,5 @@ def watch_deliveries(services: Services) -> None:
 
 def _matters(failure: HookDelivery, repos: Collection[int]) -> bool:
     """What became of installations and repositories is read from GitHub's lists instead."""
-    return failure.event in READERS and failure.repository_id in repos
+    is_news = failure.event in READERS and (failure.event, failure.action) not in _NO_NEWS
+    return is_news and failure.repository_id in repos

@@ -25,6 +25,21 @@ def test_each_delivery_is_pending_once_and_in_order(store):
     assert not is_idle(store)
 
 
+def test_one_that_is_put_off_waits_longer_each_time_until_brought_forward(store):
+    with store.write() as db:
+        deliveries.receive(db, [arrival("failing"), arrival("sound")])
+    pauses = []
+    for _ in range(8):
+        with store.write() as db:
+            deliveries.put_off(db, deliveries.pending(db, 1, limit=1)[0])
+            pauses.append(round((deliveries.next_retry(db, 1) - now()).total_seconds() / 60))
+            deliveries.bring_forward(db, 1)
+    assert pauses[3:] == [2, 10, 60, 60, 60]
+    with store.write() as db:
+        deliveries.shelve(db, deliveries.pending(db, 1, limit=1)[0])
+        assert [delivery.guid for delivery in deliveries.pending(db, 1, limit=10)] == ["sound"]
+
+
 def test_only_old_and_processed_deliveries_are_pruned(store, jobs):
     with store.write() as db:
         deliveries.receive(db, [arrival("old"), arrival("old-but-pending")])

@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 
 from ledger import deliveries, journal
 from ledger.base import now
@@ -61,7 +61,7 @@ def test_deliveries_missed_while_down_are_fetched_again_once(repo, stage):
     assert len(pull.app_comments) == 1
     asked_for = redelivered(r)
     assert asked_for[:2] == ["issue_comment", "pull_request_review"]
-    assert "repository" not in asked_for
+    assert asked_for[2:].count("check_run") == 1 and "repository" not in asked_for
     stage.wake("watch")
     assert redelivered(r) == asked_for
 
@@ -149,7 +149,7 @@ def test_the_first_sweep_leaves_what_was_closed_before_the_installation(repo, st
 
 def test_polling_takes_an_issue_from_label_to_landing(repo, new_stage):
     quiet = {"FOUREYES_PUBLIC_URL": "", "FOUREYES_WEBHOOK_SECRET": ""}
-    stage = new_stage(quiet | {"FOUREYES_SWEEP_SECONDS": "2", "FOUREYES_WRITE_INTERVAL": "0.2"})
+    stage = new_stage(quiet | {"FOUREYES_SWEEP_SECONDS": "2.5", "FOUREYES_WRITE_INTERVAL": "0.2"})
     stage.github.app.webhook_url = ""
     builder = "if grep -q Louder /task/prompt.md; then echo HI; else echo hi; fi >src/a"
     with stage.people.unsettled(settle=False):
@@ -161,6 +161,8 @@ def test_polling_takes_an_issue_from_label_to_landing(repo, new_stage):
         pull = until(lambda: issue.pull, 120)
         pull.request_changes("Louder, please.")
         until(lambda: r.files(pull.branch)["src/a"] == "HI\n", 120)
+        stage.settle()
+        time.sleep(1)
         pull.approve()
         until(lambda: pull.merged, 120)
 
@@ -234,6 +236,19 @@ def test_a_delivery_that_cannot_be_read_or_stored_is_reported_and_holds_up_none(
             db.execute(ours.values(processed=True))
 
 
+def test_a_delivery_that_meets_a_suspension_is_read_when_that_ends(repo, stage):
+    """An edited comment is never recovered, so only the stored webhook can have been answered."""
+    r = repo(policy=POLICY)
+    pull = r.open_pull({"a": "1"})
+    r.sim.before("GET", "/permission$", stage.github.suspend)
+    comment = pull.comment("/foureyes status")
+    r.api("PATCH", f"/issues/comments/{comment}", {"body": "Never mind."})
+    assert pull.app_comments == []
+    with r.unsettled():
+        stage.github.suspend(False)
+    assert len(pull.app_comments) == 1
+
+
 def test_sweeps_go_on_while_installations_cannot_be_listed(repo, stage):
     r = repo(policy=POLICY)
     r.sim.webhooks("lose")
@@ -267,4 +282,4 @@ def test_old_hints_and_unserved_mirrors_are_pruned_and_the_journal_is_not(repo, 
     with stage.store.read() as db:
         assert list(db.scalars(select(CheckHint.name).filter_by(repo=r.id))) == ["new"]
         assert journal.verify(db, [head]) == []
-        assert not db.scalar(select(func.count()).where(Job.key == f"intake:{r.id}"))
+        assert db.get(Job, f"intake:{r.id}") is None

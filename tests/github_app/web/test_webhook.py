@@ -90,6 +90,16 @@ def test_the_limit_is_25_mb_however_the_body_is_sent(site):
     assert post(client, largest).status_code == 202
 
 
+def test_echoes_of_the_apps_own_checks_are_noted_and_wake_nothing(site):
+    client, services = site()
+    ours = services.github.app_id
+    for action, app in [("completed", ours), ("completed", ours + 1), ("requested_action", ours)]:
+        assert stored(services)[1] == ([] if action == "completed" else ["intake:0"])
+        body = json.dumps({"action": action, "check_run": {"app": {"id": app}}}).encode()
+        assert post(client, body, signed(body, "check_run")).status_code == 202
+    assert [delivery.processed for delivery in stored(services)[0]] == [True, False, False]
+
+
 def test_unknown_events_and_shapes_are_acknowledged(site):
     client, services = site()
     for repository in [None, "x", {}, {"id": "7"}, {"id": -1}, {"id": 2**70}]:
@@ -135,4 +145,5 @@ def test_every_example_from_github_is_accepted(site):
     deliveries, _ = stored(services)
     assert len(deliveries) == len(examples) > 0
     for delivery in deliveries:
-        assert delivery.repo == delivery.payload.get("repository", {"id": 0})["id"]
+        if not delivery.processed:
+            assert delivery.repo == delivery.payload.get("repository", {"id": 0})["id"]

@@ -1,0 +1,14 @@
+"""Most webhooks only report what the App has just written. They are worth no job."""
+
+from forge.parsers import Json
+
+
+def is_echo(event: str, payload: Json, app_id: int) -> bool:
+    match event, payload:
+        case "check_run", {"action": "created" | "completed", "check_run": {"app": {"id": app}}}:
+            return bool(app == app_id)
+        case "check_suite", {"action": "requested" | "completed"}:
+            return True
+        case "issue_comment", {"comment": {"user": {"type": "Bot"}}}:
+            return True
+    return False

@@ -28,15 +28,17 @@ class Position:
 
 def next_push(at: Position) -> Literal["restack", "release"] | None:
     """A restack releases too, where the change is released."""
-    if at.parent_open:
-        if at.asked and at.parent_has_new_content:
-            return "restack"
-    elif (at.asked or at.orphaned) and (not at.on_trunk or at.retargeted):
-        return "restack"
-    elif at.is_front and (not at.on_trunk_tip or at.crooked):
+    if _needs_restack(at):
         return "restack"
     if not (at.marked and at.released):
         return None
     restack_is_due = at.eligible and not at.is_front and not at.on_trunk_tip
     # One push then does both: one CI run, and at most one dismissal.
     return None if restack_is_due and (at.line_idle or at.rules_dismiss) else "release"
+
+
+def _needs_restack(at: Position) -> bool:
+    if at.parent_open:
+        return at.asked and at.parent_has_new_content
+    dangling = (at.asked or at.orphaned) and (not at.on_trunk or at.retargeted)
+    return dangling or (at.is_front and (not at.on_trunk_tip or at.crooked))

@@ -7,7 +7,7 @@ from forge.types import Pull
 from handlers.branch_rules import forget_rules
 from handlers.intake.effects import Effects
 from handlers.intake.labels import on_label
-from handlers.intake.pushes import record_push
+from handlers.intake.pushes import record_push, repeats_a_push
 from ledger.queries import change_for, live_changes
 
 _QUEUE_BRANCH = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
@@ -31,7 +31,7 @@ def on_pull(effects: Effects, payload: Json) -> None:
         reason = str(payload.get("reason") or "")
         effects.act("dequeued", key, login(payload["sender"]), number=pull.number, reason=reason)
         effects.line_concerned = True
-    if not _is_echo(effects, payload, pull):
+    if not (_is_echo(effects, payload, pull) or repeats_a_push(effects, payload, pull)):
         effects.numbers.add(pull.number)
 
 

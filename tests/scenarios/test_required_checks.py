@@ -115,17 +115,17 @@ def test_unreadable_rules_block_except_on_a_plan_that_has_none(repo, stage):
     assert r.merged == [pull]
 
 
-def test_a_pass_against_another_target_does_not_count_though_the_retargeting_went_unseen(
-    repo, stage
-):
+def test_a_pass_against_another_target_does_not_count_though_the_retargeting_went_unseen(repo):
     r = repo(CI, NEEDS_CI)
     r.sim.ci.rule = lambda job: job.read("crutch") is not None
     r.create_branch("lax")
-    r.commit({"crutch": "1"}, branch="lax")
     r.sim.webhooks("drop")
     with r.unsettled():
         pull = r.open_pull({"a": "1"}, on="lax")
+        r.commit({"crutch": "1"}, branch="lax")
+        pull.push({"a": "2"})
         pull.retarget("main")
+    assert pull.check("ci").conclusion == "success"
     r.sim.webhooks("deliver")
 
     ask(pull)

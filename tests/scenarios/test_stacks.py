@@ -127,7 +127,9 @@ def test_a_fork_is_updated_through_github_or_its_author_is_asked(repo):
 
     assert_landed_as_tested(r, open_to_us)
     assert len(said(closed_to_us, "Its author can update the branch")) == 1
-    closed_to_us.update_branch(by="triager")
+    fork = r.client.repo(closed_to_us.data["head"]["repo"]["id"])
+    rebased = fork.write_commit({"b": "1"}, "Rebased", r.tip(), "triager")
+    fork.api("PATCH", f"/git/refs/heads/{closed_to_us.branch}", {"sha": rebased, "force": True})
     assert_landed_as_tested(r, open_to_us, closed_to_us)
 
 

@@ -21,8 +21,8 @@ def test_every_blocker_is_named_with_who_can_clear_it(repo):
         " *Who can clear it: anyone with write permission.*",
         "- It is stacked on #1, which must land first. *Who can clear it: whoever can clear #1.*",
         "- Changes are requested by `reviewer`. *Who can clear it: `reviewer`.*",
-        "- It needs 1 more approval."
-        " *Who can clear it: anyone with write permission who did not ask for, open or push to it.*",
+        "- It needs 1 more approval. *Who can clear it:"
+        " anyone with write permission who did not ask for, open or push to it.*",
         "- Required, and not finished: `ci`. *Who can clear it: CI.*",
     ]
     assert len(said(upper, why(upper))) == 1

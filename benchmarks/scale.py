@@ -21,6 +21,7 @@ from sqlalchemy import func, select
 
 from github_app.trial.people.organisation import POLICY_PATH, as_yaml
 from github_app.trial.stage import Stage
+from handlers.sweep.repo import SAME_SECOND
 from handlers.sweep.watch import WATCH_SECONDS
 from ledger.base import now
 from ledger.work import Change, Repo, Sweep, Trunk
@@ -78,7 +79,7 @@ def grow(stage, history, first, count):
                 own = {"number": number, "pull": number, "branch": name, "head": tips[name]}
                 db.add(Change(**model | own | {"repo": repo.id}))
     stage.start()
-    stage.settle(600)
+    stage.settle(900)
 
 
 def time_events(stage, repo, count):
@@ -106,7 +107,7 @@ def time_events(stage, repo, count):
 
 
 def is_sweep(call):
-    return call.path.partition("?")[0].endswith("/issues")
+    return call.path.endswith("/issues")
 
 
 def watch_idleness(stage, repositories, period):
@@ -115,13 +116,13 @@ def watch_idleness(stage, repositories, period):
     stage.app.env["FOUREYES_SWEEP_SECONDS"] = str(period)
     stage.github.requests.clear()
     stage.start()
-    # The first rounds fill the cache, and look once more at the pushes above.
-    starts = [wait_for_sweeps(stage, rounds * repositories) for rounds in (2, 4)]
+    # The first round fills the cache.
+    starts = [wait_for_sweeps(stage, repositories, rounds) for rounds in (1, 3)]
     calls = stage.github.requests[starts[0] : starts[1]]
     rounds = HOUR / Operator().sweep_seconds
     kinds = Counter(kind_of(call) for call in calls)
     counted = Counter(kind_of(call) for call in calls if call.status != 304)
-    listings = sum(call.path.partition("?")[0] == "/app/installations" for call in calls)
+    listings = sum(call.path == "/app/installations" for call in calls)
     factors = {
         "repositories": rounds * repositories / sum(map(is_sweep, calls)),
         "installations": rounds / max(listings, 1),
@@ -143,11 +144,14 @@ def kind_of(call):
     return "deliveries" if "/hook/" in call.path else "installations"
 
 
-def wait_for_sweeps(stage, count):
-    while sum(map(is_sweep, list(stage.github.requests))) < count:
+def wait_for_sweeps(stage, repositories, rounds):
+    while True:
+        calls = list(stage.github.requests)
+        swept = Counter(call.repo_id for call in calls if is_sweep(call))
+        if len(swept) == repositories and min(swept.values()) >= rounds:
+            return len(calls)
         stage.app.check_alive()
         time.sleep(0.2)
-    return len(stage.github.requests)
 
 
 def main():
@@ -165,9 +169,12 @@ def main():
         grow(stage, history, first, options.repositories - 1)
         large = time_events(stage, first, options.events)
         print(f"Ratio {large / small:.2f} (target: about 1)", flush=True)
+        for _ in range(2):  # A sweep follows each of those pushes up twice, which is not idleness.
+            stage.wake(f"repo:{first.id}")
+            time.sleep(SAME_SECOND.total_seconds())
         watch_idleness(stage, options.repositories, options.period)
         assert not stage.errors(), stage.errors()[0]
-    print(f"Took {time.monotonic() - began:.0f} s")
+    print(f"Took {time.monotonic() - began:.0f} s, and {sum(os.times()[:4]):.0f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ class Ending:
 
     def _ask_for_all(self):
         for state in reversed(self._state.pulls()):
-            if not state.merged_at and not self._seen.is_asked(state):
+            if not state.merged_at and not self._seen.is_asked(state, surely=True):
                 pull = Pull(self._repo, state.number)
                 if MERGE in pull.labels:
                     pull.unlabel(MERGE)
@@ -86,7 +86,7 @@ class Ending:
         failing = {
             p for p, run in seen.results(state.head_sha).items() if run.conclusion != "success"
         }
-        if not seen.is_asked(state):
+        if not seen.is_asked(state, surely=True):
             self._ask_for_all()
         elif logins := [*sorted(seen.objectors(state)), *lacking]:
             pull.approve(logins[0])

@@ -38,4 +38,4 @@ def test_the_oracle_shares_no_code_with_the_app(module):
     imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
 
     own = {"tests.histories.trees", "tests.histories.witness"}
-    assert imported <= {"re", "subprocess", "collections", *own}
+    assert imported <= {"re", "subprocess", "collections", "itertools", *own}

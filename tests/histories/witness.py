@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import takewhile
 
 from tests.histories.trees import Git, carried, changed
 
@@ -79,8 +80,13 @@ class Witness:
         present = any(label.name == name for label in pull.labels)
         return present and self.can_write(self._labellers[pull, name])
 
-    def is_asked(self, pull):
-        above = [other for other in self.repo.pulls() if pull in self.ancestors(other)]
+    def is_asked(self, pull, surely=False):
+        """Whether a label reaches past a closed pull request is left to the App."""
+
+        def reached(other):
+            return takewhile(lambda one: not (surely and one.closed_at), self.ancestors(other))
+
+        above = [other for other in self.repo.pulls() if pull in reached(other)]
         labelled = any(self.has_label(one, MERGE) for one in (pull, *above))
         return labelled or bool(self.node_of(pull.head_ref))
 

@@ -54,7 +54,9 @@ def _undisturbed(repo: Repository, pull: Pull, review: Review) -> bool:
         activity = home.branch_activity(pull.head_ref)
     except (NotFound, Forbidden):  # A private fork.
         return False
-    edited = repo.github.last_edited_at(pull.number)
+    # An edit matters for the blast radius, and a node's is not read from its description.
+    is_node = pull.author.lower() == repo.bot
+    edited = None if is_node else repo.github.last_edited_at(pull.number)
     return (
         any(push.after == review.commit_id and push.at <= given for push in activity)
         and all(push.kind == "push" for push in activity if push.at > given)

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.builds import BUILD, agents, task
 from tests.support.path_checks import (
     APPROVED,
     DECISION,
@@ -19,6 +20,10 @@ from tests.support.path_checks import (
 
 UNRECORDED = "lapsed: we were never told which commit it was for, so please approve again."
 PUSHED = "The approval of `reviewer` does not count: they pushed to this pull request."
+
+
+def heavy(*cases):
+    return [pytest.param(case, marks=pytest.mark.heavy) for case in cases]
 
 
 @contextmanager
@@ -39,7 +44,18 @@ def test_a_lost_approval_is_recovered_if_nothing_has_disturbed_it(repo, stage):
     assert pull.merged
 
 
-@pytest.mark.parametrize("disturbance", ["force-push", "retargeting", "widening"])
+@pytest.mark.heavy
+def test_an_edit_of_a_nodes_description_does_not_disturb_it(repo, stage):
+    r = repo(policy=agents("mkdir src; echo 1 >src/a.py"))
+    pull = task(r).label(BUILD).pull
+    with unheard(r):
+        pull.approve()
+        pull.edit(body=pull.body + "\nA remark.")
+    stage.wake(f"repo:{r.id}")
+    assert pull.merged
+
+
+@pytest.mark.parametrize("disturbance", ["force-push", *heavy("retargeting", "widening")])
 def test_otherwise_it_is_asked_for_again(repo, disturbance):
     r = repo(policy=guarding())
     r.sim.quirks.rewrite_review_commits = True
@@ -74,8 +90,9 @@ def test_late_and_backwards_our_own_record_still_decides(repo, stage):
     assert "lapsed: the change is no longer the one that they approved." in said(pull)
 
 
-@pytest.mark.parametrize("fork", [False, True], ids=["branch", "fork"])
-def test_a_pusher_whose_push_we_missed_is_found_out(repo, fork):
+@pytest.mark.parametrize("where", ["branch", *heavy("fork")])
+def test_a_pusher_whose_push_we_missed_is_found_out(repo, where):
+    fork = where == "fork"
     r = repo(policy=guarding(), private=False)
     pull = r.open_pull({DECISION: "Yes."}, fork=fork)
     if fork:
@@ -103,7 +120,7 @@ def test_no_approval_counts_while_a_push_is_unaccounted_for(repo):
     assert verdict(pull) == APPROVED
 
 
-@pytest.mark.parametrize("missed", ["objection", "dismissal", "push"])
+@pytest.mark.parametrize("missed", ["objection", *heavy("dismissal", "push")])
 def test_what_we_missed_at_the_last_moment_still_stops_the_merge(repo, missed):
     r = repo(policy=guarding())
     pull = r.open_pull({"a.py": "1"})
@@ -126,7 +143,7 @@ def test_what_we_missed_at_the_last_moment_still_stops_the_merge(repo, missed):
     assert reason[missed] in said(pull, STACK)
 
 
-@pytest.mark.parametrize("first", ["push", "pull_request"])
+@pytest.mark.parametrize("first", ["push", *heavy("pull_request")])
 def test_of_a_pushs_two_webhooks_one_is_enough_and_both_cost_one_pass(repo, stage, first):
     r = repo(policy=guarding())
     pull = r.open_pull({"a.py": "1"})

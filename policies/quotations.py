@@ -4,6 +4,7 @@ This stops quotation, not paraphrase, which only the Verifier's prompt forbids.
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,13 +13,15 @@ WITHHELD = "[withheld: hidden test]"
 MIN_LINE_CHARACTERS = 12
 # No more of a report's text is ever shown.
 SEARCHED_CHARACTERS = 8_000
+# What GitHub Actions and pytest put before a line, and a quotation leaves out.
+_MARGIN = re.compile(r"^(?:\d{4}-[\d:.T-]+Z)?\s*(?:[E>]\s+)?")
 _PUBLISHED = ("reason", "context")
 
 
 def without_quotations(text: str, sources: Iterable[str]) -> str:
     """`text`, less every whole line of `sources` that it holds."""
     searched = text[:SEARCHED_CHARACTERS]
-    lines = (line.strip() for source in sources for line in source.splitlines())
+    lines = (_MARGIN.sub("", line).rstrip() for source in sources for line in source.splitlines())
     quoted = {line for line in lines if len(line) >= MIN_LINE_CHARACTERS and line in searched}
     for line in sorted(quoted, key=lambda line: (-len(line), line)):
         searched = searched.replace(line, WITHHELD)

@@ -1,6 +1,6 @@
 """One pass over a node: its orders, its attempts, its branch, and what people are told."""
 
-from forge.errors import NotFound, Unprocessable
+from forge.errors import NotFound
 from forge.mirror import PushRefused, StaleTip
 from forge.types import Issue, Pull
 from handlers.change import endings
@@ -141,11 +141,7 @@ def _reopen(case: Case, pull: Pull, orders: Orders) -> bool:
     if row.epoch and not node.epoch.asks_anew(Epoch.parse(row.epoch)):
         return False
     _restore_branch(case)
-    try:
-        case.pull = case.repo.github.edit_pull(pull.number, state="open")
-    except Unprocessable:
-        return False
-    return True
+    return endings.reopen(case, pull)
 
 
 def _restore_branch(case: Case) -> None:

@@ -17,6 +17,12 @@ def test_whole_lines_are_withheld_and_common_words_are_not(said, shown):
     assert without_quotations(said, ["", HIDDEN]) == shown
 
 
+def test_a_line_of_a_log_is_withheld_without_its_margin():
+    log = "2027-01-01T01:02:03.1234567Z E       assert 41 == 42"
+
+    assert without_quotations("It says assert 41 == 42.", [log]) == f"It says {WITHHELD}."
+
+
 def test_a_report_is_searched_whatever_shape_its_text_has():
     quote = 'assert total("x") == 42'
     report = {"outcome": "reject", "reason": [{"line": quote}, 3], "context": quote, "paths": ["a"]}

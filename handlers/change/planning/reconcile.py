@@ -37,8 +37,9 @@ def plan_briefing(subject: Subject) -> Briefing:
         briefing = _awaiting(own)
     else:
         briefing = _next_version(subject, decision, latest)
+    version = own.version if own else None
     refusals = [
-        Notice(f"approve:{r.instruction.id}", messages.refused_approval(r, own and own.version))
+        Notice(f"approve:{r.instruction.id}", messages.refused_approval(r, version))
         for r in decision.refusals
     ]
     return replace(briefing, notices=(*refusals, *briefing.notices))
@@ -70,8 +71,7 @@ def _next_version(subject: Subject, decision: Decision, latest: PlanVersion | No
     if isinstance(found, NoPlan):
         body = messages.no_plan(found.reasons, can_skip=subject.can_skip)
         notices = (Notice(f"plan:run:{found.run}", body),)
-        state = "escalated" if found.spent_budget else "blocked"
-        return Briefing(None, state, "", notices)
+        return Briefing(None, "escalated" if found.spent_budget else "blocked", "", notices)
     if isinstance(found, Waiting) or not subject.act:
         note = found.note if isinstance(found, Waiting) else ""
         version = latest.version + 1 if latest else 1

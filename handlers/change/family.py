@@ -87,12 +87,15 @@ def waited_for(parent: Parent | None, above: list[Change]) -> Ancestor | None:
 
 
 def asking_descendants(repo: Repository, number: int) -> list[Change]:
-    """Those whose `foureyes:merge` covers it. That does not reach past one that was closed."""
+    """Those whose `foureyes:merge` covers it. That does not reach past one that was closed.
+
+    A fork's covers only itself, since an author without write permission chooses its target.
+    """
     with repo.store.read() as db:
         found = descendants(db, repo.id, number)
     reached = {number}
     for row in found:
-        if row.parent in reached and row.state != "aborted":
+        if row.parent in reached and row.state != "aborted" and row.branch is not None:
             reached.add(row.number)
     return [r for r in found if r.number in reached and r.merge_asked and r.state not in ENDED]
 

@@ -56,6 +56,16 @@ def test_the_queues_own_message_brings_no_marker_from_a_node(repo, method):
     assert r.issues == [issue]
 
 
+def test_a_pull_request_that_a_person_enqueues_gets_the_apps_checks_again(repo):
+    r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
+    pull = r.open_pull({"a": "1"})
+    r.commit({"other": "1"})
+
+    r.api("PUT", f"{pull.path}/merge-async", {"merge_action": "merge_queue"}, "developer")
+
+    assert (r.merged, r.issues) == ([pull], [])
+
+
 def test_a_hold_takes_it_out_of_the_queue(repo):
     r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
     pull = waiting_in_the_queue(r)

@@ -133,6 +133,17 @@ def test_a_fork_is_updated_through_github_or_its_author_is_asked(repo):
     assert_landed_as_tested(r, open_to_us, closed_to_us)
 
 
+def test_a_forks_author_cannot_aim_its_label_at_another_pull_request(repo):
+    r = repo(None, NO_CHECKS, private=False)
+    unasked = r.open_pull({"a": "1"})
+    unasked.approve()
+    fork = r.open_pull({"b": "1"}, author="outsider", fork=True).label(MERGE)
+
+    fork.retarget(unasked, by="outsider")
+
+    assert (fork.base, r.merged) == (unasked.branch, [])
+
+
 def test_a_pull_request_into_another_branch_is_left_alone(repo):
     r = repo(None, NO_CHECKS)
     r.create_branch("release")

@@ -88,8 +88,9 @@ class Setup:
             reply = httpx.post(address, timeout=GITHUB_SECONDS).raise_for_status()
             registration = Registration.model_validate_json(reply.content)
         except (httpx.HTTPError, ValueError) as error:
-            answered = isinstance(error, httpx.HTTPStatusError)
-            why = error.response.reason_phrase if answered else type(error).__name__
+            why = type(error).__name__
+            if isinstance(error, httpx.HTTPStatusError):
+                why = error.response.reason_phrase
             problem = (
                 f"{self._settings.api_url} did not hand over the App's keys ({why}). Reload this"
                 " page to ask again. After an hour, delete the App on GitHub and begin anew."

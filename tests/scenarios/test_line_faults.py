@@ -52,6 +52,7 @@ def test_a_stack_lands_though_heads_lag_mergeable_stays_null_and_tokens_expire(r
     pulls[-1].label(MERGE)
 
     until(lambda: r.merged == pulls)
+    r.settle()
     assert r.issues == []
 
 
@@ -104,7 +105,7 @@ UNHEARD = {
     "stack taken apart": lambda r, root, middle, top: middle.retarget("main"),
     "stack cut": lambda r, root, middle, top: middle.close(),
 }
-QUICK = ("hold", "label by a triager", "stack taken apart")
+QUICK = ("hold", "stack taken apart")
 
 
 @pytest.mark.parametrize(
@@ -168,4 +169,5 @@ def test_a_crash_between_the_merge_and_its_answer_merges_once_and_goes_on(repo, 
     stage.start()
 
     until(lambda: r.merged == pulls)
+    r.settle()
     assert (len(merge_requests(r)), r.issues) == (2, [])

@@ -56,6 +56,7 @@ def test_the_queues_own_message_brings_no_marker_from_a_node(repo, method):
     assert r.issues == [issue]
 
 
+@pytest.mark.heavy
 def test_a_pull_request_that_a_person_enqueues_gets_the_apps_checks_again(repo):
     r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
     pull = r.open_pull({"a": "1"})

@@ -19,7 +19,7 @@ from tests.support.lines import (
 from tests.support.stores import until
 
 
-@pytest.mark.parametrize("github_rebases", [True, False])
+@pytest.mark.parametrize("github_rebases", [True, pytest.param(False, marks=pytest.mark.heavy)])
 def test_only_the_bottom_is_merged_and_the_rest_is_tested_again(repo, github_rebases):
     r = repo(CI, NEEDS_CI)
     r.sim.quirks.skip_stack_rebase = not github_rebases
@@ -32,6 +32,7 @@ def test_only_the_bottom_is_merged_and_the_rest_is_tested_again(repo, github_reb
     pulls[-1].label(MERGE)
 
     until(lambda: r.merged == pulls)
+    r.settle()
     assert_landed_as_tested(r, *pulls)
     asked = [request.path.split("/pulls/")[1] for request in merge_requests(r)]
     assert asked == [f"{pull.number}/merge-async" for pull in pulls]
@@ -52,6 +53,7 @@ def test_a_stack_made_just_before_the_merge_does_not_carry_an_unapproved_member_
     assert (r.merged, middle.base) == ([lower], "main")
 
 
+@pytest.mark.heavy
 def test_a_native_stack_of_nodes_lands_and_githubs_rebase_releases_nothing(repo):
     r = repo(EAGER_CI, obedient())
     lower = node(r, "echo parent >src/a")

@@ -72,6 +72,7 @@ def test_reopening_a_released_child_does_not_expose_what_its_parent_gained_meanw
     assert seen_by_ci(r, "src/a") == {"first\n"}
 
 
+@pytest.mark.heavy
 def test_landing_a_parent_restacks_its_unreleased_child_unseen(repo):
     r = repo(EAGER_CI, obedient())
     lower = node(r, "echo parent >src/a")

@@ -44,6 +44,7 @@ def test_a_chain_lands_root_first_though_ci_runs_only_for_the_trunk(repo, method
     assert ("Approved-by: reviewer" in landed["message"]) == (method != "rebase")
 
 
+@pytest.mark.heavy
 def test_the_label_covers_ancestors_and_nothing_else_in_a_tree(repo):
     r = repo(CI, NEEDS_CI)
     with r.unsettled():

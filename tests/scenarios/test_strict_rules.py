@@ -34,6 +34,7 @@ def test_up_to_date_branches_and_linear_history(repo, classic):
     pulls[-1].label(MERGE)
 
     until(lambda: r.merged == pulls)
+    r.settle()
     assert_landed_as_tested(r, *pulls)
     assert [request.status for request in merge_requests(r)] == [200, 200]
 
@@ -68,6 +69,7 @@ def test_an_approval_that_a_restack_costs_is_asked_for_again_and_the_front_waits
     assert [len(said(pull, "cannot land yet")) for pull in (first, second)] == [1, 1]
 
 
+@pytest.mark.heavy
 def test_the_front_waits_for_an_approval_only_so_long(repo):
     policy = NEEDS_CI | {"line": {"approval_timeout_minutes": 0.02}}
     r = repo(CI, policy, Rules(approvals=1, dismiss_stale=True))
@@ -81,6 +83,7 @@ def test_the_front_waits_for_an_approval_only_so_long(repo):
     assert said(forgotten, "It waited too long for an approval")
 
 
+@pytest.mark.heavy
 def test_a_node_is_restacked_and_released_in_one_push_where_that_dismisses(repo):
     r = repo(CI, obedient(), Rules(["ci"], strict=True, approvals=1, dismiss_stale=True))
     pull = node(r, "echo 1 >src/a").pull

@@ -104,7 +104,7 @@ def test_with_hidden_tests_only_the_verifier_reads_the_log(repo, stage):
     hidden = {"hidden/test.sh": "echo expected the-hidden-$((6 * 7)); grep good src/a"}
     r = with_ci(repo, "sh hidden/test.sh", hidden, verifier=True, hidden=["hidden/"])
     trace = answer("traced", "It is bad: LOG", paths=["src/a"])
-    trace += '; sed -i "s/LOG/$(grep -o expected.the.* /task/prompt.md)/" /out/result.json'
+    trace += '; sed -i "s/LOG/$(grep -o expected.*42$ /task/prompt.md)/" /out/result.json'
 
     issue = node(r, "echo bad >src/a", mend="echo good >src/a", trace=trace)
 

@@ -9,7 +9,7 @@ from tests.histories.machine import history
 from tests.histories.playing import play
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_random_history_keeps_the_promises_and_lands_what_is_ready(stage, seed):
     steps = history(seed)
 

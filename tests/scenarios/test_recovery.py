@@ -149,7 +149,7 @@ def test_the_first_sweep_leaves_what_was_closed_before_the_installation(repo, st
 
 def test_polling_takes_an_issue_from_label_to_landing(repo, new_stage):
     quiet = {"FOUREYES_PUBLIC_URL": "", "FOUREYES_WEBHOOK_SECRET": ""}
-    stage = new_stage(quiet | {"FOUREYES_SWEEP_SECONDS": "2.5", "FOUREYES_WRITE_INTERVAL": "0.2"})
+    stage = new_stage(quiet | {"FOUREYES_SWEEP_SECONDS": "3", "FOUREYES_WRITE_INTERVAL": "0.2"})
     stage.github.app.webhook_url = ""
     builder = "if grep -q Louder /task/prompt.md; then echo HI; else echo hi; fi >src/a"
     with stage.people.unsettled(settle=False):
@@ -161,8 +161,6 @@ def test_polling_takes_an_issue_from_label_to_landing(repo, new_stage):
         pull = until(lambda: issue.pull, 120)
         pull.request_changes("Louder, please.")
         until(lambda: r.files(pull.branch)["src/a"] == "HI\n", 120)
-        stage.settle()
-        time.sleep(1)
         pull.approve()
         until(lambda: pull.merged, 120)
 

@@ -42,6 +42,7 @@ def test_a_merge_is_looked_for_before_it_is_asked_for_again(repo):
     assert r.issues == []
 
 
+@pytest.mark.heavy
 def test_a_stack_lands_though_heads_lag_mergeable_stays_null_and_tokens_expire(repo, stage):
     r = repo(None, NO_CHECKS)
     pulls = chain(r, 2)
@@ -56,6 +57,7 @@ def test_a_stack_lands_though_heads_lag_mergeable_stays_null_and_tokens_expire(r
     assert r.issues == []
 
 
+@pytest.mark.heavy
 def test_a_refusal_that_lasts_is_shown_and_the_line_moves_on(repo):
     r = repo(None, NO_CHECKS)
     refused, other = r.open_pull({"a": "1"}), r.open_pull({"b": "1"})
@@ -138,6 +140,7 @@ def test_an_abort_whose_webhook_is_lost_still_stops_the_merge(repo):
     assert merge_requests(r) == []
 
 
+@pytest.mark.heavy
 def test_a_flood_of_checks_costs_few_requests_and_repeated_events_cost_no_write(repo, stage):
     names = [f"job {number}" for number in range(32)]
     r = repo(None, {"version": 1, "required_checks": names})

@@ -78,6 +78,7 @@ def test_a_hold_takes_it_out_of_the_queue(repo):
     assert (r.merged, r.sim.state.queue) == ([], [])
 
 
+@pytest.mark.heavy
 def test_a_failure_in_the_queue_is_found_though_its_webhook_is_lost(repo, stage):
     r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
     r.sim.ci.rule = lambda job: job.run.event != "merge_group"

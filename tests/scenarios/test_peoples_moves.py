@@ -87,6 +87,7 @@ def test_a_child_merged_into_its_parent_needs_the_parent_approved_again(repo):
     assert r.files()["shared.txt"] == "level 2\n"
 
 
+@pytest.mark.heavy
 def test_a_child_that_was_closed_with_its_parents_branch_is_brought_back(repo):
     r = repo(CI, NEEDS_CI)
     lower, upper = chain(r, 2)
@@ -100,6 +101,7 @@ def test_a_child_that_was_closed_with_its_parents_branch_is_brought_back(repo):
     assert_landed_as_tested(r, lower, upper)
 
 
+@pytest.mark.heavy
 def test_closing_a_parent_blocks_its_descendants_until_it_is_reopened(repo):
     r = repo(None, NO_CHECKS)
     lower, middle, upper = chain(r, 3)

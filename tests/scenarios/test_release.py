@@ -131,6 +131,7 @@ def test_a_workflow_that_ignores_the_marker_switches_to_before_push(repo, event)
     assert said(issue, ".github/workflows/preview.yml")
 
 
+@pytest.mark.heavy
 def test_automatic_needs_no_release_and_marks_nothing(repo):
     r = repo(CI, obedient(ci="automatic"))
     lower = node(r, "echo parent >src/a")

@@ -39,6 +39,7 @@ def test_up_to_date_branches_and_linear_history(repo, classic):
     assert [request.status for request in merge_requests(r)] == [200, 200]
 
 
+@pytest.mark.heavy
 def test_github_may_ask_for_more_approvals_than_the_policy(repo):
     r = repo(CI, NEEDS_CI, Rules(approvals=2))
     pull = r.open_pull({"a": "1"})
@@ -50,7 +51,9 @@ def test_github_may_ask_for_more_approvals_than_the_policy(repo):
     assert pull.merged
 
 
-@pytest.mark.parametrize("rule", ["dismiss_stale", "last_push"])
+@pytest.mark.parametrize(
+    "rule", ["dismiss_stale", pytest.param("last_push", marks=pytest.mark.heavy)]
+)
 def test_an_approval_that_a_restack_costs_is_asked_for_again_and_the_front_waits(repo, rule):
     r = repo(CI, NEEDS_CI, Rules(["ci"], strict=True, approvals=1, **{rule: True}))
     first, second = r.open_pull({"a": "1"}), r.open_pull({"b": "1"})

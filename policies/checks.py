@@ -110,7 +110,8 @@ def worth_a_look(
     if (
         len(states) <= FEW_CHECKS
         or "failed" in news.values()
-        or any(states[name] in ("passed", "failed") for name in news)
+        # A pass that runs again can wait: mostly that is a late webhook, and a merge looks afresh.
+        or any(states[name] == "failed" for name in news)
         or set((states | news).values()) == {"passed"}
     ):
         return "now"

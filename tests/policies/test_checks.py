@@ -75,7 +75,7 @@ def test_in_the_queue_a_check_that_github_does_not_wait_for_must_have_passed():
         ({"b": "running"}, None),
         ({"b": "passed"}, "soon"),
         ({"b": "failed"}, "now"),
-        ({"a": "running"}, "now"),
+        ({"a": "running"}, "soon"),
         (dict.fromkeys("bcdef", "passed"), "now"),
     ],
 )

@@ -19,6 +19,7 @@ __all__ = [
     "Violation",
     "applies",
     "builder_violations",
+    "leaves_nothing_to_build",
     "protected_hits",
     "radius_violations",
 ]
@@ -103,6 +104,14 @@ def builder_violations(
     ]
     by_path = {violation.path: violation for violation in found}
     return tuple(by_path[path] for path in sorted(by_path))
+
+
+def leaves_nothing_to_build(policy: Policy, radius: Radius) -> bool:
+    """Whether every pattern lies inside a directory, or names a file, that is off limits."""
+    barred = PathSet([WORKFLOWS, POLICY_PATH, *policy.hidden])
+    # The directory before the first star holds all that the pattern can match.
+    roots = (p.partition("*")[0].rpartition("/")[0] if "*" in p else p for p in radius.patterns)
+    return all(root and barred.covers(root.strip("/")) for root in roots)
 
 
 def applies(paths: Sequence[str], changes: Iterable[FileChange]) -> bool:

@@ -37,7 +37,10 @@ class Project:
 def typical_test(paths: Iterable[str]) -> PurePosixPath | None:
     """The test beside which a new one is most surely run."""
 
-    def rank(path: PurePosixPath) -> tuple[bool, int, str]:
-        return not {"test", "tests", "__tests__"} & set(path.parts), len(path.parts), str(path)
+    def rank(path: PurePosixPath) -> tuple[bool, bool, int, str]:
+        parts = set(path.parts)
+        # Those are the folders that get hidden, or left out of the unit tests.
+        apart = bool({"acceptance", "integration", "e2e", "functional"} & parts)
+        return not {"test", "tests", "__tests__"} & parts, apart, len(path.parts), str(path)
 
     return min(map(PurePosixPath, paths), key=rank, default=None)

@@ -108,7 +108,7 @@ def report(stage: Stage, issue: Issue, runs: Sequence[Run], currency: str) -> Re
             [] if awaits_approval(stage, issue) else [said(issue)]
         )
         ending = "Not ready: no pull request would be opened."
-    parts += [cost(runs, currency), ending]
+    parts += [*_remarks(issue), cost(runs, currency), ending]
     return Report(head is not None, "\n\n".join(part.rstrip("\n") for part in parts if part))
 
 
@@ -121,6 +121,11 @@ def _setback(mirror: Path, newest_first: Sequence[Attempt]) -> list[str]:
         parts.append(f"Attempt {last.number} {last.state}: {last.why}")
         parts.append(end_of(last.evidence, SHOWN_OUTPUT_BYTES))
     return parts
+
+
+def _remarks(issue: Issue) -> list[str]:
+    """The warnings of the status comment, each with its list."""
+    return re.findall(r"^(?:No file on|The policy's `rules`).*\n\n(?:- .*\n?)+", said(issue), re.M)
 
 
 def _verdict(runs: Sequence[Run]) -> str:

@@ -13,6 +13,7 @@ from policies.briefs import PLAN_LABEL, Instruction, Order
 from policies.budget import Budget, narrow
 from policies.config import Policy
 from policies.issue_text import IssueError
+from policies.paths import leaves_nothing_to_build
 from policies.plan_approval import fingerprint
 from policies.scopes import direct_brief, read_order
 
@@ -49,8 +50,13 @@ def brief_for(
     paths = tree_paths(repo, trunk)
     if mistakes := reading.beyond(radius, paths):
         return _not_started(order, "issue", bad_issue(mistakes))
-    status = messages.unmatched(reading.unmatched(paths))
-    return Briefing(direct_brief(order, reading), None, status)
+    if leaves_nothing_to_build(policy, radius):
+        return _not_started(order, "issue", bad_issue([messages.ALL_OFF_LIMITS]))
+    remarks = (
+        messages.unmatched(reading.unmatched(paths)),
+        messages.missing_rules([path for path in policy.rules if path not in paths]),
+    )
+    return Briefing(direct_brief(order, reading), None, "\n\n".join(filter(None, remarks)))
 
 
 def _wants_plan(repo: Repository, policy: Policy, order: Order) -> bool:

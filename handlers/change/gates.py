@@ -18,7 +18,7 @@ from policies.config import StagedTest
 from policies.excerpts import byte_size
 from policies.gates import Gate, Name, State, gate_from, unit_commands
 from policies.paths import PathSet
-from policies.runs import RunRequest
+from policies.runs import RunRequest, RunResult
 from policies.verdicts import MAX_DIFF_BYTES, Verdict, edited_tests, read_verdict
 
 DEPLOYMENT_URL = "FOUREYES_DEPLOYMENT_URL"
@@ -92,14 +92,18 @@ class Gates:
             return Gate("verifier", "absent")
         runs = [attempt.verifier_run for attempt in self._node.current() if attempt.published]
         if runs and all(runs) and is_builders_alone(self._case, base, head):
-            return Gate("verifier", "passed", runs=tuple(filter(None, runs)))
+            last = next(run for run in self._node.runs.rows if run.id == runs[-1])
+            result = RunResult.model_validate(last.result)
+            reason = read_verdict(result).reason
+            return Gate("verifier", "passed", reason, tuple(filter(None, runs)), result)
         first = self._first_alike(base, head)
         answer, verdict = self.verdict(first[0], first[0], first[1], unit, None)
         asked = (answer.run,) if answer.run else ()
         if verdict is None:
             return Gate("verifier", "running" if asked else "waiting", answer.note, asked)
         states: dict[str, State] = {"approve": "passed", "reject": "failed"}
-        return Gate("verifier", states.get(verdict.outcome, "unfit"), verdict.reason, asked)
+        state = states.get(verdict.outcome, "unfit")
+        return Gate("verifier", state, verdict.reason, asked, answer.result)
 
     def verdict(
         self, base: str, start: str, commit: str, unit: Gate, attempt: Attempt | None

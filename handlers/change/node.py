@@ -176,7 +176,8 @@ def _tell(case: Case, issue: Issue, orders: Orders, progress: Progress | None) -
     currency, link = case.repo.services.operator.currency, case.repo.link(row.number)
     if not (progress and progress.quiet) or outputs.has_comment(row.number, "status"):
         work = progress.work if progress else None
-        status = summary.status(work, row.pull, issues, orders.remarks, currency, link)
+        after = case.open_parent.shown_as if case.open_parent else None
+        status = summary.status(work, row.pull, after, issues, orders.remarks, currency, link)
         outputs.comment(row.number, "status", status)
     for sub in issues:
         if sub.number != row.number and sub.attempts:

@@ -46,6 +46,9 @@ def find_order(case: Case, issue: Issue) -> Order | None:
 def read_orders(case: Case, issue: Issue, order: Order, runs: Runs) -> Orders:
     """Sets the case's node and parent, where there is a brief."""
     stopped = _withdrawn(case, issue, order)
+    if case.policy_file.policy is None and case.load_attempts():
+        # One broken file must not put a new comment on every node that is under way.
+        return Orders(stopped or Progress("blocked", words.POLICY_UNUSABLE))
     if refusal := _refusal(case, order):
         notice = Notice(issue.number, f"refused:{order.id}:{refusal[0]}", refusal[1])
         halt = Progress("blocked", words.NOT_STARTED, quiet=True)

@@ -4,6 +4,7 @@ from forge.types import Issue
 from handlers.change.acts import lower
 from handlers.change.case import Case
 from handlers.messages import blockers, replies
+from handlers.messages.node import NOT_STARTED
 from handlers.messages.policy import unknown_command
 from ledger.work import Act
 from policies.briefs import MERGE_LABEL, ORDER_LABELS
@@ -60,6 +61,8 @@ def _reply_to(case: Case, act: Act) -> str | None:
         return blockers.status(row.state, row.blockers)
     if row.state == "landed" and row.is_node and name in COMMANDS:
         return replies.already_landed(row.pull)
+    if name in ("retry", "modify") and any(b["text"] == NOT_STARTED for b in row.blockers):
+        return replies.STILL_NOT_STARTED
     if name == "approve" and act.number == row.pull:
         policy = case.policy_file.policy
         if not (policy and policy.approvals.allow_self_approval):

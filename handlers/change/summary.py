@@ -64,7 +64,11 @@ def _issue(node: Node, task: Task) -> IssueSummary:
         radius=node.radius(task).patterns,
         attempts=tuple(
             words.AttemptSummary(
-                a.number, a.state, a.why, _spend([run for run in runs if run.attempt == a.number])
+                a.number,
+                a.state,
+                a.why,
+                a.feedback.partition("\n")[0].rstrip(":"),
+                _spend([run for run in runs if run.attempt == a.number]),
             )
             for a in attempts
         ),

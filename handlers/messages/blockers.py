@@ -50,7 +50,7 @@ def status(state: str, blockers: Sequence[Mapping[str, str]]) -> str:
     if state == "landed":
         return "This has landed."
     if not blockers:
-        return "Nothing is in its way. It lands next."
+        return "Nothing is in its way."
     return f"**Why this has not merged**\n\n{blocker_list(blockers)}"
 
 

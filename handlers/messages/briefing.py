@@ -7,6 +7,10 @@ from policies.config import POLICY_PATH
 from policies.plan_approval import Refusal
 
 _RADIUS_EXAMPLE = "### Blast radius\nsrc/watcher/\ntests/watcher/test_*.py"
+ALL_OFF_LIMITS = (
+    "Its blast radius holds only workflows, the policy or hidden paths, which no Builder may"
+    " change. Add the paths of the work, or make this change yourself."
+)
 _KINDS = {"prerequisite": "Lands first", "sub_issue": "Sub-issues", "child": "Stacked on it"}
 
 
@@ -86,6 +90,15 @@ def unmatched(patterns: Sequence[str]) -> str:
         f"No file on the default branch matches {plural(len(patterns), 'path')} of the blast"
         " radius. That is fine for new files; otherwise check the spelling.\n\n"
         + listing(map(code, patterns))
+    )
+
+
+def missing_rules(paths: Sequence[str]) -> str:
+    if not paths:
+        return ""
+    return (
+        "The policy's `rules` name files that are not on the default branch, so no agent is given"
+        f" them.\n\n{listing(map(code, paths))}"
     )
 
 

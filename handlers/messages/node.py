@@ -22,6 +22,10 @@ _AGAIN = "Remove the label and set it again"
 # Reasons of a node's state.
 PLANNING = "A plan comes before any code."
 NOT_STARTED = "The work has not started. A comment on the issue says why."
+POLICY_UNUSABLE = (
+    "The policy on the default branch is missing or has mistakes. The work goes on by itself once"
+    " that is mended."
+)
 ISSUE_CLOSED = "Its issue is closed. Reopen it to go on."
 ISSUE_GONE = "Its issue was deleted or transferred."
 WAITS_FOR_RELEASE = "The work is ready, and is not pushed until someone says `/foureyes ci`."

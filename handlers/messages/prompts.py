@@ -159,7 +159,8 @@ def builder_files(
     prompt.section("How to work", _BUILDER_METHOD)
     prompt.section(
         "Budget",
-        f"This is attempt {attempt}. At a limit you are stopped and the work is lost.",
+        f"This is attempt {attempt}. Each new request from a person brings the number of attempts"
+        " below afresh. At any other limit you are stopped and the work is lost.",
         describe_limits(limits),
     )
     prompt.section("How to finish", _BUILDER_ANSWER)

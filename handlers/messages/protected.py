@@ -49,7 +49,9 @@ def report(
         parts.append("Mend each, and push. No approval lifts this.")
     shown = sorted(guards, key=lambda guard: not guard.missing)[:MAX_RULES_SHOWN]
     parts += [*map(_rule, shown), flawed_approvals(standing)]
-    if unmet:
+    if unmet and not any(guard.can_approve for guard in unmet):
+        parts.append("Nobody is left who can approve this. An admin must mend the policy's rule.")
+    elif unmet:
         asked = "will be requested when this is no longer a draft" if draft else "is requested"
         parts.append(f"Their review {asked}. This check runs again by itself when they answer.")
     notes = [

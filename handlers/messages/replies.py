@@ -1,6 +1,10 @@
 """Answers to commands and labels that cannot be followed."""
 
 NO_WORK_HERE = "Nothing is being built for this issue. The label `foureyes:build` starts that."
+STILL_NOT_STARTED = (
+    "The work still cannot start, for the reason given above. An edit to the issue counts once you"
+    " remove the label and set it again."
+)
 MODIFY_WHAT = "Say what to change after the command, as in `/foureyes modify keep the old name`."
 APPROVE_BY_REVIEW = (
     "A pull request is approved with a review. `/foureyes approve SHA` is for its own author, and"

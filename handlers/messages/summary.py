@@ -13,6 +13,7 @@ _STATES = {
     "radius": "checking the radius",
     "gate1": "testing",
     "verify": "verifying",
+    "superseded": "stopped",
 }
 
 
@@ -28,6 +29,8 @@ class AttemptSummary:
     number: int
     state: str
     why: str
+    # What it was told to put right, where that was not its own last attempt.
+    cause: str
     spend: Spend
 
 
@@ -47,13 +50,15 @@ class IssueSummary:
 def status(
     work: tuple[str, str] | None,
     pull: int | None,
+    stacked_on: int | None,
     issues: Sequence[IssueSummary],
     remarks: str,
     currency: str,
     link: str | None,
 ) -> str:
     if work is None:
-        headline = f"**Ready for review in #{pull}.** Approving it lands it."
+        after = f", after #{stacked_on}" if stacked_on else ""
+        headline = f"**Ready for review in #{pull}.** Approving it lands it{after}."
     else:
         headline = f"**{work[0].capitalize()}.** {work[1]}" + (f" See #{pull}." if pull else "")
     parts = (headline, remarks, _attempts(issues, currency), link and f"[Watch the work]({link})")
@@ -125,7 +130,14 @@ def _attempts(issues: Sequence[IssueSummary], currency: str) -> str:
         for attempt in issue.attempts
     ]
     head = ["| Issue | Attempt | Outcome | Cost |", "|---|---|---|---|"]
-    return "\n".join(head + rows) if rows else ""
+    causes = listing(
+        f"Attempt {attempt.number} of #{issue.number} answers this:"
+        f" {cell(attempt.cause[:MAX_CELL_CHARACTERS])}"
+        for issue in issues
+        for attempt in issue.attempts
+        if attempt.cause
+    )
+    return "\n".join([*head, *rows, "", causes]).strip() if rows else ""
 
 
 def _sum(spends: Iterable[Spend]) -> Spend:

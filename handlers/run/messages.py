@@ -38,6 +38,13 @@ def commands_failed(failed: int, total: int) -> str:
     return "The test command failed." if total == 1 else f"{failed} of {total} commands failed."
 
 
+def canary_misplaced(path: str) -> str:
+    return (
+        f"The unit tests miss a failing test at {path} even on the trunk. Set `tests.canary.path`"
+        " in the policy to a place where `tests.unit` looks."
+    )
+
+
 def canary_missed(path: str) -> str:
     return (
         f"The unit tests did not fail when a failing test was planted at {path}, so their pass"

@@ -49,7 +49,11 @@ def _catches(session: Session, canary: Canary) -> bool:
         return result.commands
 
     whole_suite = {test.command for test in policy.tests.unit} <= set(request.canary_commands)
-    return is_caught(canary.path, request.canary_commands, trial, whole_suite=whole_suite)
+    if is_caught(canary.path, request.canary_commands, trial, whole_suite=whole_suite):
+        return True
+    if not any(done.exit_code for done in trial("trunk with canary", request.canary_commands)):
+        raise Unfit(messages.canary_misplaced(canary.path))
+    return False
 
 
 def _pass(

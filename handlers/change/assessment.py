@@ -9,7 +9,7 @@ from forge.types import Pull
 from handlers.change import release
 from handlers.change.acts import lower
 from handlers.change.case import Case
-from handlers.change.ci import reported_on
+from handlers.change.ci import reported_on, still_green
 from handlers.change.consent import Consent, consent
 from handlers.change.family import asking_descendants, waited_for
 from handlers.change.footing import Footing
@@ -103,6 +103,8 @@ class Assessment:
         required = requirements(policy, self.case.github_rules.rules, self.paths.changes)
         if not required:
             return None if required is None else ()
+        if not self.queued and still_green(self.case, self.head, required):
+            return tuple(Check(name, "passed") for name in self.case.row.checks)
         checks = judge_checks(required, reported_on(self.case, self.head))
         return as_in_the_queue(checks, self.case.github_rules.rules) if self.queued else checks
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from forge.types import CheckRun, Status
 from handlers.change.case import Case
-from policies.checks import Reported
+from ledger.queries import check_hints
+from policies.checks import Reported, Requirement, worth_a_look
 
 BOT_SUFFIX = "[bot]"
 
@@ -19,6 +20,18 @@ def reported_on(case: Case, head: str) -> list[Reported]:
             *map(_from_status, github.statuses(head)),
         ]
     return case.reported[head]
+
+
+def still_green(case: Case, head: str, required: Sequence[Requirement]) -> bool:
+    """Whether the last reading will do. Its parent must land first, and it is read again then."""
+    row = case.row
+    if not (case.acting and case.open_parent and row.facts.get("head") == head):
+        return False
+    if row.checks != {requirement.name: "passed" for requirement in required}:
+        return False
+    with case.repo.store.read() as db:
+        heard = {hint.name: hint.state for hint in check_hints(db, case.repo.id, head)}
+    return worth_a_look(row.checks, heard) is None
 
 
 def _may_be_superseded(runs: Sequence[CheckRun]) -> bool:

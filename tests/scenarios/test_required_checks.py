@@ -149,3 +149,19 @@ def test_a_second_pull_request_of_the_same_commit_cannot_overwrite_the_firsts_ch
     assert first.check("foureyes/blast-radius").conclusion == "success"
     first.reopen()
     assert first.check("foureyes/blast-radius").conclusion == "failure"
+
+
+def test_a_childs_failure_that_went_unheard_is_found_when_its_parent_lands(repo):
+    r = repo(policy={"version": 1, "required_checks": ["lint"]})
+    lower = r.open_pull({"a": "1"})
+    upper = r.open_pull({"b": "1"}, on=lower)
+    for pull in (lower, upper):
+        pull.report_check("lint", "success")
+    r.sim.webhooks("lose")
+    upper.report_check("lint", "failure")
+    r.sim.webhooks("deliver")
+    for pull in (upper, lower):
+        pull.approve()
+    upper.label("foureyes:merge")
+    assert r.merged == [lower]
+    assert "`lint`" in upper.check("foureyes/stack").summary

@@ -19,6 +19,13 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from ledger.base import Base
 
 INLINE_STRING_CHARACTERS = 200
+# What users and agents wrote, at any depth under these keys, is a body even when it is short:
+# only a body can be redacted.
+FREE_TEXT = frozenset(
+    {"argument", "command", "evidence", "feedback", "files", "hidden_output", "note", "output"}
+    | {"reason", "record", "refusal", "reply", "report", "request", "text", "title", "why"}
+)
+REDACTABLE_CHARACTERS = 12
 INLINE_CONTAINER_BYTES = 1000
 MEAN_PIECE_ITEMS = 6
 HASHES_PER_QUERY = 500
@@ -91,34 +98,39 @@ class _Packer:
     def __init__(self) -> None:
         self.bodies: dict[str, bytes] = {}
 
-    def members(self, mapping: Mapping[Any, Any]) -> dict[str, Any]:
+    def members(self, mapping: Mapping[Any, Any], *, free: bool = False) -> dict[str, Any]:
         # A second dollar keeps the data's own keys apart from references.
-        keys = (f"${key}" if str(key).startswith("$") else str(key) for key in mapping)
-        return dict(zip(keys, map(self._pack, mapping.values()), strict=True))
+        return {
+            f"${key}" if str(key).startswith("$") else str(key): self._pack(
+                value, free or key in FREE_TEXT
+            )
+            for key, value in mapping.items()
+        }
 
-    def _pack(self, value: Any) -> Any:
+    def _pack(self, value: Any, free: bool) -> Any:
+        longest = REDACTABLE_CHARACTERS - 1 if free else INLINE_STRING_CHARACTERS
         match value:
-            case str() if len(value) > INLINE_STRING_CHARACTERS:
+            case str() if len(value) > longest:
                 return self._keep(BODY, value)
             case None | str() | int() | float():
                 return value
             case bytes():
-                return self._pack(value.decode(errors="surrogateescape"))
+                return self._pack(value.decode(errors="surrogateescape"), free)
             case Mapping():
-                members = self.members(value)
+                members = self.members(value, free=free)
                 return self._keep(BODY, members) if _is_large(members) else members
             case set() | frozenset():
-                return self._pack(sorted(value))
+                return self._pack(sorted(value), free)
             case list() | tuple():
-                items = [self._pack(item) for item in value]
+                items = [self._pack(item, free) for item in value]
                 while _is_large(items):
                     items = [self._keep(ITEMS, piece) for piece in _pieces(items)]
                 return items
             case _ if dataclasses.is_dataclass(value):
                 fields = dataclasses.fields(value)
-                return self._pack({field.name: getattr(value, field.name) for field in fields})
+                return self._pack({f.name: getattr(value, f.name) for f in fields}, free)
             case _:
-                return self._pack(to_jsonable_python(value))
+                return self._pack(to_jsonable_python(value), free)
 
     def _keep(self, marker: str, value: Any) -> dict[str, str]:
         encoded = encode(value)

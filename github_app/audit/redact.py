@@ -16,7 +16,7 @@ from ledger.store import Store
 from ledger.work import Attempt, Run
 
 # Shorter text would also be found in ordinary words and in the tables' own values.
-MIN_TEXT_CHARACTERS = 12
+MIN_TEXT_CHARACTERS = bodies.REDACTABLE_CHARACTERS
 MASK = "[redacted]"
 # Where agents' and tests' output is copied outside the journal.
 COPIES: dict[type[Run] | type[Attempt], tuple[str, ...]] = {

@@ -169,7 +169,8 @@ def test_a_transcript_can_be_read_whichever_body_was_redacted(board, work, read,
 
 
 def references_of(db, key):
-    return re.findall(r"[0-9a-f]{64}", zlib.decompress(db.get(bodies.Body, key).content).decode())
+    content = db.get(bodies.Body, key).content
+    return re.findall(r"[0-9a-f]{64}", zlib.decompress(content).decode()) if content else []
 
 
 def test_the_journal_pages_back_to_the_first_entry(board, work, read):

@@ -155,7 +155,8 @@ def test_a_redacted_body_is_gone_for_good_and_the_chain_holds(store):
 
     for entry in (first, again):
         assert expanded(store, entry) == {"output": f"[redacted {key}]", "exit": 0}
-    assert (note.actor, note.data) == ("admin", {"hash": key, "reason": "It held a key."})
+    assert note.actor == "admin"
+    assert expanded(store, note) == {"hash": key, "reason": "It held a key."}
     assert faults(store) == []
     with store.write() as db, pytest.raises(LookupError, match="already redacted"):
         journal.redact(db, key, "admin", "Again.")

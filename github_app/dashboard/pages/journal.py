@@ -7,12 +7,14 @@ from typing import Any
 from sqlalchemy import select
 
 from github_app.dashboard.visit import Missing, Page, Visit
-from ledger import journal
+from ledger import bodies, journal
 from ledger.journal import Entry, Scope
 from ledger.work import Change
 
 ENTRIES_PER_PAGE = 50
 MAX_FIELDS = 500
+# Stored apart so that they can be redacted, yet worth showing in a list.
+REMARKS = ("why", "reason", "note", "argument", "command")
 SUMMARY_FIELDS = 4
 _HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32,56}\b")
 
@@ -48,23 +50,26 @@ def _listing(visit: Visit, change: Change | None, scopes: Sequence[Scope]) -> Pa
             for scope in scopes
             for entry in journal.entries(db, scope, before=before, limit=limit, newest_first=True)
         }
-    entries = [found[seq] for seq in sorted(found, reverse=True)[:ENTRIES_PER_PAGE]]
+        entries = [found[seq] for seq in sorted(found, reverse=True)[:ENTRIES_PER_PAGE]]
+        said = [{k: v for k, v in e.data.items() if k in REMARKS} for e in entries]
+        remarks = bodies.unpack(db, said)
     return Page(
         "journal.html",
         change=change,
-        entries=[(entry, _summary(entry)) for entry in entries],
+        entries=[(e, _summary(e.data | said)) for e, said in zip(entries, remarks, strict=True)],
         run=scopes[0].run,
         before=before,
         older=entries[-1].seq if len(found) > ENTRIES_PER_PAGE else None,
     )
 
 
-def _summary(entry: Entry) -> list[tuple[str, str]]:
+def _summary(data: dict[str, Any]) -> list[tuple[str, str]]:
     """Its first short values. Large ones are stored apart, and are read only for its own page."""
     short = [
         (name, _HASH.sub(r"\1", str(value)))
-        for name, value in entry.data.items()
-        if isinstance(value, str | int | float) and value != ""
+        for name, value in data.items()
+        if isinstance(value, str | int | float)
+        and 0 < len(str(value)) <= bodies.INLINE_STRING_CHARACTERS
     ]
     return short[:SUMMARY_FIELDS]
 

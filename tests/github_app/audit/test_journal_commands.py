@@ -29,7 +29,7 @@ def store(tmp_path, monkeypatch):
             journal.record(db, "built", "foureyes", journal.Scope(5, node=1), {"output": LONG})
             journal.record(db, "approved", "=cmd|' /c calc'!A1", journal.Scope(5, pull=2), {})
             journal.record(
-                db, "other", "dana", journal.Scope(5, pull=3), {"note": "short but kept"}
+                db, "other", "dana", journal.Scope(5, pull=3), {"branch": "short but kept"}
             )
         yield store
 
@@ -102,6 +102,16 @@ def test_text_is_removed_from_the_journal_and_from_its_copies(store):
         run = db.get(Run, 1)
     assert run.live_output == "[redacted]"
     assert run.result["commands"][0]["output"] == LONG.replace(SECRET, "[redacted]")
+
+
+def test_a_leak_in_short_output_is_removed_too(store):
+    with store.write() as db:
+        data = {"commands": [{"output": "token abc-0123456"}], "report": {"any": "abc-01234567"}}
+        journal.record(db, "run_ended", "foureyes", journal.Scope(5), data)
+
+    assert audit("redact", "--text", "--reason", "Leak", typed="abc-01234567").exit_code == 0
+    assert audit("redact", "--text", "--reason", "Leak", typed="ken abc-0123456").exit_code == 0
+    assert "abc-" not in audit("export").stdout
 
 
 def test_text_that_cannot_be_removed_is_reported(store):

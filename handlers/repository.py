@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
+from forge.errors import Unavailable
 from forge.mirror import Mirror
 from forge.types import Permission
 from handlers.services import Services
@@ -87,6 +88,14 @@ class Repository:
         if sha := self.branches.get(branch):
             self.git.fetch(sha)
         return sha
+
+    def push(self, branch: str, sha: str | None, expected: str | None) -> None:
+        """A new branch has no tip to prove that this name is still this repository's."""
+        if expected is None and self.github.info().id != self.id:
+            with self.store.write() as db:
+                self.services.jobs.wake(db, "installations")
+            raise Unavailable(0, f"{self.name} now names another repository")
+        self.git.push(branch, sha, expected)
 
     def policy_at(self, commit: str) -> PolicyFile:
         content = self.git.read(commit, POLICY_PATH)

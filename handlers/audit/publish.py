@@ -116,12 +116,12 @@ def _append(repo: Repository, batch: Sequence[Evidence]) -> None:
     message = f"Record {what} [skip ci]"
     commit = git.make_commit(tree, [tip] if tip else [], message, at=now())
     try:
-        git.push(AUDIT_BRANCH, commit, tip)
+        repo.push(AUDIT_BRANCH, commit, tip)
     except PushRefused as refusal:
         # Classic protection by pattern does not show until the branch exists, so just try.
         if "signature" not in refusal.reason.lower():
             raise
-        git.push(AUDIT_BRANCH, repo.github.signed_copy(git, commit, tip), tip)
+        repo.push(AUDIT_BRANCH, repo.github.signed_copy(git, commit, tip), tip)
 
 
 def _is_there(repo: Repository, tip: str, evidence: Evidence) -> bool:

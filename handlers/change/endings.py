@@ -55,7 +55,7 @@ def rescue(case: Case, pull: Pull) -> bool:
     try:
         if pull.base_ref not in repo.branches:
             repo.need(tip)
-            repo.git.push(pull.base_ref, tip, None)
+            repo.push(pull.base_ref, tip, None)
             repo.look_again()
         case.pull = repo.github.edit_pull(pull.number, state="open")
         if parent and parent.state == "landed":

@@ -149,7 +149,7 @@ def _restore_branch(case: Case) -> None:
     if row.head and row.branch and row.branch not in repo.branches:
         repo.need(row.head)
         try:
-            repo.git.push(row.branch, row.head, None)
+            repo.push(row.branch, row.head, None)
         except (StaleTip, PushRefused):
             return
         finally:

@@ -55,7 +55,7 @@ def push(case: Case, wanted: Push) -> bool:
         head = _make(case, wanted)
         if not _intend(case, wanted, head):
             return False
-        case.repo.git.push(branch, head, wanted.expected)
+        case.repo.push(branch, head, wanted.expected)
     except (PushRefused, Forbidden, Unprocessable) as refusal:
         _abandon(case, str(refusal))
         raise Refused(str(refusal)) from refusal

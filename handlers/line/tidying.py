@@ -47,5 +47,5 @@ def _delete(repo: Repository, branch: str, landing: Landing) -> bool:
     if not users:
         # A branch that has moved on, or is protected, stays.
         with suppress(StaleTip, PushRefused):
-            repo.git.push(branch, None, landing.head)
+            repo.push(branch, None, landing.head)
     return all(pull.base_ref != branch for pull in users)

@@ -122,3 +122,21 @@ def test_an_archived_repository_is_left_alone_until_it_returns(repo, stage):
     assert r.sim.requests[before:] == []
     r.configure(archived=False)
     assert lands(r)
+
+
+def test_nothing_is_pushed_to_another_repository_that_took_the_name_unheard(repo, stage):
+    r = repo({"src/a": "old"}, agents("echo new >src/a"))
+    name, others = r.full_name.partition("/")[2], []
+
+    def give_the_name_away():
+        with r.unsettled(settle=False):
+            stage.github.switches.webhooks("lose")
+            r.configure(name=f"moved-{r.id}")
+            others.append(stage.people.create_empty_repo(name, auto_init=True))
+            stage.github.switches.webhooks("deliver")
+
+    # The rules are the last thing read before a node's first push.
+    r.sim.after("GET", "/branches/main$", give_the_name_away)
+    issue = task(r).label(BUILD)
+    until(lambda: issue.pull)
+    assert [other.branches for other in others] == [["main"]]

@@ -50,11 +50,14 @@ def descendants(db: Session, repo: int, number: int) -> list[Change]:
 
 
 def stack_of(db: Session, change: Change) -> list[Change]:
-    """Every member that has a pull request and was not given up. Landed ones stay."""
+    """Every member that has a pull request. One that was given up stays while others need it."""
     root = ([change, *ancestors(db, change.repo, change.parent)])[-1]
     members = {row.number: row for row in [root, *descendants(db, change.repo, root.number)]}
     members[change.number] = change
-    return [row for _, row in sorted(members.items()) if row.pull and row.state != "aborted"]
+    kept = {number for number, row in members.items() if row.state != "aborted"}
+    while needed := {members[number].parent for number in kept} & members.keys() - kept:
+        kept |= {number for number in needed if number}
+    return [row for number, row in sorted(members.items()) if row.pull and number in kept]
 
 
 def codes(change: Change) -> frozenset[str]:

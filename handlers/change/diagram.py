@@ -14,8 +14,10 @@ def draw_stack(repo: Repository, number: int) -> None:
     if row is None or row.pull is None or row.state in ENDED:
         return
     pulls = {member.number: member.pull for member in rows}
-    members = [Member(m.pull or 0, m.title, pulls.get(m.parent or 0)) for m in rows]
+    members = [
+        Member(m.pull or 0, m.title, pulls.get(m.parent or 0), m.state == "aborted") for m in rows
+    ]
     outputs = Outputs(repo, number)
     if len(members) > 1 or outputs.has_comment(row.pull, "stack"):
-        shape = repr([(member.pull, member.parent) for member in members])
+        shape = repr([(member.pull, member.parent, member.closed) for member in members])
         outputs.comment(row.pull, "stack", diagram(repo.trunk, members, row.pull), version=shape)

@@ -90,7 +90,7 @@ class Record:
         members = stack_of(db, self._row)
         for former in ancestors(db, self._repo.id, self._saved.get("parent"))[:1]:
             members += stack_of(db, former)
-        pause = 0 if len(members) <= SMALL_STACK else REDRAW_SECONDS
+        pause = 0 if len({member.number for member in members}) <= SMALL_STACK else REDRAW_SECONDS
         if len(members) > 1 or self._saved.get("pull"):
             for number in {member.number for member in members if member.state not in ENDED}:
                 self._repo.services.jobs.wake(db, f"diagram:{self._repo.id}:{number}", pause)

@@ -12,13 +12,15 @@ class Member:
     pull: int
     title: str
     parent: int | None
+    closed: bool
 
 
 def diagram(trunk: str, members: Sequence[Member], here: int) -> str:
     lines = ["flowchart BT", f'  trunk(["{_label(trunk)}"])']
     for member in members:
         below = f"p{member.parent}" if member.parent else "trunk"
-        lines.append(f'  p{member.pull}["#{member.pull} {_label(member.title)}"] --> {below}')
+        label = f"#{member.pull} {_label(member.title)}{' (closed)' * member.closed}"
+        lines.append(f'  p{member.pull}["{label}"] --> {below}')
     lines.append(f"  style p{here} stroke-width:4px")
     links = ", ".join(f"#{member.pull}" for member in members)
     drawing = "\n".join(lines)

@@ -28,6 +28,13 @@ def test_every_blocker_is_named_with_who_can_clear_it(repo):
     assert len(said(upper, why(upper))) == 1
 
 
+def test_a_closed_parent_stays_in_the_diagram_of_its_child(repo):
+    _, middle, top = chain(repo(None, NO_CHECKS), 3)
+    middle.close()
+    (drawn,) = said(top, "```mermaid")
+    assert ' (closed)"] --> p1\n' in drawn and '"] --> p2\n' in drawn
+
+
 def test_the_diagram_is_redrawn_only_when_the_stack_gains_or_loses_a_member(repo):
     r = repo(None, NO_CHECKS)
     alone = r.open_pull({"alone": "1"})

@@ -6,7 +6,7 @@ from policies.config import Policy
 from policies.contracts import contract_violations
 from policies.diffs import FileChange
 from policies.evidence import Predicate
-from policies.landing import LandingFacts
+from policies.landing import LandingFacts, gate_in_words
 from policies.paths import Radius, RadiusError, applies, protected_hits
 from policies.reports import OWN_CHECKS
 
@@ -15,7 +15,7 @@ PATHS_NAMED = 10
 
 def recorded_faults(landing: Predicate) -> list[str]:
     """What the statement itself admits."""
-    faults = [f"A gate did not hold: {gate}" for gate in landing.change.failed_gates]
+    faults = [f"A gate did not hold: {gate_in_words(gate)}" for gate in landing.change.failed_gates]
     if landing.outcome == "mismatch" or (
         landing.outcome == "verified" and landing.tree != landing.tested_tree
     ):

@@ -2,6 +2,37 @@
 
 from policies.runs import Record
 
+# Evidence keeps a blocker's code, which stays the same. People are shown these words beside it.
+_GATES = {
+    "work": "the agent's work was unfinished",
+    "draft": "it was a draft",
+    "held": "it was on hold",
+    "policy-broken": "the policy had mistakes",
+    "proposed-policy-broken": "the policy that it proposed had mistakes",
+    "ancestor-open": "its parent had not landed",
+    "ancestor-closed": "an ancestor was closed",
+    "radius-unreadable": "its blast radius could not be read",
+    "outside-radius": "it changed paths outside its blast radius",
+    "contract": "a contract changed without a higher version",
+    "changes-requested": "changes were requested",
+    "pushers-unknown": "it was not known who had pushed to it",
+    "approvals": "it lacked approvals",
+    "reapproval": "GitHub had dismissed its approval",
+    "protected": "a protected path lacked its approvers",
+    "unreleased": "CI had not been let at it",
+    "gate-pending": "the App's tests or the Verifier had not finished",
+    "gate-failed": "the App's tests or the Verifier had not passed it",
+    "rules-unreadable": "GitHub's rules could not be read",
+    "no-required-checks": "no check was required",
+    "checks-pending": "a required check had not finished",
+    "checks-failed": "a required check had failed",
+    "untested-tree": "it was not tested on the trunk that it went onto",
+}
+
+
+def gate_in_words(code: str) -> str:
+    return f"{code} ({_GATES[code]})" if code in _GATES else code
+
 
 class IssueFact(Record):
     number: int

@@ -10,7 +10,8 @@ POLICY = "foureyes/policy"
 UNIT_TESTS = "foureyes/unit-tests"
 VERIFIER = "foureyes/verifier"
 INTEGRATION = "foureyes/integration"
-NODE_CHECKS = (UNIT_TESTS, VERIFIER, INTEGRATION)
+GATE_CHECKS = {"unit": UNIT_TESTS, "verifier": VERIFIER, "integration": INTEGRATION}
+NODE_CHECKS = tuple(GATE_CHECKS.values())
 OWN_CHECKS = (BLAST_RADIUS, PROTECTED_PATHS, STACK, POLICY, *NODE_CHECKS)
 
 MAX_SUMMARY_BYTES = 65_535

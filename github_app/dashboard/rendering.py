@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, Response
 
 from github_app.dashboard import text, wording
 from handlers.messages.markdown import plural
+from policies.landing import gate_in_words
 from policies.quantities import show_bytes
 
 STATIC = Path(__file__).parent / "static"
@@ -53,6 +54,7 @@ class Renderer:
             markdown=text.markdown,
             terminal=text.terminal,
             clipped=text.clipped,
+            gate_in_words=gate_in_words,
             amount=wording.amount,
             duration=wording.duration,
             sentence=wording.sentence,

@@ -88,6 +88,8 @@ def run_status(run: Run) -> Status:
         return Status(f"Over budget: {run.result.get('limit')}", "bad")
     if outcome == "unfit":
         return Status("Could not run", "waiting")
+    if code := _oracle_exit(run):
+        return Status(f"Exits {code}", "quiet")
     said = str((run.result.get("report") or {}).get("outcome"))
     # Only a Verifier gives verdicts: a Builder that writes "approve" has approved nothing.
     heeded = ("approve", "reject", "blocked") if run.role == "verifier" else ("blocked", "escalate")
@@ -96,12 +98,21 @@ def run_status(run: Run) -> Status:
     return status(outcome)
 
 
+def _oracle_exit(run: Run) -> int | None:
+    failed = run.purpose == "oracle" and run.result.get("outcome") == "failed"
+    return (
+        next((c["exit_code"] for c in reversed(run.result["commands"])), None) if failed else None
+    )
+
+
 def purpose(run: Run) -> str:
     return _PURPOSES.get(run.purpose, sentence(run.purpose))
 
 
 def remark(run: Run) -> str:
     """Why it ended as it did: the host's reason before the agent's own."""
+    if _oracle_exit(run):
+        return "An oracle may fail until the work is done. The plan says what it expects."
     said = (run.result.get("report") or {}).get("reason")
     return run.note or run.result.get("reason") or (f"The agent says: {said}" if said else "")
 

@@ -76,7 +76,8 @@ def deliveries(recent: list[HookDelivery]) -> Finding:
     remedy = "Check that the App runs, and that GitHub reaches it at FOUREYES_PUBLIC_URL."
     if status == 401:
         remedy = "FOUREYES_WEBHOOK_SECRET differs from the secret on the App's settings page."
-    text = f"{failed.total()} of the last {len(recent)} webhooks failed, mostly with {status}."
+    how = status or "no answer"
+    text = f"{failed.total()} of the last {len(recent)} webhooks failed, mostly with {how}."
     return warning(text, remedy) if recent[0].ok else fault(text, remedy)
 
 

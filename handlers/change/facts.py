@@ -3,6 +3,7 @@
 from handlers.change.assessment import Assessment
 from policies.blockers import LINE
 from policies.landing import ApprovalFact, CheckFact, IssueFact, LandingFacts, ProtectedFact
+from policies.reports import GATE_CHECKS
 
 
 def landing_facts(view: Assessment) -> LandingFacts:
@@ -42,7 +43,10 @@ def landing_facts(view: Assessment) -> LandingFacts:
         ),
         checks=(
             *(CheckFact(name=check.name, state=check.state) for check in view.checks or ()),
-            *(CheckFact(name=f"foureyes {gate.name}", state=gate.state) for gate in view.gates),
+            *(
+                CheckFact(name=GATE_CHECKS.get(gate.name, "tests.e2e"), state=gate.state)
+                for gate in view.gates
+            ),
         ),
         test_runs=tuple(run for g in view.gates if g.name != "verifier" for run in g.runs),
         verifier_runs=tuple(verdicts),

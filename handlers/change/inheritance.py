@@ -49,7 +49,7 @@ def hand_down(case: Case, node: Node) -> None:
             tests[ran["command"]] = f"{ran['command']}: passed"
     bequest = Bequest(
         contract=node.brief.contract or "",
-        decisions="\n\n".join(decisions.values()),
+        decisions="\n\n".join(dict.fromkeys(decisions.values())),
         tests="\n".join(tests.values()),
     )
     case.row.bequest = bequest.model_dump()

@@ -1,16 +1,20 @@
 """The answer to "why has this not merged?": each blocker, and who can clear it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from handlers.messages.markdown import code, listing, plural, prose
+from handlers.messages.node import WAITS_FOR_ANCESTORS_RELEASE, WAITS_FOR_RELEASE
 from policies.blockers import REAPPROVAL, Blocker
 
 MAX_NAMED = 10
 WRITER = "anyone with write permission"
 AUTHOR = "its author"
 ADMIN = "an admin"
-NOBODY = "nobody needs to"
+NOBODY = "the App, by itself"
+# How a node words its waiting for a parent or a prerequisite.
+_WAITS_ON = re.compile(r"^(?:It starts when|Its tests wait for)\D+#(\d+)")
 GATES = {
     "unit": "The unit tests",
     "verifier": "The Verifier's review",
@@ -65,8 +69,14 @@ def failed_when_restacked(blocker: Blocker, taken_in: Sequence[str]) -> str:
 def _words(blocker: Blocker) -> tuple[str, str]:
     about, who, count = blocker.about, blocker.who, blocker.count
     match blocker.code:
+        case "work" if about[0] == "building" and (other := _WAITS_ON.search(about[1])):
+            return about[1], f"whoever can clear #{other[1]}"
+        case "work" if about[1] in (WAITS_FOR_RELEASE, WAITS_FOR_ANCESTORS_RELEASE):
+            return about[1], WRITER
+        case "work" if about[0] == "planning":
+            return about[1], f"{WRITER}, by approving the plan once it is shown"
         case "work":
-            return about[1], NOBODY if about[0] in ("building", "planning") else WRITER
+            return about[1], NOBODY if about[0] == "building" else WRITER
         case "not-asked":
             return "Nobody has asked for it to land. The label `foureyes:merge` does that.", WRITER
         case "draft":

@@ -12,11 +12,9 @@ from policies.blockers import LINE, PASSING, Blocker
 from policies.config import PolicyError
 from policies.gates import Gate, failure_output
 from policies.reports import (
-    INTEGRATION,
+    GATE_CHECKS,
     MAX_SUMMARY_BYTES,
     STACK,
-    UNIT_TESTS,
-    VERIFIER,
     Button,
     CheckReport,
     Conclusion,
@@ -26,7 +24,6 @@ RELEASE = Button("ci", "Release to CI", "Let CI run this commit, with secrets")
 RETRY = Button("retry", "Retry", "Start again with fresh attempts")
 ABORT = Button("abort", "Abort", "Stop the work on this node")
 
-_NAMES = {"unit": UNIT_TESTS, "verifier": VERIFIER, "integration": INTEGRATION}
 _ABSENT = {
     "unit": "The policy and the issue name no test for this change",
     "verifier": "The policy says `verifier: none`",
@@ -75,7 +72,7 @@ def queue_report(blockers: Sequence[Blocker], *, asked: bool) -> CheckReport:
 
 
 def gate_reports(gates: Sequence[Gate], link: Link) -> list[CheckReport]:
-    return [_gate(gate, link) for gate in gates if gate.name in _NAMES]
+    return [_gate(gate, link) for gate in gates if gate.name in GATE_CHECKS]
 
 
 def not_applicable(name: str) -> CheckReport:
@@ -93,7 +90,7 @@ def _why_not(blockers: Sequence[Blocker]) -> str:
 
 
 def _gate(gate: Gate, link: Link) -> CheckReport:
-    name = _NAMES[gate.name]
+    name = GATE_CHECKS[gate.name]
     if gate.state == "absent":
         return CheckReport(name, "success", "Not applicable", f"{_ABSENT[gate.name]}.")
     if gate.state == "waiting" and gate.note == "release":

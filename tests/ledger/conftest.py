@@ -1,5 +1,4 @@
 import pytest
-import structlog
 
 from ledger.jobs import Jobs
 from tests.support.stores import empty_store
@@ -16,9 +15,3 @@ def jobs(store):
     jobs = Jobs(store)
     yield jobs
     jobs.stop(drain=0)
-
-
-@pytest.fixture(autouse=True)
-def every_log_level():
-    """A command that an earlier test ran in this process may have raised the level."""
-    structlog.reset_defaults()

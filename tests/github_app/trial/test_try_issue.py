@@ -215,7 +215,8 @@ def test_stopping_it_leaves_no_container(small):
     ours = next(small.home.glob("tmp/*/data/instance")).read_text()
     until(containers)
 
-    process.send_signal(signal.SIGINT)
+    # Not SIGINT, which is ignored wherever the tests were started in the background.
+    process.send_signal(signal.SIGTERM)
     process.communicate()
 
     assert process.returncode == 130

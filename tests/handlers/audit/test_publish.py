@@ -66,7 +66,7 @@ def test_a_planted_file_and_a_racing_push_do_not_keep_evidence_out(auditee):
     auditee.land({"src/a.py": "a = 2\n"})
     copied = r.files(AUDIT_BRANCH)["pulls/1/statement.json"]
     plant = {"pulls/2/statement.json": copied}
-    r.sim.before("GET", "/rules/branches/", lambda: r.commit(plant, branch=AUDIT_BRANCH))
+    r.sim.before("POST", "/git-receive-pack$", lambda: r.commit(plant, branch=AUDIT_BRANCH))
 
     auditee.land({"src/b.py": "b\n"})
 

@@ -49,7 +49,7 @@ def test_the_migration_equals_the_models(store):
     with store.read() as db:
         found = compare_metadata(MigrationContext.configure(db.connection()), all_tables())
     extra_tables = [change[1].name for change in found if change[0] == "remove_table"]
-    assert (len(found), extra_tables) == (1, ["samples"]), "Run scripts/regenerate-migration."
+    assert (len(found), extra_tables) == (1, ["samples"]), "Add a migration for the new tables."
 
 
 def test_values_come_back_as_they_went_in_and_can_be_looked_up(store):

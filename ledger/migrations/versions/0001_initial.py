@@ -1,4 +1,4 @@
-"""The first tables. Written by scripts/regenerate-migration."""
+"""The first tables."""
 
 import sqlalchemy as sa
 from alembic import op

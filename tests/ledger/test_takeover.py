@@ -1,5 +1,6 @@
 """Workers as real processes, killed and frozen."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -71,8 +72,10 @@ def test_a_dead_workers_job_moves_to_another(store, start, busy, tmp_path):
 def test_a_worker_that_wakes_late_cannot_write_and_then_works_on(
     store, jobs, start, busy, tmp_path
 ):
-    with store.write():  # so that it is not frozen with the write lock in its hand
+    with store.write() as db:  # so that it is not frozen with the write lock in its hand
+        db.connection()  # The lock is taken only with the first use.
         busy.send_signal(signal.SIGSTOP)
+        os.waitpid(busy.pid, os.WUNTRACED)
     second = start("second")
     until(lambda: "second began" in story(store))
 

@@ -1,7 +1,7 @@
 """The answer to "why has this not merged?": each blocker, and who can clear it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import assert_never
 
 from policies.messages import stuck
@@ -42,7 +42,7 @@ def explain(blocker: Blocker) -> Explained:
 
 def stored(blockers: Iterable[Blocker]) -> list[dict[str, str]]:
     """As the store keeps them, for the dashboard and `status`."""
-    return [asdict(explain(blocker)) for blocker in blockers]
+    return [vars(explain(blocker)) for blocker in blockers]
 
 
 def blocker_list(blockers: Iterable[Mapping[str, str]]) -> str:

@@ -90,6 +90,8 @@ class Snapshot:
         return self.ask(TrunkRules())[1]
 
     def changing(self, **columns: Any) -> Self:
+        if all(getattr(self.change, name) == value for name, value in columns.items()):
+            return self
         return replace(self, change=replace(self.change, **columns))
 
     def with_head(self, commit: str, base: str, target: str, origin: Origin) -> Self:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 MAX_PATTERN_CHARACTERS = 1024
 MAX_STARS = 32
@@ -18,6 +19,7 @@ class PatternError(ValueError):
     """Says what is wrong, as the rest of a sentence that starts with the pattern."""
 
 
+@lru_cache(maxsize=4096)
 def clean_pattern(typed: str) -> str:
     """The one spelling of a pattern: no leading `/` or `./`, and no empty segment."""
     text = typed.strip()

@@ -63,6 +63,8 @@ def _may(token: Token, repo: Repo, level: str) -> bool:
 
 def _fetch(repo: Repo, request: Request) -> bytes:
     protocol = request.headers["Git-Protocol"] or ""
+    if protocol == VERSION_2 and request.body[4:].startswith(b"command=ls-refs"):
+        return _listing(repo, request.body, repo.git.moves)
     if request.method != "GET":
         return _upload_pack(repo, protocol, stdin=request.body)
     if protocol == VERSION_2:
@@ -74,6 +76,11 @@ def _fetch(repo: Repo, request: Request) -> bytes:
 def _capabilities(repo: Repo) -> bytes:
     """Version 2 opens with these and no refs, so git need be asked only once."""
     return _upload_pack(repo, VERSION_2, "--advertise-refs")
+
+
+@lru_cache
+def _listing(repo: Repo, command: bytes, _moves: int) -> bytes:
+    return _upload_pack(repo, VERSION_2, stdin=command)
 
 
 def _upload_pack(repo: Repo, protocol: str, *flags: str, stdin: bytes = b"") -> bytes:

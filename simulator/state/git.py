@@ -115,6 +115,7 @@ def is_verified(commit: Commit) -> bool:
 class Git:
     def __init__(self, path: Path, forked_from: "Git | None" = None) -> None:
         self.path = path
+        self.moves = 0  # of refs, so that a listing of them can be kept until the next
         (path / "refs").mkdir(parents=True)
         (path / "config").write_text(CONFIG)
         self.point_head_at("main")
@@ -140,6 +141,7 @@ class Git:
 
     def point_head_at(self, branch: str) -> None:
         (self.path / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
+        self.moves += 1
 
     def write_ref(self, ref: str, sha: str) -> None:
         file = self.path / ref
@@ -148,10 +150,11 @@ class Git:
             # An empty directory would stand in the way of a branch with its name.
             while (file := file.parent).name != "refs" and not any(file.iterdir()):
                 file.rmdir()
-            return
-        file.parent.mkdir(parents=True, exist_ok=True)
-        (self.path / "next-ref").write_text(f"{sha}\n")
-        (self.path / "next-ref").replace(file)
+        else:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            (self.path / "next-ref").write_text(f"{sha}\n")
+            (self.path / "next-ref").replace(file)
+        self.moves += 1
 
     def write(self, kind: str, content: bytes) -> str:
         data = f"{kind} {len(content)}\0".encode() + content

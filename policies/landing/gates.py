@@ -1,6 +1,7 @@
 """The tests and verdicts that a node's work must pass. With `start` off, no new run is wanted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from policies.config import Policy, StagedTest
@@ -36,12 +37,14 @@ def head_gates(
 ) -> tuple[Gate, ...]:
     start = at.work is None
     unit = unit_gate(s, git, node, at.base, at.head, start=start)
-    held_back = None if ci_allowed else "release"
+    unreleased = Gate("integration", "waiting", "release", needs_release=True)
+    integration = None if ci_allowed else unreleased
+    e2e = integration if at_front else Gate("e2e", "waiting", "the front of the line")
     return (
         unit,
         _verifier_gate(s, git, node, at, unit),
-        _staged_gate(s, git, node, at, "integration", held_back),
-        _staged_gate(s, git, node, at, "e2e", held_back if at_front else "the front of the line"),
+        _staged_gate(s, git, node, at, "integration", integration),
+        _staged_gate(s, git, node, at, "e2e", e2e),
     )
 
 
@@ -139,7 +142,7 @@ def is_too_large(diff: str) -> bool:
 
 
 def _staged_gate(
-    s: Snapshot, git: Graph, node: Node, at: Revision, name: Name, waits_for: str | None
+    s: Snapshot, git: Graph, node: Node, at: Revision, name: Name, held_back: Gate | None
 ) -> Gate:
     """Gates 2 and 3, which may reach the operator's network."""
     test, task = staged_test(node.policy, name), node.brief.whole
@@ -149,8 +152,8 @@ def _staged_gate(
     known = _test(s, git, node, name, request, task, None, start=False)
     if known.runs:
         return known
-    if waits_for:
-        return Gate(name, "waiting", waits_for)
+    if held_back:
+        return replace(held_back, name=name)
     variables = deployment(s, name, test, at.head)
     if isinstance(variables, Gate):
         return variables

@@ -96,7 +96,7 @@ def _gate(gate: Gate, link: Link) -> CheckReport:
     name = GATE_CHECKS[gate.name]
     if gate.state == "absent":
         return CheckReport(name, "success", "Not applicable", f"{_ABSENT[gate.name]}.")
-    if gate.state == "waiting" and gate.note == "release":
+    if gate.needs_release:
         summary = "These tests have a network and secrets. An approval releases the change to them."
         return CheckReport(name, "action_required", "Waiting for release", summary, (), (RELEASE,))
     if gate.state in ("waiting", "running"):

@@ -25,6 +25,7 @@ class Gate:
     runs: tuple[int, ...] = ()
     result: RunResult | None = None
     wanted: tuple[WantedRun, ...] = ()
+    needs_release: bool = False
 
     @property
     def holds(self) -> bool:

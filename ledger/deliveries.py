@@ -20,14 +20,15 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.orm import Mapped, Session, mapped_column
+from zstandard import ZstdCompressor, decompress
 
 from ledger.base import Base, now
 
 # Longer than GitHub offers redelivery (7 days on Enterprise Server), so a repeat is recognised.
 RETENTION = timedelta(days=8)
 PRUNED_AT_ONCE = 5000
-# So many within so long are a burst. GitHub waits for each answer and never repeats a delivery, so
-# storing then comes first, and intake takes only one batch in that time.
+# So many unread within so long are a burst. GitHub waits for each answer and never repeats a
+# delivery, so storing then comes first, and intake takes only one batch in that time.
 BURST_DELIVERIES = 50
 BURST_SECONDS = 0.5
 RETRY_SECONDS = (1, 5, 30, 120, 600, 3600)  # and the last from then on
@@ -52,16 +53,24 @@ class Delivery(Base):
     processed: Mapped[bool]
     failures: Mapped[int]
     retry_at: Mapped[datetime | None]  # set while it is put off
-    body: Mapped[bytes] = mapped_column(repr=False)  # emptied once processed
+    # Compressed, since writing it is most of what an answer waits for. Emptied once processed.
+    body: Mapped[bytes] = mapped_column(repr=False)
 
     @cached_property
     def payload(self) -> dict[str, Any]:
-        payload: dict[str, Any] = json.loads(self.body)
+        payload: dict[str, Any] = json.loads(decompress(self.body))
         return payload
 
 
-# Built once, since every acknowledgement waits for it.
+# Built once, since every acknowledgement waits for them.
 _KNOWN = select(Delivery.guid).where(Delivery.guid.in_(bindparam("guids", expanding=True)))
+_INSERT = insert(Delivery)
+_OLDEST_OF_A_BURST = (
+    select(Delivery.id)
+    .where(Delivery.received_at > bindparam("since"), Delivery.body != b"")
+    .offset(BURST_DELIVERIES - 1)
+    .limit(1)
+)
 
 
 def receive(db: Session, arrivals: Sequence[Arrival]) -> list[Arrival]:
@@ -73,9 +82,13 @@ def receive(db: Session, arrivals: Sequence[Arrival]) -> list[Arrival]:
             seen.add(arrival.guid)
             new.append(arrival)
     if new:
-        state = {"received_at": now(), "failures": 0}
-        rows = [arrival._asdict() | state | {"processed": not arrival.body} for arrival in new]
-        db.connection().execute(insert(Delivery), rows)
+        at, compress = now(), ZstdCompressor(level=1).compress
+        rows = [
+            {"guid": guid, "event": event, "repo": repo, "body": body and compress(body)}
+            | {"received_at": at, "failures": 0, "processed": not body}
+            for guid, event, repo, body in new
+        ]
+        db.connection().execute(_INSERT, rows)
     return new
 
 
@@ -90,9 +103,8 @@ def pending(db: Session, repo: int, limit: int) -> list[Delivery]:
 
 
 def in_a_burst(db: Session) -> bool:
-    latest = select(Delivery.received_at).order_by(Delivery.received_at.desc())
-    began = db.scalar(latest.offset(BURST_DELIVERIES - 1).limit(1))
-    return began is not None and (now() - began).total_seconds() < BURST_SECONDS
+    since = now() - timedelta(seconds=BURST_SECONDS)
+    return db.connection().scalar(_OLDEST_OF_A_BURST, {"since": since}) is not None
 
 
 def count_pending(db: Session) -> int:

@@ -220,6 +220,8 @@ class Run(Base):
     cancel: Mapped[bool] = mapped_column(default=False)
     # queued, running, done, lost or cancelled.
     state: Mapped[str] = mapped_column(default="queued")
+    # What keeps a queued run from starting: capacity or tokens.
+    lacks: Mapped[str | None] = mapped_column(default=None)
     # For people: what a queued run waits for, or why one was lost.
     note: Mapped[str] = mapped_column(default="")
     # policies.runs.requests.RunResult, once done.

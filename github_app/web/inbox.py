@@ -1,16 +1,15 @@
 """Stores webhooks in groups: all that arrive during one commit share the next."""
 
 import asyncio
-import time
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 from ledger import deliveries
-from ledger.deliveries import BURST_DELIVERIES, BURST_SECONDS, Arrival
+from ledger.deliveries import BURST_SECONDS, Arrival
 from ledger.jobs import Jobs
 from ledger.store import Store
 
 GROUP_DELIVERIES = 200
+LOOP_TURNS = 2  # one reads a request, and the next runs its route
 
 
 class Inbox:
@@ -19,7 +18,6 @@ class Inbox:
         self._jobs = jobs
         self._waiting: list[tuple[Arrival, asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
-        self._latest: deque[float] = deque(maxlen=BURST_DELIVERIES)
         # Its own thread, so that slow pages cannot keep webhooks waiting.
         self._thread = ThreadPoolExecutor(1, "inbox")
 
@@ -32,8 +30,7 @@ class Inbox:
         await stored
 
     async def _write_all(self) -> None:
-        while group := self._waiting[:GROUP_DELIVERIES]:
-            del self._waiting[: len(group)]
+        while group := await self._next_group():
             commit = self._thread.submit(self._commit, [arrival for arrival, _ in group])
             (error,) = await asyncio.gather(asyncio.wrap_future(commit), return_exceptions=True)
             for _, stored in group:
@@ -44,11 +41,18 @@ class Inbox:
                 else:
                     stored.set_exception(error)
 
+    async def _next_group(self) -> list[tuple[Arrival, asyncio.Future[None]]]:
+        """The loop first reads all that has come, since threads that overlap slow each other."""
+        count = -1
+        while count < (count := len(self._waiting)) < GROUP_DELIVERIES:
+            for _ in range(LOOP_TURNS):
+                await asyncio.sleep(0)
+        group, self._waiting = self._waiting[:GROUP_DELIVERIES], self._waiting[GROUP_DELIVERIES:]
+        return group
+
     def _commit(self, arrivals: list[Arrival]) -> None:
-        at = time.monotonic()
-        self._latest.extend(at for arrival in arrivals if arrival.body)
-        is_burst = len(self._latest) == BURST_DELIVERIES and at - self._latest[0] < BURST_SECONDS
-        pause = BURST_SECONDS if is_burst else 0
         with self._store.write() as db:
-            for repo in {new.repo for new in deliveries.receive(db, arrivals) if new.body}:
+            repos = {new.repo for new in deliveries.receive(db, arrivals) if new.body}
+            pause = BURST_SECONDS if repos and deliveries.in_a_burst(db) else 0
+            for repo in repos:
                 self._jobs.wake(db, f"intake:{repo}", after=pause)

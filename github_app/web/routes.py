@@ -17,7 +17,7 @@ def routes(services: Services, settings: Settings) -> list[Route]:
     inbox = Inbox(services.store, services.jobs)
     webhook = Webhook(reveal(settings.webhook_secret), services.github.app_id, inbox)
     return [
-        Route("/webhook", webhook.receive, methods=["POST"]),
+        Route("/webhook", webhook, methods=["POST"]),
         *monitoring,
         *dashboard.routes(services, settings),
     ]

@@ -1,9 +1,9 @@
 """Most webhooks only report what the App has just written. They are worth no job."""
 
-from forge.parsers import Json
+from collections.abc import Mapping
 
 
-def is_echo(event: str, payload: Json, app_id: int) -> bool:
+def is_echo(event: str, payload: Mapping[str, object], app_id: int) -> bool:
     match event, payload:
         case "check_run", {"action": "created" | "completed", "check_run": {"app": {"id": app}}}:
             return bool(app == app_id)

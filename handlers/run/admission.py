@@ -1,7 +1,7 @@
 """Reads what is running and what was spent, to ask whether one more run may start."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
 
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
@@ -10,12 +10,12 @@ from handlers.services import Services
 from ledger.base import now
 from ledger.work import Run
 from policies.config.budget import Limits
-from policies.runs.capacity import FOR_CAPACITY, FOR_TOKENS, Tokens, fitted, must_wait
+from policies.runs.capacity import Lack, Tokens, fitted, must_wait
 
 WOKEN_AT_ONCE = 4
 
 
-def reason_to_wait(db: Session, services: Services, run: Run, *, metered: bool) -> str | None:
+def reason_to_wait(db: Session, services: Services, run: Run, *, metered: bool) -> Lack | None:
     """Call it in the transaction that starts the run, or two could take the same room."""
 
     def limits(request: dict[str, Any]) -> Limits:
@@ -26,7 +26,7 @@ def reason_to_wait(db: Session, services: Services, run: Run, *, metered: bool) 
     ).all()
     ahead = [limits(stored) for stored, worker, *_ in running if worker == services.jobs.worker]
     # Room is held for the one that has waited longest, or small runs could keep a large one out.
-    earlier = select(Run.request).filter_by(state="queued", note=FOR_CAPACITY, cancel=False)
+    earlier = select(Run.request).filter_by(state="queued", lacks="capacity", cancel=False)
     ahead += map(limits, db.scalars(earlier.where(Run.id < run.id).order_by(Run.id).limit(1)))
     tokens = None
     if metered:
@@ -41,7 +41,7 @@ def reason_to_wait(db: Session, services: Services, run: Run, *, metered: bool) 
 
 def wake_waiting(db: Session, services: Services) -> None:
     """The oldest few of each kind. Each that starts or ends wakes the next."""
-    for note in (FOR_CAPACITY, FOR_TOKENS):
-        waiting = select(Run.id).filter_by(state="queued", note=note).order_by(Run.id)
+    for lack in get_args(Lack):
+        waiting = select(Run.id).filter_by(state="queued", lacks=lack).order_by(Run.id)
         for run_id in db.scalars(waiting.limit(WOKEN_AT_ONCE)).all():
             services.jobs.wake(db, f"run:{run_id}")

@@ -99,13 +99,13 @@ class _Job:
         self._progress.price = services.operator.prices.get(model) if model else None
         with services.store.write() as db:
             run = db.get_one(Run, self._run.id)
-            if why := reason_to_wait(db, services, run, metered=model is not None):
+            if lack := reason_to_wait(db, services, run, metered=model is not None):
                 services.jobs.wake(db, f"run:{run.id}", LOOK_AGAIN_SECONDS)
-                if run.note != why:
-                    run.note = why
-                    self._tell(db, "run_waiting", {"note": why})
+                if run.lacks != lack:
+                    run.lacks, run.note = lack, messages.WAITING_FOR[lack]
+                    self._tell(db, "run_waiting", {"note": run.note})
                 return False
-            run.state, run.note, run.started_at = "running", "", now()
+            run.state, run.lacks, run.note, run.started_at = "running", None, "", now()
             run.worker = services.jobs.worker
             asked = request.model_dump(mode="json", exclude={"files"})
             self._tell(db, "run_started", {**asked, "worker": run.worker, "model": model})

@@ -6,6 +6,11 @@ from policies.text.quantities import show_bytes
 INTERRUPTED = "The App stopped while this was running. It runs again, and costs no attempt."
 NO_POLICY = "The trunk has no readable .github/foureyes.yml. Mend it, then try again."
 WITHHELD = "[Not shown, since it could show hidden files.]"
+WAITING_FOR = {
+    "capacity": "Waiting for capacity: other runs are using this machine's CPUs or memory.",
+    "tokens": "Waiting for tokens: this run's budget would pass the operator's daily cap. It starts"
+    " when other runs leave enough unused, or after midnight UTC.",
+}
 
 
 def over_limit(name: str, limits: Limits) -> str:

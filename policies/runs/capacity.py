@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from policies.config.budget import Limits
 from policies.config.operator import Grant, Operator
 from policies.runs.requests import RunRequest
 
-FOR_CAPACITY = "Waiting for capacity: other runs are using this machine's CPUs or memory."
-FOR_TOKENS = (
-    "Waiting for tokens: this run's budget would pass the operator's daily cap. It starts when"
-    " other runs leave enough unused, or after midnight UTC."
-)
+Lack = Literal["capacity", "tokens"]
 
 
 @dataclass(frozen=True)
@@ -33,17 +30,17 @@ def fitted(limits: Limits, operator: Operator) -> Limits:
 
 def must_wait(
     operator: Operator, wanted: Limits, ahead: Iterable[Limits], tokens: Tokens | None
-) -> str | None:
+) -> Lack | None:
     """`ahead` run on this machine or have first claim on it. `tokens` is None without a model."""
     if tokens and (
         tokens.spent_today + tokens.promised + max(wanted.tokens, 1) > operator.daily_tokens
     ):
-        return FOR_TOKENS
+        return "tokens"
     together = [wanted, *ahead]
     cpus = round(sum(limits.cpus for limits in together), 6)
     memory = sum(limits.memory for limits in together)
     fits = cpus <= operator.capacity_cpus and memory <= operator.capacity_memory
-    return None if fits else FOR_CAPACITY
+    return None if fits else "capacity"
 
 
 def not_granted(request: RunRequest, grant: Grant) -> str | None:

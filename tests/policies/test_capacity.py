@@ -2,7 +2,7 @@ import pytest
 
 from policies.config.budget import Budget, narrow
 from policies.config.operator import Grant, Operator
-from policies.runs.capacity import FOR_CAPACITY, FOR_TOKENS, Tokens, fitted, must_wait, not_granted
+from policies.runs.capacity import Tokens, fitted, must_wait, not_granted
 from policies.runs.requests import RunRequest
 
 OPERATOR = Operator(daily_tokens=100, capacity_cpus=4, capacity_memory=4 * 2**30)
@@ -17,10 +17,10 @@ def limits(cpus=1, memory="1GB", tokens=40):
     ("ahead", "tokens", "why"),
     [
         ([limits(3, "3GB")], Tokens(30, 30), None),
-        ([limits(2), limits(1.5)], None, FOR_CAPACITY),
-        ([limits(memory="3.5GB")], None, FOR_CAPACITY),
-        ([], Tokens(61, 0), FOR_TOKENS),
-        ([], Tokens(0, 61), FOR_TOKENS),
+        ([limits(2), limits(1.5)], None, "capacity"),
+        ([limits(memory="3.5GB")], None, "capacity"),
+        ([], Tokens(61, 0), "tokens"),
+        ([], Tokens(0, 61), "tokens"),
     ],
 )
 def test_a_run_waits_while_the_budgets_would_not_fit(ahead, tokens, why):
@@ -31,7 +31,7 @@ def test_a_budget_above_all_that_there_is_runs_alone():
     huge = fitted(limits(64, "1TB", 10**9), OPERATOR)
 
     assert must_wait(OPERATOR, huge, [], Tokens(0, 0)) is None
-    assert must_wait(OPERATOR, huge, [limits()], None) == FOR_CAPACITY
+    assert must_wait(OPERATOR, huge, [limits()], None) == "capacity"
 
 
 @pytest.mark.parametrize(

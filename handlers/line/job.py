@@ -16,11 +16,10 @@ from ledger.queries import changes_where, codes
 from ledger.work import Change, Landing
 from policies.config import Policy
 from policies.messages import stuck
-from policies.rules.line import Entrant, Land, Take, TimeOut, is_set_aside, next_step
+from policies.rules.line import Entrant, Land, Take, TimeOut, is_set_aside, next_step, poll_pause
 
 # The front is also polled, ever less often, in case the last word of its checks is lost.
 MIN_POLL_SECONDS = 10
-MAX_POLL_SECONDS = 120
 RECHECK_SECONDS = 1
 
 
@@ -47,20 +46,20 @@ def _step(line: LineState) -> bool:
     if state.front is None and not any(entrant.eligible_at for entrant in entrants):
         return False
     repo.look_again()
-    trunk = repo.tip(repo.trunk)
-    if trunk is None:
+    tip = repo.tip(repo.trunk)
+    if tip is None:
         return False
-    policy = repo.policy_at(trunk).policy or Policy()
+    policy = repo.policy_at(tip).policy or Policy()
     front = next((entrant for entrant in entrants if entrant.number == state.front), None)
-    if front and (front.waits_for, trunk) != (state.waits_for, state.trunk):
-        line.test(front, trunk, _patience(policy, front))
+    if front and (front.waits_for, tip) != (state.waits_for, state.trunk):
+        line.test(front, tip, _patience(policy, front))
     overdue = state.deadline is not None and state.deadline <= now()
-    match next_step(front, entrants, trunk, overdue):
+    match next_step(front, entrants, tip, overdue):
         case Take(None):
             line.leave_idle()
             return False
         case Take(entrant) if entrant:
-            line.test(entrant, trunk, _patience(policy, entrant))
+            line.test(entrant, tip, _patience(policy, entrant))
             return True
         case Land(entrant):
             return _land(line, rows[entrant.number], overdue)
@@ -118,8 +117,7 @@ def _patience(policy: Policy, entrant: Entrant) -> timedelta:
 
 def _poll(line: LineState, at_least: float) -> None:
     state, repo = line.row, line.repo
-    waited = (now() - (state.since or now())).total_seconds()
-    pause = min(max(at_least, waited / 2), MAX_POLL_SECONDS)
+    pause = poll_pause(now() - (state.since or now()), at_least)
     left = (state.deadline - now()).total_seconds() if state.deadline else pause
     with repo.store.write() as db:
         repo.wake_line(db, max(0, min(pause, left)))

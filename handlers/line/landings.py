@@ -17,13 +17,12 @@ from ledger.work import Act, Change, Landing
 from policies.landing.endings import trunk_before
 from policies.messages import stuck
 from policies.model.github import Pull
-from policies.model.records import DEQUEUED, ENQUEUED
-from policies.rules.line import is_passing_refusal
+from policies.model.records import DEQUEUED, ENQUEUED, for_lack_of_approval
+from policies.rules.line import is_transient, poll_pause
 
 # A request that got no answer may still be under way at GitHub.
 IN_FLIGHT = timedelta(seconds=1)
 QUEUE_PATIENCE = timedelta(hours=24)
-MAX_POLL_SECONDS = 120
 MAX_QUICK_TRIES = 7
 
 
@@ -39,21 +38,21 @@ def follow_landing(line: LineState, landing: Landing, refusal: GitHubError | Non
             line,
             landing,
             refusal.message,
-            passing=is_passing_refusal(refusal.status, refusal.message),
+            transient=is_transient(refusal.status, refusal.message),
         )
     elif pull.state != "open" or (
         landing.ticket and repo.git.fetch_pull(pull.number) != landing.head
     ):
-        refuse(line, landing, "The pull request was closed or pushed to.", passing=True)
+        refuse(line, landing, "The pull request was closed or pushed to.", transient=True)
     elif failure or age > QUEUE_PATIENCE:
         message = failure or "GitHub never finished the merge."
-        refuse(line, landing, message, passing=is_passing_refusal(405, message))
+        refuse(line, landing, message, transient=is_transient(405, message))
     elif landing.ticket is None and age > IN_FLIGHT:
-        refuse(line, landing, "GitHub gave no answer, and has not merged it.", passing=True)
+        refuse(line, landing, "GitHub gave no answer, and has not merged it.", transient=True)
     else:
         with repo.store.write() as db:
             soonest = 10 if landing.ticket == ENQUEUED else 0.5
-            repo.wake_line(db, min(max(soonest, age.total_seconds() / 2), MAX_POLL_SECONDS))
+            repo.wake_line(db, poll_pause(age, soonest))
         return False
     return True
 
@@ -61,11 +60,11 @@ def follow_landing(line: LineState, landing: Landing, refusal: GitHubError | Non
 def verify(line: LineState, landing: Landing, commit: str, merged_by: str | None) -> None:
     repo, git = line.repo, MirrorGraph(line.repo.git, line.repo)
     repo.look_again()
-    trunk = repo.tip(repo.trunk)
+    tip = repo.tip(repo.trunk)
     with repo.store.read() as db:
         queued = read_heads(db, repo.id, landing.number).latest("queued")
     tested = {landing.tree, git.tree(queued.commit)} if queued else {landing.tree}
-    as_tested = git.tree(commit) in tested and trunk is not None and git.is_ancestor(commit, trunk)
+    as_tested = git.tree(commit) in tested and tip is not None and git.is_ancestor(commit, tip)
     landing.commit, landing.merged_by = commit, merged_by
     if as_tested and landing.route == "queue":
         landing.tree, landing.trunk = git.tree(commit), trunk_before(git, commit, landing.head)
@@ -77,8 +76,8 @@ def verify(line: LineState, landing: Landing, commit: str, merged_by: str | None
             line.stop(db)
 
 
-def refuse(line: LineState, landing: Landing, reason: str, *, passing: bool) -> None:
-    """A passing refusal is tried again soon, some times over. Any other gives up the front."""
+def refuse(line: LineState, landing: Landing, reason: str, *, transient: bool) -> None:
+    """A transient refusal is tried again soon, some times over. Any other gives up the front."""
     repo = line.repo
     landing.reason, landing.tidied = reason, True
     if line.row.state == "merging":
@@ -92,8 +91,10 @@ def refuse(line: LineState, landing: Landing, reason: str, *, passing: bool) -> 
     repo.look_again()
     moved = repo.branches.get(repo.trunk) != landing.trunk or change.head != landing.head
     # The change's own job asks its approvers again, and it keeps the front meanwhile.
-    reapproval = "approv" in reason.lower() and trunk_rules(repo).rules.last_push_approval
-    allowed = MAX_QUICK_TRIES if passing or reapproval else 1
+    reapproval = (
+        for_lack_of_approval(reason, landing.ticket) and trunk_rules(repo).rules.last_push_approval
+    )
+    allowed = MAX_QUICK_TRIES if transient or reapproval else 1
     if change.eligible_at and not moved and tried >= allowed and landing.ticket != DEQUEUED:
         line.set_aside(change, stuck.merge_refused(reason), retry=True)
 

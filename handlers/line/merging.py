@@ -15,13 +15,13 @@ from policies.rules.line import seconds_before_retry
 def merge(line: LineState, ready: Ready) -> bool:
     """True once the outcome is known."""
     repo, facts, message = line.repo, ready.merge.facts, ready.message
-    trunk = facts.policy_commit
+    tip = facts.policy_commit
     landing = Landing(
         repo=repo.id,
         number=ready.change.number,
         pull=facts.pull,
         head=facts.head,
-        trunk=trunk,
+        trunk=tip,
         tree=repo.git.tree(facts.head),
         method=ready.merge.method,
         route=ready.merge.route,
@@ -29,20 +29,20 @@ def merge(line: LineState, ready: Ready) -> bool:
     )
     # Nothing guards the base in GitHub's merge, so look at it as late as can be.
     repo.look_again()
-    if repo.branches.get(repo.trunk) != trunk:
+    if repo.branches.get(repo.trunk) != tip:
         return True
     line.row.state = "merging"
     with repo.store.write() as db:
         db.add(landing)
         db.merge(line.row)
-        data = {"head": facts.head, "trunk": trunk, "tree": landing.tree, "inputs": facts}
+        data = {"head": facts.head, "trunk": tip, "tree": landing.tree, "inputs": facts}
         repo.record(db, "landing_intended", data, node=facts.node, pull=facts.pull)
     try:
         commit = _request(repo, landing, message)
     except Unavailable:
         return follow_landing(line, landing)
     except RateLimited as limit:
-        refuse(line, landing, str(limit), passing=True)
+        refuse(line, landing, str(limit), transient=True)
         raise
     except GitHubError as refusal:
         return follow_landing(line, landing, refusal)

@@ -22,7 +22,7 @@ from policies.rules.approvals import (
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalVerdict:
-    count_reviews: Reviews
+    reviews: Reviews
     protected: tuple[RuleApprovals, ...]
     involved: Mapping[str, Involvement]
     # None while a push is unaccounted for. That blocks only once an approval depends on it.
@@ -51,7 +51,7 @@ def judge_approvals(s: Snapshot, git: Graph, at: Revision, paths: PathVerdict) -
     dismissed = [s.acts.reviews[latest[login].id] for login in result.dismissed]
     moved = any((act.commit, act.target) != (at.head, at.pull.base_ref) for act in dismissed)
     return ApprovalVerdict(
-        count_reviews=result,
+        reviews=result,
         protected=tuple(
             _rule_approvals(s, touched, result.approvers_of(touched.paths), barred)
             for touched in paths.touched_rules

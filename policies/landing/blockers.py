@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from policies.issues.briefs import MERGE_LABEL
+from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
 from policies.landing.judgement import Judgement
 from policies.messages import stuck
 from policies.model.questions import ChangesFrom, Descendants, LandingsOf
-from policies.model.records import DEQUEUED
+from policies.model.records import DEQUEUED, for_lack_of_approval
 from policies.model.snapshot import Snapshot, lower
 from policies.rules.blockers import REAPPROVAL, Blocker, may_keep_front
 from policies.rules.line import is_set_aside
@@ -46,8 +46,9 @@ def _intent(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("not-asked")
     if pull.draft:
         yield Blocker("draft")
-    if any(s.acts.is_held(one.number, lower(one.labels)) for one in (s.issue, pull) if one):
-        yield Blocker("held")
+    if held := [x for x in (s.issue, pull) if x and s.acts.is_held(x.number, lower(x.labels))]:
+        unlabelled = [one.number for one in held if HOLD_LABEL not in lower(one.labels)]
+        yield Blocker("held", count=min(unlabelled, default=0))
     if _was_dequeued(s, j):
         yield Blocker("dequeued")
     if paths.policy is None:
@@ -80,11 +81,11 @@ def _history(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("purged", j.base.purged)
     if j.at.pull.stack and j.asked:
         # GitHub's rebase of a native stack drops empty commits, and so a person's marker.
-        below = s.ask(Descendants(s.change.number))
-        unreleased = {one.number for one in below if one.is_node and not one.released}
-        people = (one for one in below if not one.is_node and one.state == "open")
-        if exposed := next((one for one in people if one.parent in unreleased), None):
-            yield Blocker("would-expose", count=exposed.number)
+        descendants = s.ask(Descendants(s.change.number))
+        unreleased = {one.number for one in descendants if one.is_node and not one.released}
+        people = (one for one in descendants if not one.is_node and one.state == "open")
+        if theirs := next((one for one in people if one.parent in unreleased), None):
+            yield Blocker("would-expose", count=theirs.number)
 
 
 def _paths(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
@@ -100,7 +101,7 @@ def _paths(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
 
 
 def _approvals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
-    policy, reviews = j.paths.policy, j.approvals.count_reviews
+    policy, reviews = j.paths.policy, j.approvals.reviews
     if policy is None:
         return
     dismissed = set(reviews.dismissed if j.approvals.dismissed_by_rules else ())
@@ -183,11 +184,14 @@ def _was_dequeued(s: Snapshot, j: Judgement) -> bool:
 
 
 def _last_push_unapproved(s: Snapshot, j: Judgement) -> bool:
-    """Which pushes count is GitHub's secret, so we go by its refusal."""
+    """True if GitHub refused this head for lack of an approval, and none has been given on it.
+
+    GitHub does not say beforehand which pushes its rule for the last push counts.
+    """
     head = j.at.head
     refused = any(
-        landing.state == "refused" and landing.head == head and "approv" in landing.reason.lower()
+        landing.head == head and for_lack_of_approval(landing.reason, landing.ticket)
         for landing in s.ask(LandingsOf(j.at.pull.number))
     )
-    approved = any(approval.commit == head for approval in j.approvals.count_reviews.approvals)
+    approved = any(approval.commit == head for approval in j.approvals.reviews.approvals)
     return s.rules.last_push_approval and refused and not approved

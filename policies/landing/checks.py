@@ -43,7 +43,7 @@ def required_checks(
 
 
 def author_skips_ci(s: Snapshot, git: Graph, head: str) -> bool:
-    """The App takes only its own marker off a head."""
+    """True if a person put `[skip ci]` in the head commit. The App removes only its own."""
     message = git.commit(head).message
     return may_skip_ci(message) and not (s.change.is_node or is_ours(message))
 
@@ -58,7 +58,7 @@ def _reported(s: Snapshot, at: Revision) -> list[Reported]:
 
 
 def _still_green(s: Snapshot, at: Revision, required: Sequence[Requirement]) -> bool:
-    """Whether the last reading will do. Its parent must land first, and it is read again then."""
+    """True if its stored passes can be reused. They are read again once its parent lands."""
     change = s.change
     if at.pull.merged or not at.stack.open_parent or change.facts.get("head") != at.head:
         return False
@@ -68,7 +68,10 @@ def _still_green(s: Snapshot, at: Revision, required: Sequence[Requirement]) -> 
 
 
 def _will_not_start(s: Snapshot, git: Graph, at: Revision, names: Collection[str]) -> set[str]:
-    """Of those checks. A stacked change is judged for the trunk, where it must pass in the end."""
+    """Those of the named checks that workflows' filters keep from starting.
+
+    A stacked change is judged for the trunk, where it must pass in the end.
+    """
     pull, base, head = at.pull, at.base, at.head
     if not workflows_at(git, head):
         return set()

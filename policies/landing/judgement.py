@@ -13,7 +13,7 @@ from policies.model.graph import Graph
 from policies.model.questions import Descendants, ReviewsOf
 from policies.model.snapshot import Snapshot
 from policies.rules.checks import Check
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from policies.runs.answers import run_key
 from policies.runs.gates import Gate
 from policies.stacks.long_lived import is_from_long_lived
@@ -53,12 +53,12 @@ def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
         s, git, at, asked=asked, is_front=is_front and not queued, needs_ci=bool(checks)
     )
 
-    approved = bool(approvals.count_reviews.approvals) or approvals.dismissed_by_rules
+    approved = bool(approvals.reviews.approvals) or approvals.dismissed_by_rules
     released_once_restacked = is_released(s, git, at.stack, at.base, at.head, approved)
     # An outdated base may hold an agent's work that was replaced, and never released.
     released = released_once_restacked and not (base.outdated and was_built_on_agents(s, at.stack))
     by_author = author_skips_ci(s, git, at.head)
-    skips_ci = is_marked(git.commit(at.head).message) and not by_author
+    skips_ci = says_skip_ci(git.commit(at.head).message) and not by_author
 
     gates: tuple[Gate, ...] = ()
     if at.node:

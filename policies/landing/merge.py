@@ -44,7 +44,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         ),
         approvals=tuple(
             ApprovalFact(login=a.login, commit=a.commit, base=a.base, self_approval=a.self_approval)
-            for a in j.approvals.count_reviews.approvals
+            for a in j.approvals.reviews.approvals
         ),
         protected=tuple(
             ProtectedFact(

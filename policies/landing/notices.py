@@ -34,7 +34,7 @@ def review_requests(
     pull, approvals, policy = j.at.pull, j.approvals, j.paths.policy
     if pull.draft or policy is None or j.at.work:
         return
-    built, approvers = s.heads.latest("built"), approvals.count_reviews.approvers
+    built, approvers = s.heads.latest("built"), approvals.reviews.approvers
     again = {who for blocker in blockers if blocker.code == REAPPROVAL for who in blocker.who}
     names: set[str] = set()
     for rule in approvals.protected:

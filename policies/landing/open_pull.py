@@ -24,7 +24,7 @@ from policies.model.questions import Descendants
 from policies.model.snapshot import Snapshot, lower
 from policies.model.steps import PushCommits, Refusal, Retarget, Step
 from policies.rules.blockers import Work, may_take_front
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from policies.stacks.bases import at_head
 from policies.stacks.long_lived import is_long_lived
 from policies.stacks.pushes import RETRY_AFTER, Delay, empty_push, push_when_safe
@@ -48,7 +48,7 @@ class Settled:
 def move_pull(
     s: Snapshot, git: Graph, pull: Pull, stack: Stack, node: Node | None, work: Work | None
 ) -> Decision | Settled:
-    """A decision here is a step."""
+    """The next retargeting or push; or, if none is needed, the pull request as judged."""
     retargeting = _retarget(s, git, pull, stack)
     if isinstance(retargeting, Decision):
         return retargeting
@@ -105,15 +105,15 @@ def with_labels(s: Snapshot, pull: Pull) -> Snapshot:
 
 
 def unheard_labels(s: Snapshot, pull: Pull) -> Iterator[Recover]:
-    for label in (MERGE_LABEL, HOLD_LABEL):
-        if (label in lower(pull.labels)) != s.acts.was_added(pull.number, label):
-            yield Recover(pull.number, "labels", f"{label}:{pull.updated_at.isoformat()}")
+    for one, label in ((pull, MERGE_LABEL), (pull, HOLD_LABEL), (s.issue, HOLD_LABEL)):
+        if one and (label in lower(one.labels)) != s.acts.was_added(one.number, label):
+            yield Recover(one.number, "labels", f"{label}:{one.updated_at.isoformat()}")
 
 
 def hold_ci_back(s: Snapshot, git: Graph, pull: Pull, stack: Stack) -> Decision | Delay | None:
     """Puts the marker on a pull request that comes to stand on agents' work. None once safe."""
     head = None if pull.is_fork else s.branches.get(pull.head_ref)
-    if head is None or not stands_on_agents(s, stack) or is_marked(git.commit(head).message):
+    if head is None or not stands_on_agents(s, stack) or says_skip_ci(git.commit(head).message):
         return None
     s, base = at_head(s, git, stack, head, pull.base_ref)
     move = push_when_safe(s, git, stack, empty_push(git, pull, base, head, released=False))

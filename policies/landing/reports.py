@@ -27,7 +27,7 @@ def check_runs(
     else:
         guarded = protected.report(
             approvals.protected,
-            approvals.count_reviews,
+            approvals.reviews,
             paths.contracts,
             draft=j.at.pull.draft,
             moved=paths.moved,
@@ -79,6 +79,4 @@ def _stack(s: Snapshot, git: Graph, j: Judgement, blockers: Sequence[Blocker]) -
     if j.at.queued_from:
         return checks.queue_report(blockers, asked=j.asked)
     stale = bool(unjudged_paths(s, git, j.at))
-    return checks.stack_report(
-        blockers, j.approvals.count_reviews, is_node=s.change.is_node, stale=stale
-    )
+    return checks.stack_report(blockers, j.approvals.reviews, is_node=s.change.is_node, stale=stale)

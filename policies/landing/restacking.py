@@ -9,7 +9,7 @@ from policies.model.questions import LandingsOf, RulesOn
 from policies.model.snapshot import Snapshot
 from policies.model.steps import NewCommit, PushCommits, RememberOtherCi, UpdateFork
 from policies.rules.blockers import may_take_front
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from policies.rules.restacks import Position, next_push
 from policies.stacks.authorship import is_builders_alone
 from policies.stacks.bases import former_bases, own_commits
@@ -23,7 +23,7 @@ def wanted_push(s: Snapshot, git: Graph, j: Judgement) -> PushCommits | Remember
     if j.base.long_lived or is_stuck(s, j) or node_on_its_branch(s, s.change):
         return None
     incoming = parent and parent.record and parent.record.incoming
-    if incoming and not is_marked(git.commit(at.head).message):
+    if incoming and not says_skip_ci(git.commit(at.head).message):
         return empty_push(git, at.pull, at.base, at.head, released=False)
     due = _due(s, j)
     if due == "restack" and (restacked := _restack(s, git, j)):

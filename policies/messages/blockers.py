@@ -75,6 +75,12 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             return "Nobody has asked for it to land. The label `foureyes:merge` does that.", WRITER
         case "draft":
             return "It is a draft.", AUTHOR
+        case "held" if count:
+            return (
+                f"It is held: no writer has lifted the hold on #{count}, though its label is gone."
+                " Set `foureyes:hold` there, and take it off again.",
+                WRITER,
+            )
         case "held":
             return "It is held by the label `foureyes:hold`.", WRITER
         case "policy-broken":

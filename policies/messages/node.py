@@ -199,7 +199,11 @@ def verifier_says(verdict: Verdict) -> str:
 
 
 def nothing_changed(exit_code: int | None, dropped: Sequence[str]) -> str:
-    ignored = f" Dropped as ignored or litter: {', '.join(dropped[:10])}." if dropped else ""
+    ignored = (
+        f" Dropped as ignored, or as a tool's leftovers: {', '.join(dropped[:10])}."
+        if dropped
+        else ""
+    )
     return f"The Builder changed nothing, and exited with code {exit_code}.{ignored}"
 
 

@@ -119,7 +119,7 @@ def _result(issue: IssueSummary, has_verifier: bool, one_of_many: bool, currency
     approved = f"The Verifier approved: {prose(' '.join(issue.verdict.split()))}"
     lines.append(approved if has_verifier and issue.verdict else "No Verifier judged this.")
     if issue.dropped:
-        lines.append(f"Left out as ignored or litter: {named(issue.dropped)}")
+        lines.append(f"Left out as ignored, or as a tool's leftovers: {named(issue.dropped)}")
     cost = f"{plural(len(issue.attempts), 'attempt')}, {_cost(issue.spend, currency)}"
     return f"**#{issue.number} {cell(issue.title)}** ({cost})\n\n{listing(lines)}"
 

@@ -119,13 +119,10 @@ class Acts:
         return label in present and any(act.added and act.counts for act in last)
 
     def is_held(self, number: int, present: Collection[str]) -> bool:
-        """Without write permission, one can neither set a hold nor lift it."""
-        acts = self.labellings(number, [HOLD_LABEL])
-        counted = [act for act in acts if act.counts]
-        set_by_a_writer = bool(counted) and counted[-1].added
-        if HOLD_LABEL in present:
-            return set_by_a_writer or not acts or not acts[-1].added
-        return set_by_a_writer and acts[-1] is not counted[-1]
+        """Only a writer sets or lifts a hold, so a label that is merely gone lifts none."""
+        counted = [act for act in self.labellings(number, [HOLD_LABEL]) if act.counts]
+        set_unheard = HOLD_LABEL in present and not self.was_added(number, HOLD_LABEL)
+        return set_unheard or any(act.added for act in counted[-1:])
 
     def orderings(self, number: int) -> list[LabelAct]:
         """Each label that ordered work, whether or not it is still there."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from policies.rules.attempts import AttemptState
 from policies.rules.blockers import WorkState
@@ -53,6 +53,37 @@ class ChangeRecord:
     @property
     def codes(self) -> frozenset[str]:
         return frozenset(blocker["code"] for blocker in self.blockers)
+
+
+class Columns(TypedDict, total=False):
+    """Those of a change that a pass may set."""
+
+    state: ChangeState
+    title: str
+    pull: int | None
+    branch: str | None
+    target: str | None
+    parent: int | None
+    head: str | None
+    base: str | None
+    blockers: Sequence[Mapping[str, str]]
+    checks: Mapping[str, str]
+    facts: Mapping[str, Any]
+    merge_asked: bool
+    eligible_at: datetime | None
+    released: bool
+    incoming: bool
+    pushing: str | None
+    stuck: Mapping[str, Any]
+    pushers: Sequence[str]
+    pushers_head: str | None
+    epoch: str | None
+    onto: str | None
+    issues: Sequence[int]
+    for_children: Mapping[str, str]
+    budget: Mapping[str, Any]
+    progress: str
+    needs_landing: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +156,11 @@ class LandingRecord:
     ticket: str | None
     reason: str
     ended_at: datetime | None
+
+
+def for_lack_of_approval(reason: str, ticket: str | None) -> bool:
+    """Whether that is why GitHub refused a merge. Its answer has no code, only a sentence."""
+    return ticket != DEQUEUED and "approv" in reason.lower()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, Unpack, cast
 
 from policies.config.file import PolicyFile
 from policies.config.operator import Operator
@@ -14,6 +14,7 @@ from policies.model.questions import Question, TrunkRules, Unread
 from policies.model.records import (
     AttemptRecord,
     ChangeRecord,
+    Columns,
     ContextRecord,
     HeadRecord,
     LineRecord,
@@ -89,7 +90,7 @@ class Snapshot:
     def rules_error(self) -> str | None:
         return self.ask(TrunkRules())[1]
 
-    def changing(self, **columns: Any) -> Self:
+    def changing(self, **columns: Unpack[Columns]) -> Self:
         if all(getattr(self.change, name) == value for name, value in columns.items()):
             return self
         return replace(self, change=replace(self.change, **columns))

@@ -48,7 +48,7 @@ class ProbedPlan:
 def probe(
     s: Snapshot, git: Graph, task: PlanningTask, requests: Sequence[Instruction]
 ) -> Answer | NoPlan | ProbedPlan:
-    """An answer is that of the run that it waits for. `requests` are each `modify` and `retry`."""
+    """The plan's next version, or the run to wait for. `requests` are `modify` and `retry`."""
     previous = s.ask(PlansOf(task.node)).latest
     last = previous.record if previous else None
     faults = tuple(previous.faults if previous else ())

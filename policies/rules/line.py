@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from policies.backoff import back_off
 from policies.rules.blockers import REAPPROVAL, may_keep_front
@@ -11,7 +11,8 @@ from policies.rules.branch_rules import BranchRules
 
 FIRST_RETRY_SECONDS = 0.5
 MAX_RETRY_SECONDS = 30
-_PASSING_REFUSAL = re.compile(r"was modified|not mergeable|try .*again|in progress", re.I)
+MAX_POLL_SECONDS = 120
+_TRANSIENT_REFUSAL = re.compile(r"was modified|not mergeable|try .*again|in progress", re.I)
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,18 @@ def is_set_aside(entry: Mapping[str, str | None], progress: str, now: datetime) 
     return entry["progress"] == progress and (until is None or datetime.fromisoformat(until) > now)
 
 
-def is_passing_refusal(status: int, message: str) -> bool:
+def is_transient(status: int, message: str) -> bool:
     """Whether GitHub may say yes in a moment: a head that lags, a base that moved, a new stack."""
-    return status in (403, 409) or _PASSING_REFUSAL.search(message) is not None
+    return status in (403, 409) or _TRANSIENT_REFUSAL.search(message) is not None
 
 
 def seconds_before_retry(refusals: int) -> float:
     return back_off(refusals, FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS)
+
+
+def poll_pause(waited: timedelta, at_least: float) -> float:
+    """The seconds until the next look at GitHub: the longer the wait so far, the more."""
+    return min(max(at_least, waited.total_seconds() / 2), MAX_POLL_SECONDS)
 
 
 def merge_method(

@@ -36,21 +36,21 @@ class Cause:
     name: str
 
 
-def is_marked(message: str) -> bool:
+def says_skip_ci(message: str) -> bool:
     return _MARKERS.search(message) is not None
 
 
 def may_skip_ci(message: str) -> bool:
     """GitHub also obeys a trailer, but only in one layout, so nothing relies on that."""
-    return is_marked(message) or _TRAILER.search(message) is not None
+    return says_skip_ci(message) or _TRAILER.search(message) is not None
 
 
-def with_marker(message: str, marked: bool) -> str:
+def with_marker(message: str, skip_ci: bool) -> str:
     """In the body, so that titles stay readable."""
     # Taking one out can close up another around it.
     while may_skip_ci(message):
         message = _TRAILER.sub("", _MARKERS.sub("", message))
-    return f"{message.strip()}\n\n{MARKER}" if marked else message.strip()
+    return f"{message.strip()}\n\n{MARKER}" if skip_ci else message.strip()
 
 
 def unbound_ci(reports: Iterable[Reported]) -> set[Cause]:

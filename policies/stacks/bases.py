@@ -55,7 +55,7 @@ def own_commits(s: Snapshot, git: Graph, stack: Stack, base: str, head: str) -> 
 
 
 def former_bases(s: Snapshot, git: Graph, stack: Stack, base: str) -> list[str]:
-    """With `base` itself."""
+    """Its present base, and each earlier one that still counts."""
     earlier = {head.base for head in _still_valid(s, stack, s.change.target or "")}
     return sorted({base, *filter(git.has, earlier)})
 
@@ -106,7 +106,7 @@ def _recent_bases(heads: Sequence[HeadRecord]) -> list[str]:
 def _newest_taken_in(
     s: Snapshot, git: Graph, commit: str, earlier: Sequence[HeadRecord], tips: Iterable[str]
 ) -> str:
-    """The newest of what `commit` holds, of `tips` and of the `earlier` heads' bases."""
+    """The newest ancestor of `commit` that is in the history of a tip or of an earlier base."""
     sources = {*_recent_bases(earlier), *tips}
     taken = {base for source in sources for base in git.merge_bases(commit, source)}
     taken = _without_replaced(git, taken, commit, earlier)

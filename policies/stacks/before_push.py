@@ -6,7 +6,7 @@ from policies.model.graph import Graph
 from policies.model.questions import ChecksOn, LastMarkedPush, OtherCiOnRecord, SignOfDeployments
 from policies.model.snapshot import Snapshot
 from policies.model.steps import RememberOtherCi
-from policies.rules.marker import OTHER_CI_FILES, PREVIEW_FILES, Cause, is_marked, unbound_ci
+from policies.rules.marker import OTHER_CI_FILES, PREVIEW_FILES, Cause, says_skip_ci, unbound_ci
 from policies.stacks.stack import Stack
 from policies.stacks.workflows import exposing_at
 
@@ -57,7 +57,7 @@ def _configured(s: Snapshot, git: Graph) -> set[Cause]:
 def _reporting(s: Snapshot, git: Graph) -> set[Cause]:
     """CI may not have reached the trunk's tip yet, so the commit before it is asked too."""
     own = s.change.head
-    marked = own if own and git.has(own) and is_marked(git.commit(own).message) else None
+    marked = own if own and git.has(own) and says_skip_ci(git.commit(own).message) else None
     before = git.commit(s.trunk_tip).parents[:1]
     for commit in filter(None, (s.ask(LastMarkedPush()), marked, s.trunk_tip, *before)):
         if found := unbound_ci(s.ask(ChecksOn(commit))):

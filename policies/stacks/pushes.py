@@ -11,7 +11,7 @@ from policies.model.outputs import Wake
 from policies.model.questions import ChildHeads, PullHead
 from policies.model.snapshot import Snapshot
 from policies.model.steps import NewCommit, PushCommits, Refusal, SettlePush, WithdrawRelease
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from policies.stacks.long_lived import is_from_long_lived
 from policies.stacks.release import stands_on_agents
 from policies.stacks.stack import Stack
@@ -37,7 +37,7 @@ class Delay:
 def push_when_safe(
     s: Snapshot, git: Graph, stack: Stack, push: PushCommits
 ) -> PushCommits | WithdrawRelease | Delay | Refusal:
-    """A refusal is of a kind in RETRY_AFTER."""
+    """The push, if it is safe now. Otherwise what must come first, or GitHub's refusal."""
     if push.released and stack.open_parent and stands_on_agents(s, stack):
         push = replace(push, needs_released=stack.open_parent.number)
     if refusal := s.refusal_of(push):
@@ -75,7 +75,7 @@ def empty_push(git: Graph, pull: Pull, base: str, head: str, *, released: bool) 
 def _wait_for_children(s: Snapshot, git: Graph) -> Delay | Refusal | None:
     """CI tests a child merged with this branch, so one without the marker would run our push."""
     in_flight, children = s.ask(ChildHeads(s.change.number, s.change.branch or ""))
-    unmarked = [pull for pull, tip in children if not is_marked(git.commit(tip).message)]
+    unmarked = [pull for pull, tip in children if not says_skip_ci(git.commit(tip).message)]
     for pull in unmarked:
         if is_from_long_lived(s, pull):
             return Refusal("child", stuck.long_lived_child(pull.number, pull.head_ref))

@@ -5,7 +5,7 @@ from policies.model.acts import PushAct
 from policies.model.graph import Graph
 from policies.model.questions import ChangeFor
 from policies.model.snapshot import Snapshot
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from policies.stacks.stack import Stack
 
 
@@ -27,7 +27,7 @@ def holds_work_from_elsewhere(s: Snapshot, git: Graph, stack: Stack) -> bool:
     heads = s.heads.on_branch
     for commit in dict.fromkeys(head.commit for head in reversed(heads)):
         message = git.commit(commit).message if git.has(commit) else ""
-        if not (is_marked(message) and is_ours(message)):
+        if not (says_skip_ci(message) and is_ours(message)):
             break
         parents = (h.parent for h in heads if h.commit == commit and h.origin != "seen")
         if not any(parent and _still_covers(s, stack, parent) for parent in parents):

@@ -76,7 +76,7 @@ def decide_node(s: Snapshot, git: Graph) -> Decision:
 def _work(
     s: Snapshot, git: Graph, stack: Stack, node: Node, halt: Progress | None
 ) -> tuple[Snapshot, Step | Progress | None]:
-    """With None, all of the work is on the branch, and the pull request is open."""
+    """The next step, or why work is unfinished. None once all is pushed to a pull request."""
     s = with_context_for_children(s, node)
     if halt is None and (context := new_context(s, stack, node)):
         return s, context

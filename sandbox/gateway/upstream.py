@@ -82,7 +82,7 @@ class Call:
         if whose != "agent":
             self.fault = self._describe(self._complaint(error_message(document)))
         asked = response.headers.get("retry-after", "")
-        return (int(asked) if asked.isdecimal() else 0) if whose == "passing" else None
+        return (int(asked) if asked.isdecimal() else 0) if whose == "transient" else None
 
     async def _read(self, response: httpx.Response) -> None:
         if self._streamed:
@@ -136,7 +136,7 @@ class Call:
 
     def _flaw(self, reply: ModelReply) -> str | None:
         whose = blame(200, reply.document)
-        if whose in ("passing", "lasting"):
+        if whose in ("transient", "lasting"):
             said = error_message(reply.document)[:QUOTED_CHARACTERS]
             return self._describe(f"broke off its reply: {said}")
         if whose is None and not reply.finished:

@@ -54,6 +54,10 @@ class Waiting:
         reasons = [reason for one in twins for reason in self.obstacles(one)]
         if any(run.conclusion != "success" for run in self._seen.results(pull).values()):
             reasons.append(f"`{CHECK}`")
+        # Until someone updates a branch that the App may not push to, no test can fail on it.
+        is_behind = self._repo.tip(TRUNK) not in self._seen.git.history(pull.head_sha)
+        if f"`{CHECK}`" in reasons and is_behind and self._seen.is_long_lived(source(pull)):
+            reasons.append("latest default branch")
         if not (clearers := _WHO.findall(said)):
             return f"does not say what it waits for and who can clear that: {said!r}"
         if set(clearers) == {"the App, by itself"}:

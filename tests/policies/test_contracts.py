@@ -1,7 +1,7 @@
 import pytest
 
 from policies.config import load_policy
-from policies.paths.contracts import contract_violations
+from policies.paths.contracts import MAX_BYTES_READ, contract_violations
 from policies.paths.diffs import ABSENT, FILE, LINK, FileChange
 
 
@@ -43,6 +43,9 @@ def test_json_and_nested_keys():
         ("version: 1+build", "raise it"),
         ("other: 2", "has no `version`"),
         ("version: latest", "is not a version"),
+        ("version: [2]", "is not a version"),
+        (f"version: v{'9' * 64}", "is not a version"),
+        ("version: 0.0", "went from 1 to 0.0"),
         ("version: 1\nversion: 2", "gives a key twice"),
         ("version: [2", "not valid YAML"),
         ("", "was deleted"),
@@ -71,3 +74,9 @@ def test_an_application_tag_is_no_mistake():
 
 def test_what_is_too_large_to_read_never_passes():
     assert "past the limit" in faults("version: 9\n#" + "x" * 2**24, "version: 1")[0]
+
+
+def test_a_contract_that_is_past_the_limit_is_never_passed():
+    padded = "version: 2\n#" + "x" * MAX_BYTES_READ
+
+    assert "past the limit" in faults("version: 1", padded)[0]

@@ -9,8 +9,8 @@ from policies.rules.line import (
     Take,
     TimeOut,
     Wait,
-    is_passing_refusal,
     is_set_aside,
+    is_transient,
     merge_method,
     next_step,
     seconds_before_retry,
@@ -63,9 +63,9 @@ def test_one_that_is_set_aside_returns_when_it_moves_or_in_time(until, progress,
 
 
 def test_only_passing_refusals_are_tried_again_and_the_pause_is_bounded():
-    assert is_passing_refusal(405, "Base branch was modified. Review and try the merge again.")
-    assert is_passing_refusal(409, "")
-    assert not is_passing_refusal(405, "A conversation must be resolved")
+    assert is_transient(405, "Base branch was modified. Review and try the merge again.")
+    assert is_transient(409, "")
+    assert not is_transient(405, "A conversation must be resolved")
     assert [seconds_before_retry(n) for n in (0, 1, 2, 5000)] == [0, 0.5, 1, 30]
 
 

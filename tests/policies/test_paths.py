@@ -13,6 +13,7 @@ from policies.paths.rules import (
     builder_violations,
     touched_rules,
 )
+from policies.paths.sets import MAX_RADIUS_PATTERNS
 
 POLICY = load_policy(b"""
 dockerfile: Dockerfile
@@ -116,6 +117,18 @@ def test_within(inner, outer, within):
 def test_the_tree_tells_a_file_from_a_directory():
     radius, node = Radius.parse(["docs/a.md", "docs/sub"]), Radius.parse(["docs/*"])
     assert radius.beyond(node, ["docs/a.md", "docs/sub/b.md"]) == ("docs/sub",)
+
+
+@pytest.mark.parametrize("pattern", ["docs/new.md/", "docs/n*.md/", "docs/**"])
+def test_what_is_written_as_a_directory_is_never_taken_for_a_file(pattern):
+    assert not Radius.parse([pattern]).within(Radius.parse(["docs/*.md"]), ["docs/a.md"])
+
+
+def test_a_radius_has_a_limit():
+    paths = [f"src/{number}.py" for number in range(MAX_RADIUS_PATTERNS + 1)]
+    assert Radius.parse(paths[1:]).covers("src/1.py")
+    with pytest.raises(RadiusError, match="past the limit"):
+        Radius.parse(paths)
 
 
 def test_every_rule_that_matches_is_touched():

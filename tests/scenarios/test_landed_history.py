@@ -2,7 +2,7 @@
 
 import pytest
 
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from tests.support.lines import (
     CI,
     MERGE,
@@ -90,7 +90,7 @@ def test_a_release_forces_no_push_where_the_rules_forbid_that(repo):
     issue.pull.approve()
 
     assert_landed_as_tested(r, issue.pull)
-    assert is_marked(issue.pull.commits[0]["commit"]["message"])
+    assert says_skip_ci(issue.pull.commits[0]["commit"]["message"])
 
 
 @pytest.mark.parametrize(("method", "opened"), [("merge", "before"), ("rebase", "after")])

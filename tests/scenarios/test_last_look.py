@@ -4,7 +4,9 @@ import time
 
 import pytest
 
-from tests.support.lines import HOLD, NEEDS_CI, ask, merge_requests
+from ledger.work import Act
+from tests.support.lines import HOLD, NEEDS_CI, ask, merge_requests, why
+from tests.support.stores import until
 
 MOVES = {
     "hold": lambda pull: pull.label(HOLD),
@@ -75,3 +77,24 @@ def test_a_move_at_the_end_of_that_wait_stops_the_merge(repo, paced_stage, move)
     pass_ci_amid_other_writes(r, pull)
 
     assert (made.struck, r.merged) == (1, [])
+
+
+def test_a_hold_that_a_triager_takes_off_during_the_last_look_stands(repo, stage):
+    r, pull = ready_but_for_ci(repo, stage)
+
+    def labellings():
+        with stage.store.read() as db:
+            return db.query(Act).filter_by(repo=r.id, kind="labeled").count()
+
+    def hold_and_take_off():
+        pull.label(HOLD)
+        until(lambda: labellings() == 2)
+        r.sim.webhooks("lose")
+        pull.unlabel(HOLD, by="triager")
+
+    made = r.sim.before("GET", RULES, hold_and_take_off)
+    with r.unsettled():
+        pull.report_check("ci")
+
+    assert (made.struck, r.merged) == (1, [])
+    assert "though its label is gone" in why(pull)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.builds import agents
 from tests.support.lines import (
     HOLD,
     MERGE,
@@ -16,6 +17,8 @@ from tests.support.lines import (
     obedient,
     said,
 )
+from tests.support.nodes import BUILDER
+from tests.support.nodes import node as built_node
 from tests.support.stores import until
 
 FAULTS = {
@@ -170,3 +173,16 @@ def test_a_crash_between_the_merge_and_its_answer_merges_once_and_goes_on(repo, 
     until(lambda: r.merged == pulls)
     r.settle()
     assert (len(merge_requests(r)), r.issues) == (2, [])
+
+
+def test_an_issue_that_cannot_be_closed_does_not_keep_its_node_from_ending(repo):
+    r = repo({"src/a": ""}, agents(BUILDER, required_checks=[]))
+    parent = built_node(r, "touch src/b")
+    child = r.open_pull({"c": "1"}, on=parent.pull)
+    r.sim.fail("PATCH", f"/issues/{parent.number}", status=403, times=None)
+
+    with r.unsettled():
+        parent.pull.approve()
+        ask(child)
+
+    assert r.merged == [parent.pull, child]

@@ -1,6 +1,6 @@
 """What the scenarios of the line share."""
 
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 from tests.support.builds import BUILD, agents
 from tests.support.harness import workflow
 
@@ -76,4 +76,4 @@ def assert_landed_as_tested(repo, *pulls):
     passed |= {run.tree for run in repo.sim.ci.runs if run.event == "merge_group"}
     for pull in pulls:
         assert repo.api("GET", f"/git/commits/{pull.merge_commit}")["tree"]["sha"] in passed
-    assert not [message for message in repo.log() if is_marked(message)]
+    assert not [message for message in repo.log() if says_skip_ci(message)]

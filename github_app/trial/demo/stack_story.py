@@ -4,7 +4,7 @@ from github_app.trial.demo.narrator import Narrator
 from github_app.trial.demo.project import create_project, issue_body
 from github_app.trial.people import Pull, Repo
 from github_app.trial.stage import Stage
-from policies.rules.marker import is_marked
+from policies.rules.marker import says_skip_ci
 
 SCAN = {
     "watcher/scan.py": "def scan(names):\n    return sorted(names)\n",
@@ -81,5 +81,5 @@ def tell(stage: Stage, narrator: Narrator) -> Repo:
         repo.files() == before | SCAN | SKIP | REPORT,
         "The trunk holds exactly the approved work, and billing/rates.py is untouched.",
     )
-    narrator.expect(not any(map(is_marked, repo.log())), "No commit on the trunk skips CI.")
+    narrator.expect(not any(map(says_skip_ci, repo.log())), "No commit on the trunk skips CI.")
     return repo

@@ -1,9 +1,11 @@
 """Writing a decision's outputs, in order."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import assert_never
 
+from forge.errors import Forbidden, NotFound
 from handlers.check_runs import publish_check
 from handlers.intake.recovery import ask_to_recover
 from handlers.outputs import Outputs
@@ -29,9 +31,11 @@ def write_outputs(repo: Repository, number: int, wanted: Iterable[o.AnyOutput]) 
             case o.RequestReviews(pull, occasion, names):
                 written.request_reviews(pull, occasion, names)
             case o.SetLabel(issue, label, present):
-                (github.add_label if present else github.remove_label)(issue, label)
+                with suppress(NotFound, Forbidden):  # As for a comment, the work must go on.
+                    (github.add_label if present else github.remove_label)(issue, label)
             case o.CloseIssue(issue):
-                github.close_issue(issue)
+                with suppress(NotFound, Forbidden):
+                    github.close_issue(issue)
             case o.Recover(where, what, occasion):
                 with repo.store.write() as db:
                     ask_to_recover(repo, db, where, what, occasion)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from sqlalchemy.orm import Session
 
@@ -11,7 +11,7 @@ from handlers.repository import Repository
 from ledger.base import now
 from ledger.queries import ancestors, changes_where, check_hints, codes, descendants, stack_of
 from ledger.work import Change, Head
-from policies.model.records import ENDED, ChangeRecord, HeadRecord
+from policies.model.records import ENDED, ChangeRecord, Columns, HeadRecord
 from policies.rules.blockers import REAPPROVAL
 from policies.rules.checks import CHECK_NEWS_SECONDS, worth_a_look
 
@@ -29,7 +29,7 @@ class Writer:
     # When the pass began to read GitHub.
     started: datetime
 
-    def changing(self, **columns: Any) -> Self:
+    def changing(self, **columns: Unpack[Columns]) -> Self:
         return replace(self, change=replace(self.change, **columns))
 
     def journal(self, db: Session, kind: str, data: Mapping[str, Any], **ids: Any) -> None:

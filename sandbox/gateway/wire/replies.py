@@ -12,9 +12,9 @@ Document = dict[str, Any]
 
 # The request was at fault. Any other error is the provider's, or that of the operator's account.
 AGENT_STATUSES = {400, 413, 422}
-PASSING_STATUSES = {408, 409, 429}
-PASSING_ERRORS = {"overloaded_error", "api_error", "server_error", "rate_limit_error"}
-PASSING_ERRORS |= {"rate_limit_exceeded", "server_is_overloaded"}
+TRANSIENT_STATUSES = {408, 409, 429}
+TRANSIENT_ERRORS = {"overloaded_error", "api_error", "server_error", "rate_limit_error"}
+TRANSIENT_ERRORS |= {"rate_limit_exceeded", "server_is_overloaded"}
 ACCOUNT_ERRORS = {"model_not_found", "insufficient_quota", "billing_error"}
 # Anthropic answers 400 to both of these, with no code of their own.
 ACCOUNT_MESSAGES = ("Your credit balance", "You have reached your specified")
@@ -43,7 +43,7 @@ def read_reply(api: Api, raw: bytes, streamed: bool) -> ModelReply:
     return ModelReply(document, finished)
 
 
-def blame(status: int, document: Document) -> Literal["agent", "passing", "lasting"] | None:
+def blame(status: int, document: Document) -> Literal["agent", "transient", "lasting"] | None:
     """Who must act on an error: the agent, nobody if it passes, or the operator if it lasts."""
     error = _error(document)
     codes = {str(error.get("type")), str(error.get("code"))}
@@ -52,8 +52,8 @@ def blame(status: int, document: Document) -> Literal["agent", "passing", "lasti
     if status in AGENT_STATUSES:
         return "agent"
     if status == 200:
-        return "passing" if codes & PASSING_ERRORS else "agent" if error else None
-    return "passing" if status in PASSING_STATUSES or status >= 500 else "lasting"
+        return "transient" if codes & TRANSIENT_ERRORS else "agent" if error else None
+    return "transient" if status in TRANSIENT_STATUSES or status >= 500 else "lasting"
 
 
 def error_message(document: Mapping[str, Any]) -> str:

@@ -84,7 +84,7 @@ class Hub:
         before = self.branches.get(branch)
         forced = before and not self.git.is_ancestor(before, commit)
         self.branches[branch] = commit
-        self._log(branch, "force_push" if forced else "push", by, before, commit)
+        self.log_push(branch, "force_push" if forced else "push", by, before, commit)
         self.hear(acts.PushAct, None, by, branch, before=before, after=commit, by_bot=by == BOT)
         for pull in self.open_pulls(head_ref=branch):
             self.edit(pull.number, head_sha=commit)
@@ -93,7 +93,7 @@ class Hub:
         return commit
 
     def delete_branch(self, branch, by="author"):
-        self._log(branch, "branch_deletion", by, self.branches.pop(branch), None)
+        self.log_push(branch, "branch_deletion", by, self.branches.pop(branch), None)
         for pull in (*self.open_pulls(base_ref=branch), *self.open_pulls(head_ref=branch)):
             self.close(pull.number, by)
 
@@ -123,11 +123,11 @@ class Hub:
 
     def close(self, number, by="author"):
         self.edit(number, state="closed")
-        self._event(number, "closed", by)
+        self.log_event(number, "closed", by)
 
     def retarget(self, number, into, by="author"):
         self.edit(number, base_ref=into)
-        self._event(number, "base_ref_changed", by)
+        self.log_event(number, "base_ref_changed", by)
 
     def label(self, number, label, by="author", added=True):
         one = self.pulls.get(number) or self.issues[number]
@@ -197,9 +197,9 @@ class Hub:
     def _number(self):
         return len(self.issues) + len(self.pulls) + 1
 
-    def _event(self, number, event, by):
+    def log_event(self, number, event, by):
         self.wait(seconds=1)
         self.events[number].append(IssueEvent(0, event, by, by == BOT, None, None, self.now))
 
-    def _log(self, branch, kind, by, before, after):
+    def log_push(self, branch, kind, by, before, after):
         self.activity[branch].insert(0, Activity(0, kind, by, by == BOT, before, after, self.now))

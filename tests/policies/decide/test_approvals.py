@@ -1,11 +1,15 @@
 """Whose approval counts, for which head, and who is asked for one."""
 
+from dataclasses import replace
+
 import pytest
 
 from policies.config import POLICY_PATH
 from policies.issues.briefs import MERGE_LABEL
 from policies.model.outputs import Recover
+from policies.model.records import DEQUEUED
 from tests.model.hub import TRUNK, policy_text
+from tests.model.world import World
 
 EDIT = {"src/a.py": "new"}
 RATES = {"billing/rates.py": "new"}
@@ -135,8 +139,35 @@ def by_command(w, n, by="author"):
     w.command(n, "approve", w.head(n)[:7], by)
 
 
+def unheard_push(w, n, by):
+    w.webhooks = False
+    w.amend(n, {"src/b.py": "more"}, by)
+    w.webhooks = True
+
+
+def without_a_radius(w, n):
+    by_command(w, n)
+    w.heard[-1] = (replace(w.heard[-1][0], knows_radius=False), None)
+
+
+def then_widened(w, n):
+    w.push("aside", w.head(n))
+    w.retarget(n, "aside")
+    w.amend(n, {"src/b.py": "more"})
+    w.look(n)
+    by_command(w, n)
+    w.retarget(n, TRUNK)
+    w.look(n)
+
+
 ALONE = {
     "a command that names the head": (by_command, ["author"]),
+    "a command from one whose push only GitHub's activity shows": (
+        lambda w, n: (unheard_push(w, n, "reviewer"), w.look(n), by_command(w, n, "reviewer")),
+        ["reviewer"],
+    ),
+    "a command whose webhook was lost, and with it the radius": (without_a_radius, []),
+    "a command, and then a retargeting that widens the change": (then_widened, []),
     "a command that names nothing": (lambda w, n: w.command(n, "approve"), []),
     "a command from one who could review": (lambda w, n: by_command(w, n, "reviewer"), []),
     "a command for an older head": (
@@ -275,9 +306,7 @@ def test_who_asked_for_changes_is_asked_again_once_they_are_made(w):
 
 
 def unknown_push(w, number):
-    w.webhooks = False
-    w.amend(number, {"src/b.py": "more"}, "other")
-    w.webhooks = True
+    unheard_push(w, number, "other")
     w.activity.clear()
 
 
@@ -342,3 +371,153 @@ def test_a_maintainer_cannot_approve_the_mending_of_a_broken_policy(w):
     w.review(number, "keeper")
 
     assert w.look(number).blocker("protected").who == ("admin",)
+
+
+def test_a_command_on_the_issue_approves_no_commit(w):
+    w.set_policy(approvals={"allow_self_approval": True})
+    number, pull = w.node()
+
+    w.command(number, "approve", w.head(pull)[:7])
+
+    assert approvers(w.look(number)) == []
+
+
+def test_an_unknown_pusher_is_looked_for_again(w):
+    number = w.propose()
+    unknown_push(w, number)
+    w.review(number)
+
+    assert w.look(number).wake_at > w.now
+
+
+def test_who_pushed_is_remembered_when_github_no_longer_says(w):
+    number = w.propose()
+    unheard_push(w, number, "reviewer")
+    w.review(number, "second")
+    w.look(number)
+    w.activity.clear()
+    w.review(number)
+
+    assert approvers(w.look(number)) == ["second"]
+
+
+def lands(w, branch):
+    w.push(TRUNK, w.branches[branch], "admin")
+
+
+def restored(w):
+    number = w.propose(branch="topic")
+    unheard_push(w, number, "reviewer")
+    w.log_push("topic", "branch_deletion", "author", w.head(number), None)
+    w.log_push("topic", "branch_creation", "author", None, w.head(number))
+    return number
+
+
+def pushed_before(branch, then, heard=False):
+    def start(w):
+        w.webhooks = heard
+        w.commit(branch, {"src/old.py": "old"}, "reviewer")
+        then(w, branch)
+        w.wait(minutes=1)
+        number = w.propose(branch=branch)
+        w.webhooks = True
+        return number
+
+    return start
+
+
+# The reviewer once pushed to a branch of this name. Whether their approval counts.
+PUSHED_ONCE = {
+    "it was deleted before this one began": (pushed_before("topic", World.delete_branch), True),
+    "it was deleted and restored since": (restored, False),
+    "it is long-lived, and that push has landed": (pushed_before("develop", lands, True), True),
+    "it is long-lived, and that push has not": (pushed_before("develop", lambda *_: None), False),
+    "it is short-lived, and that push has landed": (pushed_before("topic", lands), False),
+}
+
+
+@pytest.mark.parametrize(("start", "counts"), PUSHED_ONCE.values(), ids=PUSHED_ONCE)
+def test_how_far_back_a_push_bars_an_approval(w, start, counts):
+    number = start(w)
+    w.review(number)
+    w.review(number, "second")
+
+    assert approvers(w.look(number)) == ["reviewer"] * counts + ["second"]
+
+
+def test_an_account_that_owns_the_repository_can_approve_in_it(w):
+    number = w.propose()
+    w.review(number, "acme")
+
+    assert approvers(w.look(number)) == ["acme"]
+
+
+def test_a_dismissed_objection_is_no_lost_approval(w):
+    number = w.ready()
+    w.set_rules(dismiss_stale_approvals=True)
+    w.review(number, state="changes_requested")
+    w.reviews[number][-1] = replace(w.reviews[number][-1], state="DISMISSED")
+    w.commit(TRUNK, {"src/b.py": "moved"})
+
+    assert "approvals" in w.to_front(number).codes
+
+
+def test_a_protected_paths_approver_is_asked_again_after_githubs_dismissal(w):
+    w.set_rules(dismiss_stale_approvals=True)
+    number = w.ready(RATES)
+    w.review(number, "owner")
+    w.commit(TRUNK, {"src/b.py": "moved"})
+    w.to_front(number)
+    w.report(number)
+    w.review(number)
+
+    outcome = w.look(number)
+
+    assert (outcome.codes, outcome.blocker("reapproval").who) == (["reapproval"], ("owner",))
+
+
+LACKING = "Needs approval from someone other than the last pusher."
+# Whether the rule for the last push is on, and the refusal: its reason, ticket and head.
+NO_REAPPROVAL = {
+    "the rule is off": (False, LACKING, None, True),
+    "it was refused for something else": (True, "Base branch was modified.", None, True),
+    "an earlier head was refused": (True, LACKING, None, False),
+    "a login reads like the reason": (True, "approver took it out of the queue.", DEQUEUED, True),
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "reason", "ticket", "head"), NO_REAPPROVAL.values(), ids=NO_REAPPROVAL
+)
+def test_only_a_refusal_for_the_last_push_asks_for_a_new_approval(w, rule, reason, ticket, head):
+    w.set_rules(last_push_approval=rule)
+    number = w.ready()
+    if not head:
+        w.landing(number, "refused", ticket, reason)
+    restacked(w, number)
+    if head:
+        w.landing(number, "refused", ticket, reason)
+
+    assert "reapproval" not in w.look(number).codes
+
+
+def test_a_team_is_asked_for_a_review_as_a_team(w):
+    w.teams["acme/qa"] = frozenset({"tester"})
+    w.set_policy(protected=rule("@acme/qa"))
+
+    assert w.look(w.propose(RATES)).asked_to_review == {"acme/qa"}
+
+
+def test_nobody_is_asked_for_a_review_while_the_builder_works(w):
+    w.set_policy(approvals={"reviewers": ["@reviewer"]})
+    number, _ = w.node()
+    w.command(number, "modify", "More.")
+
+    assert w.look(number).asked_to_review == set()
+
+
+def test_who_has_seen_the_latest_work_is_not_asked_again(w):
+    number, pull = w.node()
+    w.review(pull, "critic", "commented")
+
+    assert w.look(number).asked_to_review == set()

@@ -3,7 +3,10 @@
 import pytest
 
 from policies.model.github import Deployment
+from policies.model.outputs import PublishCheck
+from policies.model.steps import PushCommits, Refusal
 from tests.model.hub import TRUNK
+from tests.model.world import IDLE
 
 STAGED = {"command": "staged", "network": "staging", "secrets": ["TOKEN"]}
 
@@ -148,3 +151,113 @@ def test_a_flaky_check_that_passes_after_all_ends_the_new_attempt(w):
 
     assert w.look(number).merge
     assert w.running(number) == []
+
+
+def test_with_no_tests_and_no_verifier_only_the_builder_runs(w):
+    w.set_policy(tests={}, verifier="none")
+    number, _ = w.ready_node()
+
+    assert w.look(number).merge
+    assert [run.role for run in w.runs[number]] == ["builder"]
+
+
+def test_a_small_fix_to_a_diff_that_has_grown_too_large_is_not_approved(w):
+    number, _ = w.node({"src/large.py": "x" * 300_000})
+    w.command(number, "modify", "More.")
+
+    outcome = w.work(number, {"src/more.py": "x" * 200_000})
+
+    assert outcome.change.state == "blocked"
+
+
+def test_a_verifier_that_ran_out_of_budget_is_not_asked_twice(w):
+    number = w.order()
+    w.build(number)
+    w.end_run(number, "passed")
+
+    w.end_run(number, "limit", limit="tokens")
+
+    assert (w.running(number), w.changes[number].state) == ([], "blocked")
+
+
+def test_the_verifier_waits_for_the_tests_of_a_persons_push(w):
+    number, pull = w.ready_node()
+    w.amend(pull, {"src/b.py": "more"}, "other")
+
+    w.look(number)
+
+    assert [run.role for run in w.running(number)] == ["runner"]
+
+
+def test_nothing_judges_a_head_that_its_builder_is_about_to_replace(w):
+    w.set_policy(tests={})
+    number, pull = w.ready_node()
+    w.command(number, "modify", "More.")
+    w.amend(pull, {"src/b.py": "more"}, "other")
+
+    w.look(number)
+
+    assert [run.role for run in w.running(number)] == ["builder"]
+
+
+def test_work_that_no_verifier_saw_is_judged_once_the_policy_names_one(w):
+    w.set_policy(verifier="none")
+    number, _ = w.node()
+    w.set_policy()
+    w.command(number, "modify", "More.")
+
+    w.work(number)
+
+    assert [run.role for run in w.runs[number]].count("verifier") == 2
+
+
+def test_the_verifiers_check_gives_its_latest_reason(w):
+    number, _ = w.node()
+
+    reports = {one.report.name: one.report for one in w.look(number).of(PublishCheck)}
+
+    assert "I read it." in reports["foureyes/verifier"].summary
+
+
+def test_gate_three_keeps_its_pass_when_the_change_loses_the_front(w):
+    w.set_policy(tests={"e2e": STAGED})
+    number, _ = w.ready_node()
+    w.to_front(number)
+    w.work(number)
+
+    w.line = IDLE
+
+    assert w.look(number).codes == []
+
+
+def test_gate_three_does_not_run_on_a_front_that_cannot_be_restacked(w):
+    w.set_policy(tests={"e2e": STAGED})
+    number, _ = w.ready_node({"src/a.py": "new"})
+    w.commit(TRUNK, {"docs/guide.md": "moved"})
+    w.refusals[PushCommits] = Refusal("rule", "Protected branch.")
+
+    w.to_front(number)
+
+    assert wanted(w, number) == []
+
+
+def test_gate_two_waits_until_the_marker_is_off_the_head(w):
+    w.set_policy(tests={"integration": STAGED})
+    number, pull = w.node()
+    w.refusals[PushCommits] = Refusal("rule", "Protected branch.")
+    w.review(pull)
+
+    w.look(number)
+
+    assert wanted(w, number) == []
+
+
+def test_gate_two_waits_for_a_release_even_if_the_marker_is_gone(w):
+    w.set_policy(tests={"integration": STAGED})
+    number, pull = w.node()
+    w.webhooks = False
+    w.amend(pull, {}, "other")
+
+    w.work(number)
+
+    assert not any(request.network for request in w.requests.values())

@@ -10,9 +10,11 @@ from policies.landing.merge import commit_message
 from policies.model.acts import QueueAct
 from policies.model.github import NativeStack
 from policies.model.outputs import CloseIssue, PublishCheck
+from policies.model.records import DEQUEUED
 from policies.rules.branch_rules import RuleCheck
 from tests.model.hub import TRUNK
 from tests.model.read import snapshot
+from tests.model.situations import child, with_a_merge
 
 SKIPPING = {"message": "Edit [skip ci]"}
 
@@ -35,6 +37,15 @@ METHODS = {
     ),
     "a fork's commits that would": (
         "rebase", {}, lambda w: with_a_marked_commit(w, is_fork=True), ("squash", "direct")
+    ),
+    "a fork's clean commits": (
+        "rebase", {}, lambda w: w.ready(is_fork=True), ("rebase", "direct")
+    ),
+    "a fork's merges, which a rebase would drop": (
+        "rebase", {}, lambda w: with_a_merge(w, w.ready(is_fork=True)), ("squash", "direct")
+    ),
+    "merges, which a merge commit keeps": (
+        "merge", {}, lambda w: with_a_merge(w, w.ready()), ("merge", "direct")
     ),
     "GitHub's queue": ("squash", {"merge_queue": True}, lambda w: w.ready(), ("squash", "queue")),
     "a native stack": (
@@ -335,3 +346,105 @@ def test_a_pass_for_another_pull_request_of_its_branch_does_not_replace_a_failur
     w.report(other)
 
     assert w.look(number).codes == ["checks-failed"]
+
+
+def test_a_squash_message_leaves_out_merges_and_the_apps_own_commits(w):
+    w.settings = replace(w.settings, commit_texts={"squash": ("PR_TITLE", "COMMIT_MESSAGES")})
+    number = with_a_merge(w, w.ready(branch="topic"))
+    w.retarget(number, TRUNK)
+    w.to_front(number)
+    w.report(number)
+
+    _, body = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+
+    assert body.partition("Approved-by")[0].strip() == "Edit"
+
+
+def test_a_nodes_message_is_the_apps_whatever_the_repositorys_setting(w):
+    w.settings = replace(w.settings, commit_texts={"squash": ("PR_TITLE", "PR_BODY")})
+    number, pull = w.ready_node()
+    w.edit(pull, body="Edited by a person.")
+
+    _, body = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+
+    assert "Edited by a person." not in body
+
+
+def test_a_merge_commits_title_names_the_branch_as_github_does(w):
+    w.set_policy(merge_method="merge")
+    w.settings = replace(w.settings, commit_texts={"merge": ("MERGE_MESSAGE", "PR_TITLE")})
+    number = w.ready(branch="topic")
+
+    title, _ = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+
+    assert title == f"Merge pull request #{number} from acme/topic"
+
+
+def test_a_change_keeps_its_place_in_the_line(w):
+    number = w.ready()
+    since = w.changes[number].eligible_at
+    w.wait(minutes=5)
+
+    assert w.look(number).change.eligible_at == since
+
+
+def test_a_purged_commit_is_no_matter_until_it_is_to_land(w):
+    w.set_policy(merge_method="merge")
+    number = purged(w)
+    w.unlabel(number, MERGE_LABEL)
+
+    assert w.look(number).codes == ["not-asked"]
+
+
+def test_a_long_lived_branch_cannot_land_through_a_queue_that_squashes(w):
+    w.set_rules(merge_queue=True, queue_method="squash")
+
+    assert w.look(w.ready(branch="develop")).blocker("long-lived").about == ("method", "develop")
+
+
+def test_how_it_could_merge_is_no_matter_until_it_targets_the_trunk(w):
+    w.settings = replace(w.settings, merge_methods=set())
+    w.push("release/1", w.branches[TRUNK])
+
+    assert w.look(child(w)).codes == ["ancestor-open"]
+    assert w.look(w.ready(branch="develop", into="release/1")).codes == ["other-target"]
+
+
+def queue_conclusion(w, number, head):
+    reports = [one.report for one in w.look(number).of(PublishCheck) if one.head == head]
+    return reports[-1].conclusion
+
+
+def test_a_person_who_puts_it_back_in_the_queue_overrules_who_took_it_out(w):
+    number = w.ready({"src/a.py": "new"})
+    w.landing(number, "refused", DEQUEUED)
+
+    assert queue_conclusion(w, number, in_the_queue(w, number, {"src/a.py": "new"})) == "success"
+
+
+def test_a_readers_label_does_not(w):
+    number = w.ready()
+    w.landing(number, "refused", DEQUEUED)
+    w.label(number, MERGE_LABEL, "reader")
+
+    assert "dequeued" in w.look(number).codes
+
+
+def test_the_queues_commit_goes_on_record_once(w):
+    number = w.ready({"src/a.py": "new"})
+    in_the_queue(w, number, {"src/a.py": "new"})
+
+    w.look(number)
+    w.look(number)
+
+    assert [one.origin for one in w.heads[number]] == ["seen", "queued"]
+
+
+def test_gate_three_runs_on_the_queues_commit(w):
+    w.set_policy(tests={"e2e": {"command": "staged"}})
+    number, _ = w.ready_node({"src/a.py": "new"})
+    head = in_the_queue(w, number, {"src/a.py": "new"})
+
+    w.look(number)
+
+    assert [w.requests[run.id].commit for run in w.running(number)] == [head]

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from policies.model.github import NativeStack
 from policies.model.outputs import Wake
+from policies.model.steps import PushCommits, Refusal, Retarget
 from policies.rules.marker import says_skip_ci
 from tests.model.hub import TRUNK
 from tests.model.situations import (
@@ -182,3 +184,149 @@ def test_nor_does_the_release_of_a_node_that_is_stacked_on_such_a_pull_request(w
     w.look(number)
 
     assert skips_ci(w, pull)
+
+
+def test_a_release_outlasts_githubs_dismissal_of_the_approval_that_gave_it(w):
+    w.set_rules(dismiss_stale_approvals=True)
+    number, pull = w.node()
+    w.review(pull)
+
+    assert w.look(number).change.released
+
+
+def test_a_child_that_holds_work_which_its_parent_has_replaced_is_not_released(w):
+    parent, parents_pull = w.node()
+    number, pull = w.node(more=f"### Stacked on\n\n#{parent}")
+    w.command(parent, "modify", "More.")
+    w.work(parent, {"src/b.py": "again"})
+    w.review(parents_pull)
+    w.look(parent)
+    w.refusals[PushCommits] = Refusal("rule", "Protected branch.")
+    w.review(pull)
+
+    assert not w.look(number).change.released
+
+
+def test_an_outdated_child_of_a_persons_work_is_released_as_it_is(w):
+    w.propose(branch="parent", by="other")
+    number, pull = w.node(more="### Stacked on\n\n#1")
+    w.amend(1, MOVED, "other")
+    w.look(1)
+    w.refusals[PushCommits] = Refusal("rule", "Protected branch.")
+    w.review(pull)
+
+    assert w.look(number).change.released
+
+
+def test_a_release_never_replaces_a_persons_commit(w):
+    number, pull = w.node()
+    theirs = w.amend(pull, {}, "other", message="Note [skip ci]")
+    w.review(pull)
+
+    w.look(number)
+
+    assert w.git.is_ancestor(theirs, w.head(pull))
+
+
+def test_nor_one_that_a_person_wrote_under_the_apps_message(w):
+    number, pull = w.node()
+    theirs = w.amend(pull, MOVED, "other", message=w.git.commit(w.head(pull)).message)
+    w.review(pull)
+
+    w.look(number)
+
+    assert w.git.is_ancestor(theirs, w.head(pull))
+
+
+def unreleased_child(w):
+    w.propose(branch="parent", by="other")
+    number, pull = w.node(more="### Stacked on\n\n#1")
+    w.amend(1, MOVED, "other")
+    w.look(1)
+    w.steps.clear()
+    return number, pull
+
+
+def test_a_restack_of_unreleased_work_keeps_its_commits_and_its_marker(w):
+    number, _ = unreleased_child(w)
+
+    w.look(number)
+
+    assert pushes(w) == [("restack", False)]
+
+
+@pytest.mark.parametrize(("approved", "pushed"), [(False, []), (True, [("replay", True)])])
+def test_it_is_not_pushed_again_once_another_ci_has_appeared(w, approved, pushed):
+    number, pull = unreleased_child(w)
+    w.commit(TRUNK, {"Jenkinsfile": "pipeline"})
+    if approved:
+        w.review(pull)
+
+    w.look(number)
+
+    assert pushes(w) == pushed
+
+
+def test_a_pull_request_that_comes_to_stand_on_unreleased_work_first_gets_the_marker(w):
+    parent, _ = w.node()
+    number, pull = w.ready_node()
+    w.edit(number, body=f"{w.issues[number].body}### Stacked on\n\n#{parent}")
+    w.label(number, "foureyes:build")
+    w.steps.clear()
+
+    w.look(number)
+
+    moves = [step for step in w.steps if isinstance(step, PushCommits | Retarget)]
+    assert [type(step) for step in moves[:2]] == [PushCommits, Retarget]
+    assert skips_ci(w, pull)
+
+
+def test_a_node_whose_new_work_waits_for_a_child_is_no_longer_released(w):
+    parent, _ = w.ready_node()
+    w.propose(into=w.changes[parent].branch)
+    w.command(parent, "modify", "More.")
+
+    waiting = w.work(parent).change
+
+    assert (waiting.incoming, waiting.released) == (True, False)
+
+
+def native_stack(w, top=None, released=False, native=True):
+    root = w.ready()
+    node, _ = (w.ready_node if released else w.node)(more=f"### Stacked on\n\n#{root}")
+    if top:
+        top(w, node)
+    w.edit(root, stack=NativeStack(1, 3, 1, TRUNK) if native else None)
+    return root
+
+
+def a_person(w, node):
+    w.propose(into=w.changes[node].branch)
+
+
+def a_node(w, node):
+    w.node(more=f"### Stacked on\n\n#{node}")
+
+
+def beside_it(w, node):
+    w.propose(into=w.pulls[w.changes[node].parent].head_ref)
+
+
+SAFE_STACKS = {
+    "it is no native stack": {"top": a_person, "native": False},
+    "the node is released": {"top": a_person, "released": True},
+    "only a node stands on the node": {"top": a_node},
+    "the person's is beside the node": {"top": beside_it},
+}
+
+
+@pytest.mark.parametrize("shape", SAFE_STACKS.values(), ids=SAFE_STACKS)
+def test_a_root_lands_where_githubs_rebase_drops_nobodys_marker(w, shape):
+    assert w.look(native_stack(w, **shape)).merge
+
+
+def test_an_unreleased_node_and_its_child_are_not_said_to_hold_work_from_elsewhere(w):
+    number = marked_child(w)
+
+    assert w.look(number).blocker("unreleased").about == ()
+    assert w.look(1).blocker("unreleased").about == ()

@@ -1,11 +1,13 @@
 """Nothing stalls in silence: the comments on a pull request, and the answers to commands."""
 
+from dataclasses import replace
+
 import pytest
 
 from policies.issues.briefs import BUILD_LABEL, HOLD_LABEL, MERGE_LABEL
 from policies.landing.replies import replies_once_landed
 from policies.messages import replies as words
-from policies.model.outputs import Recover
+from policies.model.outputs import Recover, Respond
 from tests.model.hub import TRUNK
 from tests.model.read import snapshot
 
@@ -48,6 +50,9 @@ COMMANDS = {
     "ci": (node, "ci", "", None),
     "ci for an unknown commit": (node, "ci", "fffffff", "/foureyes ci "),
     "retry on a node that never started": (refused_node, "retry", "", words.STILL_NOT_STARTED),
+    "an unknown word on a node that never started": (refused_node, "merge", "", "merge"),
+    "resume on an issue with no label": (plain_issue, "resume", "", words.RESUMED),
+    "approve on a node's issue": (lambda w: w.node()[0], "approve", "", None),
     "retry on an issue with no label": (plain_issue, "retry", "", words.NO_WORK_HERE),
 }
 
@@ -114,6 +119,13 @@ def elsewhere(w, n):
     w.retarget(n, "develop")
 
 
+def pushes_at_the_front(w, n):
+    w.to_front(n)
+    for turn in range(3):
+        w.amend(n, {"src/b.py": str(turn)})
+        w.look(n)
+
+
 COMMENTS = {
     "nothing is in its way": (lambda w, n: None, []),
     "it waits for an approval": (lambda w, n: w.dismiss(n), []),
@@ -124,6 +136,19 @@ COMMENTS = {
     "it conflicts": (conflict, ["conflict"]),
     "it conflicts, and nobody asked for it": (
         lambda w, n: (conflict(w, n), w.unlabel(n, MERGE_LABEL)), []
+    ),
+    "it changes nothing, and nobody asked for it": (
+        lambda w, n: (w.amend(n, {"src/a.py": "a"}), w.unlabel(n, MERGE_LABEL)), []
+    ),
+    "a check fails after its author's push": (
+        lambda w, n: (w.amend(n, {"src/b.py": "more"}), w.report(n, "failure")), []
+    ),
+    "its author keeps pushing to the front": (pushes_at_the_front, []),
+    "the trunk kept moving, and then it lost the front": (
+        lambda w, n: (restacks(3)(w, n), setattr(w, "line", replace(w.line, front=99))), []
+    ),
+    "the trunk kept moving before it took the front": (
+        lambda w, n: (restacks(3)(w, n), w.wait(seconds=5), w.to_front(n)), []
     ),
     "it changes nothing": (lambda w, n: w.amend(n, {"src/a.py": "a"}), ["empty"]),
     "it targets another branch": (elsewhere, ["other-target"]),
@@ -142,3 +167,56 @@ def test_which_blockers_get_a_comment(w, cause, posts):
     cause(w, number)
 
     assert w.look(number).posts == posts
+
+
+def test_a_landed_change_still_answers_status_and_resume(w):
+    number = w.ready()
+    w.land(number)
+    w.command(number, "status")
+    w.command(number, "resume")
+
+    status, resumed = replies_once_landed(w.changes[number], snapshot(w, number).acts)
+
+    assert (status.body != words.already_landed(number), resumed.body) == (True, words.RESUMED)
+
+
+def test_a_command_is_answered_where_it_was_typed(w):
+    number, typed_on = w.node()
+    w.command(typed_on, "status")
+
+    assert [answer.where for answer in w.look(number).of(Respond)] == [typed_on]
+
+
+def test_a_command_waits_for_the_webhook_of_the_label_before_it(w):
+    number = plain_issue(w)
+    w.edit(number, labels=(BUILD_LABEL,))
+    w.command(number, "retry")
+
+    assert w.look(number).answers == []
+
+
+def test_a_reader_who_takes_the_label_off_is_not_told_that_it_was_ignored(w):
+    number = w.ready()
+    w.unlabel(number, MERGE_LABEL, "reader")
+
+    assert w.look(number).posts == []
+
+
+def test_a_nodes_failure_after_a_restack_goes_to_its_builder_and_not_into_a_comment(w):
+    number, tested = w.ready_node()
+    restacks(1)(w, number)
+    w.work(number)
+    w.report(tested, "failure")
+
+    assert "checks-failed" not in w.look(number).posts
+
+
+def test_a_hold_on_a_nodes_issue_whose_removal_we_never_heard_of_is_looked_for(w):
+    number, _ = w.ready_node()
+    w.label(number, HOLD_LABEL)
+    w.edit(number, labels=(BUILD_LABEL,))
+
+    outcome = w.look(number)
+
+    assert (outcome.codes, outcome.blocker("held").count) == (["held"], number)
+    assert [(one.number, one.what) for one in outcome.of(Recover)] == [(number, "labels")]

@@ -56,7 +56,7 @@ def move_pull(
     j = judge(s, git, at)
     if j.approvals.pushers is not None:
         s = s.changing(pushers=j.approvals.pushers, pushers_head=at.head)
-    move = _update_fork(s, j) if pull.is_fork else _push(s, git, j)
+    move = _update_fork(s, git, j) if pull.is_fork else _push(s, git, j)
     if isinstance(move, Step):
         return take(s, move)
     if isinstance(move, Refusal):
@@ -159,8 +159,8 @@ def _push(s: Snapshot, git: Graph, j: Judgement) -> Step | Delay | Refusal | Non
     )
 
 
-def _update_fork(s: Snapshot, j: Judgement) -> Step | Delay | Refusal | None:
-    step = wanted_update(s, j)
+def _update_fork(s: Snapshot, git: Graph, j: Judgement) -> Step | Delay | Refusal | None:
+    step = wanted_update(s, git, j)
     if step is None:
         return None
     if refusal := s.refusal_of(step):

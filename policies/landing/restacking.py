@@ -35,12 +35,12 @@ def wanted_push(s: Snapshot, git: Graph, j: Judgement) -> PushCommits | Remember
     return empty_push(git, at.pull, at.base, at.head, released=True)
 
 
-def wanted_update(s: Snapshot, j: Judgement) -> UpdateFork | None:
+def wanted_update(s: Snapshot, git: Graph, j: Judgement) -> UpdateFork | None:
     """The App cannot push to a fork. GitHub can, if its author allows that."""
     onto = j.base.onto
-    if onto is None or not j.asked or j.base.conflicts or is_stuck(s, j):
+    if onto is None or not j.asked or is_stuck(s, j) or _due(s, j) != "restack":
         return None
-    return UpdateFork(j.at.head, onto) if _due(s, j) == "restack" else None
+    return UpdateFork(j.at.head, onto) if _restacked_tree(git, j, onto) else None
 
 
 def _due(s: Snapshot, j: Judgement) -> str | None:
@@ -69,21 +69,25 @@ def _due(s: Snapshot, j: Judgement) -> str | None:
     return next_push(position)
 
 
-def _restack(s: Snapshot, git: Graph, j: Judgement) -> PushCommits | RememberOtherCi | None:
-    at, onto, paths, released = j.at, j.base.onto, j.paths, j.released_once_restacked
-    if onto is None or j.base.would_widen:
-        return None
-    merged = git.restack(at.head, at.base, onto)
+def _restacked_tree(git: Graph, j: Judgement, onto: str) -> str | None:
+    """None if it conflicts, or is not known to stay inside the blast radius."""
+    paths, merged = j.paths, git.restack(j.at.head, j.at.base, onto)
     strays = paths.radius.outside(git.changes(onto, merged.tree)) if paths.radius else ()
-    if merged.conflicts or strays or paths.violations or paths.radius_errors:
+    unfit = merged.conflicts or strays or paths.violations or paths.radius_errors
+    return None if unfit else merged.tree
+
+
+def _restack(s: Snapshot, git: Graph, j: Judgement) -> PushCommits | RememberOtherCi | None:
+    at, onto, released = j.at, j.base.onto, j.released_once_restacked
+    if onto is None or j.base.would_widen or not (tree := _restacked_tree(git, j, onto)):
         return None
     if not released and (held := before_push(s, git, at.stack, onto)):
         return None if isinstance(held, BeforePush) else held
     if j.base.must_be_linear or (released and _sheds_marker(s, git, j)):
-        return _replay(s, git, j, onto, merged.tree, released=released)
+        return _replay(s, git, j, onto, tree, released=released)
     return PushCommits(
         why="restack",
-        commits=(NewCommit(merged.tree, commits.restack(at.pull.number, at.pull.base_ref)),),
+        commits=(NewCommit(tree, commits.restack(at.pull.number, at.pull.base_ref)),),
         start=at.head,
         merged=None if git.is_ancestor(onto, at.head) else onto,
         base=onto,

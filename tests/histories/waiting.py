@@ -54,9 +54,10 @@ class Waiting:
         reasons = [reason for one in twins for reason in self.obstacles(one)]
         if any(run.conclusion != "success" for run in self._seen.results(pull).values()):
             reasons.append(f"`{CHECK}`")
-        # Until someone updates a branch that the App may not push to, no test can fail on it.
+        # Until someone updates a branch that the App may not push to, nobody sees the result.
         is_behind = self._repo.tip(TRUNK) not in self._seen.git.history(pull.head_sha)
-        if f"`{CHECK}`" in reasons and is_behind and self._seen.is_long_lived(source(pull)):
+        of_the_result = {f"`{CHECK}`", "nothing"}.intersection(reasons)
+        if of_the_result and is_behind and self._seen.is_long_lived(source(pull)):
             reasons.append("latest default branch")
         if not (clearers := _WHO.findall(said)):
             return f"does not say what it waits for and who can clear that: {said!r}"
@@ -94,7 +95,7 @@ class Waiting:
             yield r"#\d+"
         elif any(ancestor.base_ref != TRUNK for ancestor in ancestors):
             yield ANY
-        elif not ancestors and pull.base_ref != TRUNK:
+        elif pull.base_ref != TRUNK and not self._targets_what_landed(pull, ancestors):
             yield f"`{pull.base_ref}`"
         if seen.is_long_lived(source(pull)):
             if self._repo.settings["delete_branch_on_merge"] and pull.head_ref != RULED_SIDE:
@@ -111,6 +112,10 @@ class Waiting:
         # Unless it saw the parent's former head, the App cannot tell whose commits those are.
         if self.was_deaf and any(source(ancestor) in seen.rewritten for ancestor in ancestors):
             yield ANY
+
+    def _targets_what_landed(self, pull, ancestors):
+        """A parent's branch that has moved since its merge holds work that the trunk lacks."""
+        return any(self._repo.tip(pull.base_ref) == one.head_sha for one in ancestors[:1])
 
     def _of_a_shared_branch(self, pull):
         """Updating a branch must not take the trunk's work into its other pull requests."""

@@ -8,7 +8,7 @@ from policies.config import POLICY_PATH
 from policies.issues.briefs import MERGE_LABEL
 from policies.model.outputs import Recover
 from policies.model.records import DEQUEUED
-from tests.model.hub import TRUNK, policy_text
+from tests.model.hub import BOT, TRUNK, policy_text
 from tests.model.world import World
 
 EDIT = {"src/a.py": "new"}
@@ -521,3 +521,31 @@ def test_who_has_seen_the_latest_work_is_not_asked_again(w):
     w.review(pull, "critic", "commented")
 
     assert w.look(number).asked_to_review == set()
+
+
+def test_a_push_to_a_fork_whose_activity_is_hidden_is_unaccounted_for(w):
+    number = w.propose(is_fork=True, head_repo="author/shop")
+    unheard_push(w, number, "other")
+    w.review(number)
+
+    assert "pushers-unknown" in w.look(number).codes
+
+
+def test_a_push_to_an_open_long_lived_branch_bars_its_pusher_without_asking_github(w):
+    number = w.propose(branch="develop")
+    w.review(number, "second")
+    w.look(number)
+    w.amend(number, {"src/b.py": "more"}, "reviewer")
+    w.activity.clear()
+    w.review(number)
+    w.review(number, "second")
+
+    assert approvers(w.look(number)) == ["second"]
+
+
+def test_the_apps_own_push_makes_it_no_pusher(w):
+    number = w.propose()
+    unheard_push(w, number, BOT)
+    w.review(number)
+
+    assert w.look(number).change.pushers == ["author"]

@@ -168,6 +168,7 @@ def test_a_small_fix_to_a_diff_that_has_grown_too_large_is_not_approved(w):
     outcome = w.work(number, {"src/more.py": "x" * 200_000})
 
     assert outcome.change.state == "blocked"
+    assert [run.role for run in w.runs[number]].count("verifier") == 1
 
 
 def test_a_verifier_that_ran_out_of_budget_is_not_asked_twice(w):

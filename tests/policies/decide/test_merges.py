@@ -448,3 +448,26 @@ def test_gate_three_runs_on_the_queues_commit(w):
     w.look(number)
 
     assert [w.requests[run.id].commit for run in w.running(number)] == [head]
+
+
+def test_a_label_stops_covering_a_parent_whose_branch_has_become_long_lived(w):
+    w.set_policy(short_lived=["next"])
+    parent = w.propose(branch="next")
+    w.ready(into="next")
+
+    w.set_policy()
+
+    assert "not-asked" in w.look(parent).codes
+
+
+def test_a_hold_whose_label_is_there_is_not_said_to_have_lost_it(w):
+    assert w.look(held(w)).blocker("held").count == 0
+
+
+def test_a_closed_node_is_named_by_its_pull_request(w):
+    parent, pull = w.node()
+    number = w.propose(into=w.changes[parent].branch)
+    w.close(pull)
+    w.look(parent)
+
+    assert w.look(number).blocker("ancestor-closed").count == pull

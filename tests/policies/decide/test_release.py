@@ -330,3 +330,24 @@ def test_an_unreleased_node_and_its_child_are_not_said_to_hold_work_from_elsewhe
 
     assert w.look(number).blocker("unreleased").about == ()
     assert w.look(1).blocker("unreleased").about == ()
+
+
+def test_a_node_whose_new_work_is_given_up_stops_holding_its_children_back(w):
+    parent, pull = w.ready_node()
+    w.propose(into=w.changes[parent].branch)
+    w.report(pull, "failure")
+    assert w.work(parent).change.incoming
+
+    w.report(pull)
+
+    assert not w.look(parent).change.incoming
+
+
+def test_a_refused_marker_keeps_a_node_off_unreleased_work(w):
+    parent, _ = w.node()
+    number, pull = w.ready_node()
+    w.edit(number, body=f"{w.issues[number].body}### Stacked on\n\n#{parent}")
+    w.label(number, "foureyes:build")
+    w.refusals[PushCommits] = Refusal("rule", "Protected branch.")
+
+    assert (w.look(number).wake_at > w.now, w.pulls[pull].base_ref) == (True, TRUNK)

@@ -220,3 +220,19 @@ def test_a_hold_on_a_nodes_issue_whose_removal_we_never_heard_of_is_looked_for(w
 
     assert (outcome.codes, outcome.blocker("held").count) == (["held"], number)
     assert [(one.number, one.what) for one in outcome.of(Recover)] == [(number, "labels")]
+
+
+def test_an_aborted_node_is_told_of_no_conflict(w):
+    number, _ = w.ready_node(EDIT)
+    w.command(number, "abort")
+    conflict(w, number)
+
+    assert w.look(number).codes == ["work"]
+
+
+def test_a_nodes_cancelled_check_after_a_restack_gets_no_comment_meant_for_an_author(w):
+    number, tested = w.ready_node()
+    restacks(1)(w, number)
+    w.report(tested, "cancelled")
+
+    assert "checks-failed" not in w.look(number).posts

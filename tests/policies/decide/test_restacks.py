@@ -115,6 +115,7 @@ def test_a_history_that_the_front_will_replay_is_left_alone_until_then(w):
 
 FORKS = {
     "it conflicts": then_on_trunk({"src/a.py": "other"}, is_fork=True),
+    "it has left its radius": then_on_trunk(MOVED, is_fork=True, body=RADIUS + "docs/"),
     "nobody asked for it": lambda w: behind(w, w.propose(is_fork=True)),
     "it targets another branch": lambda w: (
         w.push("develop", w.branches[TRUNK]) and behind(w, w.ready(into="develop", is_fork=True))
@@ -297,7 +298,7 @@ def reopened(w):
     return at_the_front(w, number)
 
 
-def tested_since(w):
+def run_since(w):
     number = unseen(w)
     w.checks.clear()
     w.report(number)
@@ -311,7 +312,7 @@ UNSEEN = {
     ),
     "it is in a native stack": (lambda w: at_the_front(w, unseen(w, stack=NATIVE)), []),
     "it was only closed and reopened": (reopened, []),
-    "a later run may be a re-run on the old target": (tested_since, [RESTACK]),
+    "a later run may be a re-run on the old target": (run_since, [RESTACK]),
 }  # fmt: skip
 
 
@@ -334,3 +335,34 @@ def test_our_own_branchs_head_comes_from_git_while_the_api_lags(w):
     pushed = w.branches["topic"] = w.git.edit(w.head(number), MOVED)
 
     assert (w.look(number).change.head, w.look(number).merge) == (pushed, None)
+
+
+def test_a_child_that_is_also_proposed_into_the_trunk_still_follows_its_parent(w):
+    number = child(w, MOVED)
+    w.look(w.open_pull(w.pulls[number].head_ref, TRUNK))
+
+    w.look(number)
+
+    assert pushes(w) == [RESTACK]
+
+
+def test_a_node_is_not_retargeted_to_a_parents_branch_that_is_gone(w):
+    w.propose(branch="parent")
+    number, pull = w.node(more="### Stacked on\n\n#1")
+    w.retarget(pull, TRUNK)
+    del w.branches["parent"]
+
+    w.look(number)
+
+    assert w.pulls[pull].base_ref == TRUNK
+
+
+def test_a_node_is_restacked_whatever_else_its_branch_is_proposed_into(w):
+    number, _ = w.ready_node()
+    w.push("develop", w.branches[TRUNK])
+    w.look(w.open_pull(w.changes[number].branch, "develop", "other"))
+    w.steps.clear()
+
+    w.to_front(behind(w, number))
+
+    assert pushes(w) == [RESTACK]

@@ -77,3 +77,13 @@ def second_pull(w, branch, into):
     number = w.open_pull(branch, into, "other")
     w.label(number, MERGE_LABEL)
     return number
+
+
+def approvers(outcome):
+    return [approval["login"] for approval in outcome.change.facts["approvals"]]
+
+
+def unheard_push(w, n, by):
+    w.webhooks = False
+    w.amend(n, {"src/b.py": "more"}, by)
+    w.webhooks = True

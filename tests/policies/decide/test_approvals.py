@@ -1,4 +1,4 @@
-"""Whose approval counts, for which head, and who is asked for one."""
+"""Whose approval counts, and for which head."""
 
 from dataclasses import replace
 
@@ -8,16 +8,12 @@ from policies.config import POLICY_PATH
 from policies.issues.briefs import MERGE_LABEL
 from policies.model.outputs import Recover
 from policies.model.records import DEQUEUED
-from tests.model.hub import BOT, TRUNK, policy_text
-from tests.model.world import World
+from tests.model.hub import TRUNK, policy_text
+from tests.model.situations import approvers, unheard_push
 
 EDIT = {"src/a.py": "new"}
 RATES = {"billing/rates.py": "new"}
 RADIUS = "### Blast radius\n\n"
-
-
-def approvers(outcome):
-    return [approval["login"] for approval in outcome.change.facts["approvals"]]
 
 
 def unheard(w, n):
@@ -111,14 +107,6 @@ def test_who_ordered_a_node_cannot_approve_it_even_after_someone_else_has(w):
     assert approvers(w.look(number)) == ["reviewer"]
 
 
-def test_the_owner_of_a_fork_cannot_approve_what_another_opened_from_it(w):
-    number = w.propose(is_fork=True, head_repo="reviewer/shop")
-    w.review(number)
-    w.review(number, "second")
-
-    assert approvers(w.look(number)) == ["second"]
-
-
 def test_an_approval_of_a_child_does_not_cover_its_parents_work(w):
     w.propose(branch="parent", by="other")
     number = w.ready(into="parent")
@@ -137,12 +125,6 @@ def test_a_review_that_we_never_heard_of_is_looked_for(w):
 
 def by_command(w, n, by="author"):
     w.command(n, "approve", w.head(n)[:7], by)
-
-
-def unheard_push(w, n, by):
-    w.webhooks = False
-    w.amend(n, {"src/b.py": "more"}, by)
-    w.webhooks = True
 
 
 def without_a_radius(w, n):
@@ -278,69 +260,6 @@ def test_a_proposal_cannot_loosen_the_rules_by_which_it_is_judged(w):
     assert approvers(w.look(number)) == ["reviewer"]
 
 
-ASKED = {
-    "a person's pull request": (lambda w: w.propose(), set()),
-    "one with a protected path": (lambda w: w.propose(RATES), {"owner"}),
-    "a draft with a protected path": (lambda w: w.propose(RATES, draft=True), set()),
-    "one that its owner opened": (lambda w: w.propose(RATES, by="owner"), set()),
-    "one that changes the policy": (lambda w: w.propose({POLICY_PATH: "{}"}), {"admin"}),
-    "a node": (lambda w: w.node()[0], {"reviewer", "second"}),
-    "a node that a reviewer ordered": (lambda w: w.node(by="second")[0], {"reviewer"}),
-    "a node that one has approved": (lambda w: w.ready_node()[0], {"second"}),
-}
-
-
-@pytest.mark.parametrize(("start", "names"), ASKED.values(), ids=ASKED)
-def test_who_is_asked_for_a_review(w, start, names):
-    w.set_policy(approvals={"reviewers": ["@reviewer", "@second"]})
-
-    assert w.look(start(w)).asked_to_review == names
-
-
-def test_who_asked_for_changes_is_asked_again_once_they_are_made(w):
-    number, pull = w.node()
-    w.review(pull, "critic", "changes_requested")
-    assert w.look(number).asked_to_review == set()
-
-    assert w.work(number).asked_to_review == {"critic"}
-
-
-def unknown_push(w, number):
-    unheard_push(w, number, "other")
-    w.activity.clear()
-
-
-def objects(w, n):
-    w.review(n, "second", "changes_requested")
-
-
-# Whether one may approve one's own, what happens after a push that nobody accounts for, and the
-# blockers that follow.
-UNKNOWN_PUSHER = {
-    "nobody has approved": (False, lambda w, n: None, ["approvals"]),
-    "an objection": (False, objects, ["changes-requested", "approvals"]),
-    "an approval and an objection": (
-        False,
-        lambda w, n: (w.review(n), objects(w, n)),
-        ["changes-requested", "pushers-unknown", "approvals"],
-    ),
-    "an approval, where a pusher's counts too": (True, lambda w, n: w.review(n), []),
-}
-
-
-@pytest.mark.parametrize(("alone", "act", "codes"), UNKNOWN_PUSHER.values(), ids=UNKNOWN_PUSHER)
-def test_an_unknown_pusher_blocks_only_where_an_approval_depends_on_it(w, alone, act, codes):
-    w.set_policy(approvals={"allow_self_approval": alone})
-    number = w.propose()
-    w.label(number, MERGE_LABEL)
-    unknown_push(w, number)
-    w.report(number)
-
-    act(w, number)
-
-    assert w.look(number).codes == codes
-
-
 @pytest.mark.parametrize(("by_rule", "restack"), [(True, False), (False, True)])
 def test_an_approval_that_a_person_dismissed_does_not_keep_the_front(w, by_rule, restack):
     number = w.ready()
@@ -380,76 +299,6 @@ def test_a_command_on_the_issue_approves_no_commit(w):
     w.command(number, "approve", w.head(pull)[:7])
 
     assert approvers(w.look(number)) == []
-
-
-def test_an_unknown_pusher_is_looked_for_again(w):
-    number = w.propose()
-    unknown_push(w, number)
-    w.review(number)
-
-    assert w.look(number).wake_at > w.now
-
-
-def test_who_pushed_is_remembered_when_github_no_longer_says(w):
-    number = w.propose()
-    unheard_push(w, number, "reviewer")
-    w.review(number, "second")
-    w.look(number)
-    w.activity.clear()
-    w.review(number)
-
-    assert approvers(w.look(number)) == ["second"]
-
-
-def lands(w, branch):
-    w.push(TRUNK, w.branches[branch], "admin")
-
-
-def restored(w):
-    number = w.propose(branch="topic")
-    unheard_push(w, number, "reviewer")
-    w.log_push("topic", "branch_deletion", "author", w.head(number), None)
-    w.log_push("topic", "branch_creation", "author", None, w.head(number))
-    return number
-
-
-def pushed_before(branch, then, heard=False):
-    def start(w):
-        w.webhooks = heard
-        w.commit(branch, {"src/old.py": "old"}, "reviewer")
-        then(w, branch)
-        w.wait(minutes=1)
-        number = w.propose(branch=branch)
-        w.webhooks = True
-        return number
-
-    return start
-
-
-# The reviewer once pushed to a branch of this name. Whether their approval counts.
-PUSHED_ONCE = {
-    "it was deleted before this one began": (pushed_before("topic", World.delete_branch), True),
-    "it was deleted and restored since": (restored, False),
-    "it is long-lived, and that push has landed": (pushed_before("develop", lands, True), True),
-    "it is long-lived, and that push has not": (pushed_before("develop", lambda *_: None), False),
-    "it is short-lived, and that push has landed": (pushed_before("topic", lands), False),
-}
-
-
-@pytest.mark.parametrize(("start", "counts"), PUSHED_ONCE.values(), ids=PUSHED_ONCE)
-def test_how_far_back_a_push_bars_an_approval(w, start, counts):
-    number = start(w)
-    w.review(number)
-    w.review(number, "second")
-
-    assert approvers(w.look(number)) == ["reviewer"] * counts + ["second"]
-
-
-def test_an_account_that_owns_the_repository_can_approve_in_it(w):
-    number = w.propose()
-    w.review(number, "acme")
-
-    assert approvers(w.look(number)) == ["acme"]
 
 
 def test_a_dismissed_objection_is_no_lost_approval(w):
@@ -501,51 +350,20 @@ def test_only_a_refusal_for_the_last_push_asks_for_a_new_approval(w, rule, reaso
     assert "reapproval" not in w.look(number).codes
 
 
-def test_a_team_is_asked_for_a_review_as_a_team(w):
-    w.teams["acme/qa"] = frozenset({"tester"})
-    w.set_policy(protected=rule("@acme/qa"))
-
-    assert w.look(w.propose(RATES)).asked_to_review == {"acme/qa"}
-
-
-def test_nobody_is_asked_for_a_review_while_the_builder_works(w):
-    w.set_policy(approvals={"reviewers": ["@reviewer"]})
-    number, _ = w.node()
-    w.command(number, "modify", "More.")
-
-    assert w.look(number).asked_to_review == set()
-
-
-def test_who_has_seen_the_latest_work_is_not_asked_again(w):
+def test_a_nodes_description_has_no_say_in_its_radius(w):
     number, pull = w.node()
-    w.review(pull, "critic", "commented")
+    w.review(pull, radius=("docs/",))
 
-    assert w.look(number).asked_to_review == set()
-
-
-def test_a_push_to_a_fork_whose_activity_is_hidden_is_unaccounted_for(w):
-    number = w.propose(is_fork=True, head_repo="author/shop")
-    unheard_push(w, number, "other")
-    w.review(number)
-
-    assert "pushers-unknown" in w.look(number).codes
+    assert approvers(w.look(number)) == ["reviewer"]
 
 
-def test_a_push_to_an_open_long_lived_branch_bars_its_pusher_without_asking_github(w):
-    number = w.propose(branch="develop")
-    w.review(number, "second")
-    w.look(number)
-    w.amend(number, {"src/b.py": "more"}, "reviewer")
-    w.activity.clear()
-    w.review(number)
-    w.review(number, "second")
-
-    assert approvers(w.look(number)) == ["second"]
-
-
-def test_the_apps_own_push_makes_it_no_pusher(w):
+def test_a_command_is_held_against_the_commit_that_it_names(w):
+    w.set_policy(approvals={"allow_self_approval": True})
     number = w.propose()
-    unheard_push(w, number, BOT)
-    w.review(number)
+    named = w.head(number)
+    w.amend(number, {"src/b.py": "more"})
+    w.look(number)
 
-    assert w.look(number).change.pushers == ["author"]
+    w.command(number, "approve", named[:7])
+
+    assert approvers(w.look(number)) == []

@@ -366,3 +366,10 @@ def test_a_node_is_restacked_whatever_else_its_branch_is_proposed_into(w):
     w.to_front(behind(w, number))
 
     assert pushes(w) == [RESTACK]
+
+
+def test_an_edit_does_not_follow_its_file_into_a_protected_path_outside_its_radius(w):
+    number = w.ready(EDIT, body=RADIUS + "src/")
+    w.commit(TRUNK, {"src/a.py": None, "billing/a.py": "a"})
+
+    assert ("outside-radius" in w.look(number).codes, pushes(w)) == (True, [])

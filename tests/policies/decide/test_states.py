@@ -288,3 +288,14 @@ def test_attempts(w, cause, states):
 
     assert [attempt.state for attempt in w.attempts[number]] == states
     assert (w.changes[number].branch in w.branches) == (states == ["accepted"])
+
+
+def test_who_approved_the_plan_cannot_approve_its_work(w):
+    number = planning(w)
+    planned(w, number)
+    w.command(number, "approve", by="reviewer")
+    w.work(number)
+
+    w.review(w.changes[number].pull)
+
+    assert "approvals" in w.look(number).codes

@@ -73,7 +73,7 @@ def stack_by_target(s: Snapshot, pull: Pull) -> Stack:
     owner = max(owners, key=partial(_claim_to_branch, s), default=None)
     if owner is None or owner.state in ENDED:
         seen = {other.pull for other in owners if other is owner or other.state not in ENDED}
-        if unseen := [p for p in s.ask(PullsFrom(target)) if p.number not in seen]:
+        if unseen := [p for p in s.ask(PullsFrom(target)) if p.number not in {*seen, pull.number}]:
             return _stack(s, Parent(unseen[0].number, None, "open", target, has_news=True))
     if owner is None:
         return NO_STACK

@@ -106,7 +106,10 @@ class Waiting:
             yield from self._of_a_shared_branch(pull)
         # CI would run a Builder's new work with these, and the App may not mark their heads.
         into = [one for one in self._repo.pulls() if one.base_ref == pull.head_ref]
-        is_sent_back = any(review.state == "CHANGES_REQUESTED" for review in pull.reviews)
+        is_sent_back = any(
+            review.state == "CHANGES_REQUESTED" and seen.can_write(review.user)
+            for review in pull.reviews
+        )
         if is_sent_back and pull.user.type == "Bot":
             yield from ("unreleased" for one in into if seen.is_long_lived(source(one)))
         # Unless it saw the parent's former head, the App cannot tell whose commits those are.

@@ -7,6 +7,7 @@ import pytest
 from policies.config import POLICY_PATH
 from policies.issues.briefs import MERGE_LABEL
 from policies.model.github import NativeStack
+from policies.model.outputs import Wake
 from policies.model.steps import PushCommits, Refusal, Retarget, UpdateFork
 from tests.model.hub import TRUNK
 from tests.model.situations import (
@@ -373,3 +374,12 @@ def test_an_edit_does_not_follow_its_file_into_a_protected_path_outside_its_radi
     w.commit(TRUNK, {"src/a.py": None, "billing/a.py": "a"})
 
     assert ("outside-radius" in w.look(number).codes, pushes(w)) == (True, [])
+
+
+def test_a_pull_request_that_comes_to_target_its_own_branch_is_not_its_own_parent(w):
+    number = w.ready(branch="topic")
+    w.retarget(number, "topic")
+
+    outcome = w.look(number)
+
+    assert ("other-target" in outcome.codes, outcome.of(Wake)) == (True, [])

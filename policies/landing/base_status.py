@@ -110,6 +110,8 @@ def _onto(s: Snapshot, at: Revision) -> str | None:
     parent, target = at.stack.open_parent, at.pull.base_ref
     if parent is None:
         return s.trunk_tip if target == s.repo.trunk else None
+    if any(ancestor.number == s.change.number for ancestor in at.stack.ancestors):
+        return None  # In a circle of pull requests, a restack would take in its own descendants.
     tip = s.branches.get(target) if parent.state == "open" and parent.branch == target else None
     return tip if parent.record and tip == parent.record.head else None
 

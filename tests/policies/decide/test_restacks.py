@@ -383,3 +383,12 @@ def test_a_pull_request_that_comes_to_target_its_own_branch_is_not_its_own_paren
     outcome = w.look(number)
 
     assert ("other-target" in outcome.codes, outcome.of(Wake)) == (True, [])
+
+
+def test_a_parent_that_is_turned_to_its_own_childs_branch_is_not_restacked(w):
+    parent = w.ready(EDIT, "parent")
+    w.propose({"src/a.py": "the child's"}, "child", into="parent")
+
+    w.retarget(parent, "child")
+
+    assert (w.look(parent).merge, pushes(w)) == (None, [])

@@ -49,7 +49,9 @@ def read_yaml(
         raise YamlError(line, "holds a control character; remove it") from None
     except MarkedYAMLError as error:
         raise _explain(error, text) from None
-    except (AssertionError, OverflowError, UnicodeError) as error:
+    except YamlError:
+        raise
+    except (AssertionError, OverflowError, ValueError) as error:
         # The parser raises these for an unknown %YAML version and for impossible escapes.
         raise YamlError(1, "is not valid YAML", str(error)) from None
 

@@ -205,3 +205,9 @@ def test_only_claude_code_takes_tools(agent):
     [mistake] = raised.value.mistakes
     assert (mistake.line, mistake.key) == (3, "verifier.tools")
     assert mistake.message == "works only with `agent: claude-code`; remove it"
+
+
+@pytest.mark.parametrize("escape", ["U00110000", "U99999999"])
+def test_an_escape_past_the_last_character_is_a_mistake(escape):
+    with pytest.raises(PolicyError, match="not valid YAML"):
+        load_policy(f'setup: "\\{escape}"'.encode())

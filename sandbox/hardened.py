@@ -201,5 +201,6 @@ class Container:
                 self._api.remove_container(self.id, force=True, v=True)
         finally:
             if self._line:
-                self._attached.close()
+                # Through its response, which would otherwise flush a closed file when collected.
+                getattr(self._attached, "_response", self._attached).close()
                 self._line.close()

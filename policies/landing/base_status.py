@@ -110,7 +110,7 @@ def _onto(s: Snapshot, at: Revision) -> str | None:
     parent, target = at.stack.open_parent, at.pull.base_ref
     if parent is None:
         return s.trunk_tip if target == s.repo.trunk else None
-    if any(ancestor.number == s.change.number for ancestor in at.stack.ancestors):
+    if s.change.branch and any(one.branch == s.change.branch for one in at.stack.ancestors):
         return None  # In a circle of pull requests, a restack would take in its own descendants.
     tip = s.branches.get(target) if parent.state == "open" and parent.branch == target else None
     return tip if parent.record and tip == parent.record.head else None
@@ -164,10 +164,10 @@ def _must_be_linear(
 def _retargeted(
     s: Snapshot, at: Revision, needs_ci: bool, about_to_land: bool, can_push: bool
 ) -> bool:
-    first = next((head for head in s.heads.on_branch if head.commit == at.head), None)
-    if first and first.target != at.pull.base_ref:
+    seen = [head for head in s.heads.on_branch if head.commit == at.head]
+    if any(head.target != at.pull.base_ref for head in seen):
         return needs_ci or can_push
-    pushed_by_app = first is not None and first.origin != "seen"
+    pushed_by_app = any(head.origin != "seen" for head in seen[:1])
     # The members of a native stack hold their targets, and so are tested as they are.
     if not (needs_ci and about_to_land) or pushed_by_app or at.pull.stack:
         return False

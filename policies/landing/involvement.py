@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
+from policies.issues.briefs import NODE_BRANCH_PREFIX
 from policies.landing.revision import Revision
 from policies.model.acts import PushAct
 from policies.model.github import Activity, Pull
 from policies.model.graph import Graph
-from policies.model.questions import ActivityOn
+from policies.model.questions import ActivityOn, ChangesFrom
 from policies.model.snapshot import Snapshot
 from policies.rules.approvals import Involvement
 from policies.rules.pushers import Push, pushers_since
@@ -24,6 +25,10 @@ def involved(s: Snapshot, at: Revision, pushers: Iterable[str]) -> dict[str, Inv
     if s.change.is_node:
         # Work from an earlier order can still be in the branch.
         found |= dict.fromkeys((act.actor for act in s.acts.orderings(s.change.number)), "asked")
+    elif (branch := s.change.branch) and branch.startswith(NODE_BRANCH_PREFIX):
+        # Someone else's pull request from a node's branch still holds what was asked for.
+        for node in (one for one in s.ask(ChangesFrom(branch)) if one.is_node):
+            found |= dict.fromkeys(map(str.lower, node.facts.get("requested_by", ())), "asked")
     if at.node:
         found |= dict.fromkeys((login.lower() for login in at.node.brief.by), "asked")
     return found

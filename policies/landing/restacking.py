@@ -124,7 +124,8 @@ def _replay(
         before, tree = tree, git.merge_trees(commit.parents[0], commit.sha, tree).tree
         if tree != before or not commits.is_ours(commit.message):
             steps.append(NewCommit(tree, commit.message, commit.author))
-    if not steps or tree != wanted:
+    # On a person's commit the marker would pass for theirs, and no longer for unreleased work's.
+    if not steps or tree != wanted or not (released or commits.is_ours(steps[-1].message)):
         steps.append(NewCommit(wanted, commits.restack(at.pull.number, at.pull.base_ref)))
     return PushCommits(
         why="replay",

@@ -367,3 +367,15 @@ def test_a_command_is_held_against_the_commit_that_it_names(w):
     w.command(number, "approve", named[:7])
 
     assert approvers(w.look(number)) == []
+
+
+def test_who_ordered_a_node_cannot_approve_anothers_pull_request_from_its_branch(w):
+    node, pull = w.node()
+    w.close(pull)
+    w.look(node)
+    number = w.open_pull(w.changes[node].branch, by="other")
+
+    w.review(number, "author")
+    w.review(number, "reviewer")
+
+    assert approvers(w.look(number)) == ["reviewer"]

@@ -351,3 +351,13 @@ def test_a_refused_marker_keeps_a_node_off_unreleased_work(w):
     w.refusals[PushCommits] = Refusal("rule", "Protected branch.")
 
     assert (w.look(number).wake_at > w.now, w.pulls[pull].base_ref) == (True, TRUNK)
+
+
+def test_a_replayed_child_that_is_retargeted_releases_nothing(w):
+    w.set_policy(merge_method="rebase")
+    number = marked_child(w)
+
+    w.retarget(number, TRUNK)
+    w.look(number)
+
+    assert (skips_ci(w, number), w.look(number).change.released) == (True, False)

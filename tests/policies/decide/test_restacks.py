@@ -392,3 +392,25 @@ def test_a_parent_that_is_turned_to_its_own_childs_branch_is_not_restacked(w):
     w.retarget(parent, "child")
 
     assert (w.look(parent).merge, pushes(w)) == (None, [])
+
+
+def test_nor_is_another_pull_request_from_a_branch_in_that_circle(w):
+    w.propose(EDIT, "parent")
+    w.propose({"src/a.py": "the child's"}, "child", into="parent")
+    number = w.open_pull("parent", "child")
+    w.label(number, MERGE_LABEL)
+
+    w.look(number)
+
+    assert pushes(w) == []
+
+
+def test_ci_that_ran_while_a_pull_request_had_another_target_runs_again(w):
+    number, pull = w.node()
+    w.review(pull)
+    w.look(number)
+    w.commit("aside", MOVED)
+    w.retarget(pull, "aside")
+    w.report(pull)
+
+    assert w.look(number).codes == ["checks-pending"]

@@ -45,7 +45,7 @@ def wanted_update(s: Snapshot, git: Graph, j: Judgement) -> UpdateFork | None:
 
 def _due(s: Snapshot, j: Judgement) -> str | None:
     merging = any(one.state == "intended" for one in s.ask(LandingsOf(j.at.pull.number)))
-    if j.at.work or j.paths.policy is None or merging:
+    if j.at.work or j.paths.policy is None or merging or j.at.base == j.at.head:
         return None
     protected = {path for touched in j.paths.touched_rules for path in touched.paths}
     position = Position(

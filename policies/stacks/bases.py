@@ -24,7 +24,10 @@ def at_head(s: Snapshot, git: Graph, stack: Stack, head: str, target: str) -> tu
 
 def find_base(s: Snapshot, git: Graph, stack: Stack, head: str, target: str) -> str:
     parent = stack.parent.record if stack.parent else None
-    tips = [s.trunk_tip, s.branches.get(target), parent.head if parent else None]
+    # A person may turn a node to any branch, even one that holds its own work.
+    strayed = s.change.is_node and not (stack.parent and stack.parent.branch == target)
+    tips = [s.trunk_tip, parent.head if parent else None]
+    tips += [] if strayed else [s.branches.get(target)]
     if s.pull and not s.change.is_node and not may_be_stacked(s, s.pull):
         # What it holds of the trunk is part of what it would bring to its target.
         tips = [s.branches.get(target)]
@@ -96,7 +99,8 @@ def _still_valid(s: Snapshot, stack: Stack, target: str) -> list[HeadRecord]:
     for number in {head.parent for head in heads if head.parent and head.target != target} - landed:
         if (former := s.ask(ChangeFor(number))) and former.state == "landed":
             landed.add(number)
-    return [head for head in heads if head.target == target or head.parent in landed]
+    # A former target that held the whole change was stacked on it, and was no parent.
+    return [h for h in heads if h.target == target or (h.parent in landed and h.base != h.commit)]
 
 
 def _recent_bases(heads: Sequence[HeadRecord]) -> list[str]:

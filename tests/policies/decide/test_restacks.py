@@ -414,3 +414,38 @@ def test_ci_that_ran_while_a_pull_request_had_another_target_runs_again(w):
     w.report(pull)
 
     assert w.look(number).codes == ["checks-pending"]
+
+
+def test_a_pull_request_that_its_target_holds_whole_is_not_restacked(w):
+    number = w.ready(EDIT, "first")
+    w.propose({"src/a.py": "later"}, "second", start="first")
+
+    w.retarget(number, "second")
+
+    assert ("empty" in w.look(number).codes, pushes(w)) == (True, [])
+
+
+def test_nor_does_it_lose_its_work_once_that_target_is_merged_elsewhere(w):
+    number = w.ready(EDIT, "first")
+    w.push("develop", w.branches[TRUNK])
+    other = w.propose(MOVED, "second", into="develop", start="first")
+    w.unlabel(number, MERGE_LABEL)
+    w.retarget(number, "second")
+    w.look(number)
+    w.merge(other)
+    w.look(other)
+
+    w.retarget(number, TRUNK)
+
+    assert "empty" not in w.look(number).codes
+
+
+def test_a_node_that_is_turned_to_a_branch_with_its_work_keeps_its_base(w):
+    number, pull = w.node()
+    base = w.changes[number].base
+    w.commit("aside", MOVED, start=w.changes[number].branch)
+
+    w.retarget(pull, "aside")
+    w.look(number)
+
+    assert {head.base for head in w.heads[number]} == {base}

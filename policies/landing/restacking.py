@@ -57,7 +57,8 @@ def _due(s: Snapshot, j: Judgement) -> str | None:
         on_trunk=j.base.on_trunk,
         on_trunk_tip=j.at.base == s.trunk_tip,
         retargeted=j.base.retargeted,
-        needs_rebase=j.base.needs_rebase,
+        # A replay of unreleased work has the marker again, and so would need another.
+        needs_rebase=j.base.needs_rebase and j.released_once_restacked,
         hides_protected=not j.paths.violations and not protected.isdisjoint(j.paths.moved),
         is_front=j.is_front,
         eligible=may_take_front({blocker.code for blocker in find_blockers(s, j)}),

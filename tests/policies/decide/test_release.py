@@ -361,3 +361,10 @@ def test_a_replayed_child_that_is_retargeted_releases_nothing(w):
     w.look(number)
 
     assert (skips_ci(w, number), w.look(number).change.released) == (True, False)
+
+
+def test_the_front_is_not_replayed_over_and_over_while_it_is_unreleased(w):
+    w.set_policy(merge_method="rebase")
+    number = copied(w)
+
+    assert "unreleased" in w.to_front(number).codes

@@ -52,7 +52,10 @@ def _reported(s: Snapshot, at: Revision) -> list[Reported]:
     """GitHub does not say for which of a branch's pull requests CI ran, so each run counts."""
     reported, change = s.ask(ChecksOn(at.head)), s.change
     others = s.ask(ChangesFrom(change.branch)) if change.branch else []
-    if any(other.state == "open" and other.number != change.number for other in others):
+    others = [other for other in others if other.number != change.number]
+    # One that has ended leaves its runs on the commit, and they tested another target.
+    elsewhere = any(one.head == at.head and one.target != at.pull.base_ref for one in others)
+    if elsewhere or any(other.state == "open" for other in others):
         return [replace(one, source=str(one.suite)) for one in reported]
     return reported
 

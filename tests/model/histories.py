@@ -29,7 +29,7 @@ class Watched(World):
         return set(self.git.files(commit).values())
 
     def diff(self, base, head):
-        return {(c.path, c.new_blob or f"no {c.old_blob}") for c in self.git.changes(base, head)}
+        return {(c.path, c.new_blob or f"no {c.path}") for c in self.git.changes(base, head)}
 
     def commit(self, branch, edits, by="author", **more):
         made = super().commit(branch, edits, by, **more)
@@ -64,7 +64,9 @@ class Watched(World):
             if "[skip ci]" not in self.git.commit(commit).message:
                 assert not self.unreleased & self.blobs(commit), "unreleased work reaches CI"
             if before:
-                elsewhere = set().union(*map(self.blobs, self.git.history[self.branches[TRUNK]]))
+                # What the trunk, or a branch that is merged in, has edited further is not lost.
+                tips = (self.branches[TRUNK], *self.git.commit(commit).parents[1:])
+                elsewhere = set().union(*(self.blobs(c) for t in tips for c in self.git.history[t]))
                 lost = self.own[branch] & self.blobs(before) - self.blobs(commit) - elsewhere
                 assert not lost or branch.startswith("foureyes/"), "a person's work is lost"
         return super().push(branch, commit, by)

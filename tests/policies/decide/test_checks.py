@@ -59,16 +59,19 @@ def test_its_stored_passes_cover_no_other_head_or_check(w, asked, cause, checks)
     assert w.look(number).change.checks == checks
 
 
-def test_the_latest_run_replaces_a_failure_once_the_branchs_other_pull_request_is_closed(w):
+@pytest.mark.parametrize(("into", "codes"), [("develop", ["checks-failed"]), (TRUNK, [])])
+def test_a_closed_pull_requests_pass_replaces_a_failure_only_on_the_same_target(w, into, codes):
     number = w.ready()
     w.push("develop", w.branches[TRUNK])
-    other = w.open_pull(w.pulls[number].head_ref, "develop")
-    w.report(other, "failure")
-    w.report(number)
+    other = w.open_pull(w.pulls[number].head_ref, into)
+    w.look(other)
+    w.report(number, "failure")
+    w.report(other)
+
     w.close(other)
     w.look(other)
 
-    assert w.look(number).merge
+    assert w.look(number).codes == codes
 
 
 def test_a_push_workflow_that_no_push_of_the_branch_started_is_not_waited_for(w):

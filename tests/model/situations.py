@@ -9,6 +9,7 @@ from tests.model.hub import TRUNK
 from tests.model.world import IDLE
 
 MOVED = {"src/b.py": "moved"}
+RESTACK, REPLAY = ("restack", True), ("replay", True)
 
 
 def pushes(w):

@@ -10,6 +10,8 @@ from policies.model.steps import Refusal, Retarget, SettlePush, UpdateFork
 from tests.model.hub import BOT, TRUNK
 from tests.model.situations import (
     MOVED,
+    REPLAY,
+    RESTACK,
     at_the_front,
     behind,
     child,
@@ -41,7 +43,6 @@ def rebasing(w):
 
 
 BUSY = replace(IDLE, state="testing", front=99)
-RESTACK, REPLAY = ("restack", True), ("replay", True)
 PUSHES = {
     "the trunk moved under one that waits": (lambda w: behind(w, w.ready()), []),
     "the trunk moved under the front": (lambda w: at_the_front(w, behind(w, w.ready())), [RESTACK]),

@@ -1,6 +1,8 @@
 """What a head stands on, and whether its history will do for the way in which it must land."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from policies.landing.revision import Revision
@@ -15,6 +17,7 @@ from policies.model.questions import (
 )
 from policies.model.records import ChangeRecord
 from policies.model.snapshot import Snapshot
+from policies.rules.checks import Check
 from policies.rules.line import merge_method
 from policies.rules.marker import may_skip_ci
 from policies.stacks.bases import purged_commits
@@ -54,7 +57,7 @@ class BaseStatus:
 
 
 def base_status(
-    s: Snapshot, git: Graph, at: Revision, *, asked: bool, is_front: bool, needs_ci: bool
+    s: Snapshot, git: Graph, at: Revision, checks: Sequence[Check], *, asked: bool, is_front: bool
 ) -> BaseStatus:
     pull, parent, trunk = at.pull, at.stack.parent, s.trunk_tip
     long_lived = asked and not s.change.is_node and is_from_long_lived(s, pull)
@@ -73,7 +76,7 @@ def base_status(
         _has_merges(s, git, at) or (not squashed and brings_marker(s, git, at))
     )
     about_to_land = (is_front or long_lived) and at.base == trunk
-    retargeted = _retargeted(s, at, needs_ci, about_to_land, not (pull.is_fork or long_lived))
+    retargeted = _retargeted(s, at, checks, about_to_land, not (pull.is_fork or long_lived))
     fit_to_land = at.base == trunk and not retargeted and not needs_rebase
 
     into_trunk = asked and pull.base_ref == s.repo.trunk
@@ -162,22 +165,37 @@ def _must_be_linear(
 
 
 def _retargeted(
-    s: Snapshot, at: Revision, needs_ci: bool, about_to_land: bool, can_push: bool
+    s: Snapshot, at: Revision, checks: Sequence[Check], about_to_land: bool, can_push: bool
 ) -> bool:
     seen = [head for head in s.heads.on_branch if head.commit == at.head]
     if any(head.target != at.pull.base_ref for head in seen):
-        return needs_ci or can_push
-    pushed_by_app = any(head.origin != "seen" for head in seen[:1])
+        return bool(checks) or can_push
     # The members of a native stack hold their targets, and so are tested as they are.
-    if not (needs_ci and about_to_land) or pushed_by_app or at.pull.stack:
+    if not (checks and about_to_land) or at.pull.stack:
         return False
+    if seen and seen[0].origin != "seen":
+        passed = all(check.state == "passed" for check in checks)
+        return passed and _went_away_and_back(s, at, seen[0].at)
     # It may have been retargeted before we saw it. Only a push of our own settles that, and where
     # we cannot push we go by times.
-    moves = [e.created_at for e in s.ask(EventsOf(at.pull.number)) if e.event in _RETARGETING]
+    moves = _retargetings(s, at)
     if not moves or can_push:
         return bool(moves)
-    starts = [report.started_at for report in s.ask(ChecksOn(at.head))]
-    return any(started and started < max(moves) for started in starts)
+    return any(started < max(moves) for started in _starts(s, at))
+
+
+def _went_away_and_back(s: Snapshot, at: Revision, pushed_at: datetime) -> bool:
+    """Since the App's push, which was for this target. CI's starts count if our clock is fast."""
+    moves = _retargetings(s, at)
+    return len(moves) > 1 and max(moves) > min([pushed_at, *_starts(s, at)])
+
+
+def _retargetings(s: Snapshot, at: Revision) -> list[datetime]:
+    return [e.created_at for e in s.ask(EventsOf(at.pull.number)) if e.event in _RETARGETING]
+
+
+def _starts(s: Snapshot, at: Revision) -> list[datetime]:
+    return [report.started_at for report in s.ask(ChecksOn(at.head)) if report.started_at]
 
 
 def _obstacle(s: Snapshot, at: Revision, method: str | None, fit_to_land: bool) -> Obstacle | None:

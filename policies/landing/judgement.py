@@ -49,9 +49,7 @@ def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
     paths = judge_paths(s, git, at)
     approvals = judge_approvals(s, git, at, paths)
     checks = required_checks(s, git, at, paths)
-    base = base_status(
-        s, git, at, asked=asked, is_front=is_front and not queued, needs_ci=bool(checks)
-    )
+    base = base_status(s, git, at, checks or (), asked=asked, is_front=is_front and not queued)
 
     approved = bool(approvals.reviews.approvals) or approvals.dismissed_by_rules
     released_once_restacked = is_released(s, git, at.stack, at.base, at.head, approved)

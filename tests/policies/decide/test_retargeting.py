@@ -1,5 +1,8 @@
 """A pull request whose target changes: its base, its CI, and whether it is turned back."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 import pytest
 
 from policies.issues.briefs import MERGE_LABEL
@@ -203,3 +206,44 @@ def test_a_node_that_is_turned_to_a_branch_with_its_work_keeps_its_base(w):
     w.look(number)
 
     assert {head.base for head in w.heads[number]} == {base}
+
+
+def restacked_by_the_app(w):
+    number = w.ready()
+    w.push("aside", w.branches[TRUNK])
+    w.commit(TRUNK, MOVED)
+    w.look(at_the_front(w, number))
+    return number
+
+
+@pytest.mark.parametrize("clock_is_fast_by", [0, 3600])
+def test_a_run_between_two_unseen_retargetings_of_the_apps_head_runs_again(w, clock_is_fast_by):
+    number = restacked_by_the_app(w)
+    pushed = w.heads[number][-1]
+    w.heads[number][-1] = replace(pushed, at=pushed.at + timedelta(seconds=clock_is_fast_by))
+    w.retarget(number, "aside")
+    w.report(number)
+    w.retarget(number, TRUNK)
+
+    assert w.look(number).codes == ["checks-pending"]
+    w.report(number)
+    assert w.look(number).merge
+
+
+def test_so_does_a_run_that_was_queued_between_them_and_started_later(w):
+    number = restacked_by_the_app(w)
+    w.retarget(number, "aside")
+    w.retarget(number, TRUNK)
+    w.report(number)
+
+    assert w.look(number).codes == ["checks-pending"]
+
+
+def test_one_retargeting_costs_one_push_even_if_the_apps_clock_is_slow(w):
+    number = at_the_front(w, moved_here(w))
+    w.look(number)
+    pushed = w.heads[number][-1]
+    w.heads[number][-1] = replace(pushed, at=pushed.at - timedelta(hours=1))
+    w.report(number)
+
+    assert w.look(number).merge

@@ -2,7 +2,6 @@
 
 import pytest
 
-from github_app.trial.people.issues import Pull
 from github_app.trial.people.rules import Rules
 from tests.support.lines import (
     CI,
@@ -16,6 +15,7 @@ from tests.support.lines import (
     chain,
     node,
     obedient,
+    pull_between,
     said,
     seen_by_ci,
     why,
@@ -23,11 +23,6 @@ from tests.support.lines import (
 
 GUARDED = NO_CHECKS | {"protected": [{"paths": ["decisions/"], "approvers": ["@admin"]}]}
 NOT_LANDED = "the App lands only on the default branch"
-
-
-def pull_between(r, head, base, by="developer"):
-    fields = {"title": f"Merge {head} into {base}", "head": head, "base": base}
-    return Pull(r, r.api("POST", "/pulls", fields, by)["number"])
 
 
 def ruleset(r, pattern, rule="deletion"):

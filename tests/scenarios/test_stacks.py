@@ -138,6 +138,22 @@ def test_a_fork_is_updated_through_github_or_its_author_is_asked(repo):
     assert_landed_as_tested(r, open_to_us, closed_to_us)
 
 
+def test_a_fork_is_not_updated_where_that_would_take_it_outside_its_radius(repo):
+    r = repo(CI | {"src/a": "one\ntwo\nthree\n"}, NEEDS_CI, private=False)
+    edit, radius = {"src/a": "one\ntwo\nfour\n"}, "### Blast radius\nsrc/"
+    r.create_branch("aside")
+    fork = r.open_pull(edit, on="aside", author="outsider", fork=True, body=radius)
+    r.api("PATCH", fork.path, {"maintainer_can_modify": True}, "outsider")
+    head = fork.head
+    r.commit({"src/a": None, "lib/a": "one\ntwo\nthree\n"})
+    fork.retarget("main")
+
+    ask(fork)
+
+    assert (r.merged, fork.head) == ([], head)
+    assert "`lib/a`, outside its blast radius" in why(fork)
+
+
 def test_a_forks_author_cannot_aim_its_label_at_another_pull_request(repo):
     r = repo(None, NO_CHECKS, private=False)
     unasked = r.open_pull({"a": "1"})

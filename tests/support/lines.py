@@ -1,5 +1,6 @@
 """What the scenarios of the line share."""
 
+from github_app.trial.people.issues import Pull
 from policies.rules.marker import says_skip_ci
 from tests.support.builds import BUILD, agents
 from tests.support.harness import workflow
@@ -35,6 +36,11 @@ def chain(repo, length):
             files = {"shared.txt": f"level {level}\n", f"{level}.txt": "new\n"}
             pulls.append(repo.open_pull(files, on=pulls[-1] if pulls else None))
     return pulls
+
+
+def pull_between(repo, head, base, by="developer"):
+    fields = {"title": f"Merge {head} into {base}", "head": head, "base": base}
+    return Pull(repo, repo.api("POST", "/pulls", fields, by)["number"])
 
 
 def approve(*pulls):

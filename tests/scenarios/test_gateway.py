@@ -168,7 +168,7 @@ keep(send("/v1/messages", {"messages": [], "max_tokens": 99, "stream": True})[0]
     assert first == last == {"input": 100, "output": 20, "cache_read": 3000, "cache_write": 0}
     assert unreported["input"] > 0 and unreported["output"] > 0
     (run,) = rows(keyed, Run, issue, role="builder")
-    assert run.tokens == 2 * 3120 + sum(unreported.values())
+    assert run.tokens == 2 * 420 + sum(unreported.values())
     assert run.money == pytest.approx(1 + unreported["input"] / 1000 + unreported["output"] / 200)
     assert f"{run.tokens:,}" in issue.pull.body
 

@@ -1,5 +1,6 @@
 """Tokens: what a reply used, what a request may reserve, and what both cost."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,6 +19,8 @@ LONGEST_REPLY = 128_000
 SHORT_REPLY = 16_384
 # A reply with less room than this cannot hold a tool call.
 SHORTEST_REPLY = 256
+# Each turn reads the whole session from the cache again, at about a tenth of the price.
+CACHE_READS_PER_TOKEN = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,9 @@ class Usage:
 
     @property
     def total(self) -> int:
-        return self.input + self.output + self.cache_read + self.cache_write
+        """As budgets count them."""
+        read = math.ceil(self.cache_read / CACHE_READS_PER_TOKEN)
+        return self.input + self.output + read + self.cache_write
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(

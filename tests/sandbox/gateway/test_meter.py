@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from policies.config.budget import DEFAULT_BUDGET
 from sandbox.gateway.wire.usage import Usage
 from tests.support.model_server import Raw, Say, rendered
 
@@ -38,6 +39,15 @@ def test_a_reply_is_held_to_what_is_left(rig, api):
     r.ask(api)
 
     assert 800 < r.server.requests[0].body[LIMITS[api]] < 900
+
+
+@each_api
+def test_cache_reads_weigh_a_tenth_so_that_a_long_session_fits_the_default_budget(rig, api):
+    r = rig(lambda asked: Say(usage=(2000, 1000, 97_000)), budget=DEFAULT_BUDGET.tokens)
+
+    statuses = {r.ask(api).status_code for _ in range(60)}
+
+    assert (statuses, r.gateway.stop, r.gateway.usage.total) == ({200}, None, 60 * 12_700)
 
 
 def test_a_reply_that_passes_the_budget_stops_the_run_at_once(rig):

@@ -8,6 +8,7 @@ from sandbox.presets.preset import (
     DUMMY_KEY,
     GATEWAY,
     LONGEST_CALL_SECONDS,
+    LONGEST_SILENCE_SECONDS,
     TOOLBOX,
     AgentRole,
     Launch,
@@ -48,6 +49,11 @@ def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         "BASH_MAX_TIMEOUT_MS": str(LONGEST_COMMAND_MILLISECONDS),
+        # Each of these alone ends the wait.
+        "API_FORCE_IDLE_TIMEOUT": "0",
+        "API_TIMEOUT_MS": str(2 * LONGEST_SILENCE_SECONDS * 1000),
+        "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(LONGEST_SILENCE_SECONDS * 1000),
+        "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": str(LONGEST_SILENCE_SECONDS * 1000),
     }
     return Launch(with_prompt(role, shlex.join(arguments)), env)
 

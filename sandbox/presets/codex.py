@@ -7,6 +7,7 @@ from sandbox.presets.preset import (
     DUMMY_KEY,
     GATEWAY,
     LONGEST_CALL_SECONDS,
+    LONGEST_SILENCE_SECONDS,
     TOOLBOX,
     AgentRole,
     Launch,
@@ -38,6 +39,7 @@ base_url = "{GATEWAY}/v1"
 env_key = "FOUREYES_GATEWAY_KEY"
 wire_api = "responses"
 stream_max_retries = 2
+stream_idle_timeout_ms = {LONGEST_SILENCE_SECONDS * 1000}
 """
 SERVER = f"""
 [mcp_servers.foureyes]

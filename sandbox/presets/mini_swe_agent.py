@@ -7,6 +7,7 @@ from sandbox.gateway.wire.usage import Api
 from sandbox.presets.preset import (
     DUMMY_KEY,
     GATEWAY,
+    LONGEST_SILENCE_SECONDS,
     TOOLBOX,
     AgentRole,
     Launch,
@@ -72,6 +73,7 @@ def api(model: str) -> Api:
 def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
     provider = "anthropic" if api(model) == "messages" else "openai"
     settings = ["mini.yaml", f"environment.timeout={LONGEST_COMMAND_SECONDS}"]
+    settings.append(f"model.model_kwargs.timeout={LONGEST_SILENCE_SECONDS}")
     start, template = START, TEMPLATE
     if role == "judge":
         start, template = JUDGE + START, JUDGE_TEMPLATE

@@ -12,6 +12,8 @@ GATEWAY_PORT = 24114  # not 8080, which a project's own tests may want
 GATEWAY = f"http://127.0.0.1:{GATEWAY_PORT}"
 TOOLBOX = GATEWAY + ROUTE
 LONGEST_CALL_SECONDS = 86_400  # the run's own minutes are the limit
+# Left to themselves the programs hang up on a model that is silent for minutes, and pay again.
+LONGEST_SILENCE_SECONDS = 1800
 # The programs will not start without a key. The gateway drops this one.
 DUMMY_KEY = "held-by-the-gateway"
 PROMPT = "/task/prompt.md"

@@ -12,11 +12,22 @@ INLINE = Among("data:*")
 TIER = Among("auto", "default", "flex", "standard_only")
 DIRECT = Kinds({"direct": Fields()})
 CACHE = Fields("type ttl scope")
+CACHE_OPTIONS = Fields("mode ttl")
+THINKING = {
+    "thinking": Fields("thinking signature", cache_control=CACHE),
+    "redacted_thinking": Fields("data"),
+}
 
 
 def _messages() -> Shape:
     source = Kinds({"base64": Fields("media_type data"), "text": Fields("media_type data")})
-    text = Fields("text", cache_control=CACHE, citations=Many(Kinds({})))
+    cited = "cited_text document_index document_title"
+    citations = {
+        "char_location": Fields(f"{cited} start_char_index end_char_index"),
+        "page_location": Fields(f"{cited} start_page_number end_page_number"),
+        "content_block_location": Fields(f"{cited} start_block_index end_block_index"),
+    }
+    text = Fields("text", cache_control=CACHE, citations=Many(Kinds(citations)))
     content = {
         "text": text,
         "image": Fields(source=source, cache_control=CACHE),
@@ -26,11 +37,11 @@ def _messages() -> Shape:
         "tool_reference": Fields("tool_name", cache_control=CACHE),
     }
     named_tool = Kinds({"tool_reference": Fields("name")})
-    blocks = content | {
-        "thinking": Fields("thinking signature", cache_control=CACHE),
+    blocks = {
+        **content,
+        **THINKING,
         "tool_addition": Fields(tool=named_tool, cache_control=CACHE),
         "tool_removal": Fields(tool=named_tool, cache_control=CACHE),
-        "redacted_thinking": Fields("data"),
         "tool_use": Fields("id name", input=DATA, caller=DIRECT, cache_control=CACHE),
         "tool_result": Fields(
             "tool_use_id is_error status",
@@ -60,12 +71,14 @@ def _messages() -> Shape:
         "role clear_at", content=Many(Kinds(blocks), or_text=True), output_config=output
     )
     return Fields(
-        "model max_tokens stream temperature top_p top_k",
+        "model max_tokens stream temperature top_p top_k inference_geo",
         messages=Many(message),
         system=Many(Kinds({"text": text}), or_text=True),
         tools=Many(Kinds({"custom": tool, "bash_2*": tool, "text_editor_2*": tool}, "custom")),
         tool_choice=Fields("type name disable_parallel_tool_use"),
-        thinking=Fields("type budget_tokens display"),
+        thinking=Fields(
+            "type budget_tokens display", block_binding=Fields("prefix_mismatch_behavior")
+        ),
         context_management=Fields(edits=Many(Kinds(edits))),
         output_config=output,
         stop_sequences=Many(SCALAR),
@@ -77,13 +90,29 @@ def _messages() -> Shape:
 
 def _chat() -> Shape:
     parts = {
-        "text": Fields("text", cache_control=CACHE),
+        "text": Fields("text", cache_control=CACHE, prompt_cache_breakpoint=CACHE_OPTIONS),
         "refusal": Fields("refusal"),
         "image_url": Fields(image_url=Fields("detail", url=INLINE)),
         "file": Fields(file=Fields("filename", file_data=INLINE)),
     }
+    # A model's reasoning, which it needs back on the next turn: OpenRouter's, LiteLLM's, Gemini's.
+    detail = Fields("id index format text summary data signature")
+    kinds = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
+    thoughts: dict[str, Shape] = {
+        "reasoning_details": Many(Kinds(dict.fromkeys(kinds, detail))),
+        "thinking_blocks": Many(Kinds(THINKING)),
+        "extra_content": Fields(google=Fields("thought thought_signature")),
+        "thought_signatures": Many(SCALAR),
+    }
+    # LiteLLM sends back what it did not recognise in a reply.
+    unrecognised = Fields("refusal reasoning reasoning_content thought_signature", **thoughts)
     calls = {
-        "function": Fields("id index", function=Fields("name arguments")),
+        "function": Fields(
+            "id index",
+            function=Fields("name arguments"),
+            extra_content=thoughts["extra_content"],
+            provider_specific_fields=unrecognised,
+        ),
         "custom": Fields("id index", custom=Fields("name input")),
     }
     tools = {
@@ -97,17 +126,19 @@ def _chat() -> Shape:
         content=Many(Kinds(parts), or_text=True),
         tool_calls=Many(Kinds(calls, "function")),
         annotations=Many(Kinds({})),
-        # LiteLLM sends back what it did not recognise in a reply.
-        provider_specific_fields=Fields("refusal reasoning reasoning_content"),
+        provider_specific_fields=unrecognised,
         cache_control=CACHE,
+        **thoughts,
     )
+    some_tools = {"allowed_tools": Fields(allowed_tools=Fields("mode", tools=Many(Kinds(tools))))}
     return Fields(
         "model max_tokens max_completion_tokens stream temperature top_p seed user store"
         " frequency_penalty presence_penalty parallel_tool_calls reasoning_effort verbosity"
         " logprobs top_logprobs prompt_cache_key prompt_cache_retention safety_identifier",
         messages=Many(message),
         tools=Many(Kinds(tools)),
-        tool_choice=Kinds(tools, or_text=True),
+        tool_choice=Kinds(tools | some_tools, or_text=True),
+        prompt_cache_options=CACHE_OPTIONS,
         response_format=Fields("type", json_schema=DATA),
         stream_options=Fields("include_usage include_obfuscation"),
         stop=Many(SCALAR, or_text=True),
@@ -120,7 +151,7 @@ def _chat() -> Shape:
 def _responses() -> Shape:
     nothing = Many(Kinds({}))
     parts = {
-        "input_text": Fields("text", prompt_cache_breakpoint=Fields("mode ttl")),
+        "input_text": Fields("text", prompt_cache_breakpoint=CACHE_OPTIONS),
         "output_text": Fields("text", annotations=nothing, logprobs=nothing),
         "refusal": Fields("refusal"),
         "input_image": Fields("detail", image_url=INLINE),
@@ -151,7 +182,9 @@ def _responses() -> Shape:
     items = {
         # Without a role, an item with an id refers to one that the provider has stored.
         "message": Fields("id role! status phase", content=content),
-        "reasoning": Fields("id status encrypted_content", summary=thoughts, content=thoughts),
+        "reasoning": Fields(
+            "id status encrypted_content format signature", summary=thoughts, content=thoughts
+        ),
         "function_call": Fields(f"{call} arguments", caller=DIRECT),
         "function_call_output": Fields(call, output=content, caller=DIRECT),
         "custom_tool_call": Fields(f"{call} input", caller=DIRECT),
@@ -168,10 +201,12 @@ def _responses() -> Shape:
     }
     return Fields(
         "model instructions max_output_tokens stream temperature top_p user store truncation"
-        " parallel_tool_calls prompt_cache_key prompt_cache_retention safety_identifier",
+        " parallel_tool_calls prompt_cache_key prompt_cache_retention safety_identifier"
+        " max_tool_calls",
         input=Many(Kinds(items, "message"), or_text=True),
         tools=tools,
-        tool_choice=Kinds(kinds, or_text=True),
+        tool_choice=Kinds(kinds | {"allowed_tools": Fields("mode", tools=tools)}, or_text=True),
+        prompt_cache_options=CACHE_OPTIONS,
         reasoning=Fields("effort summary context"),
         text=Fields("verbosity", format=Fields("type name description strict", schema=DATA)),
         include=Many(Among("reasoning.encrypted_content")),

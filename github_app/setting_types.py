@@ -1,9 +1,19 @@
 """How the settings that are more than a word or a number are read."""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SecretStr,
+    TypeAdapter,
+)
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -13,9 +23,21 @@ from policies.config.operator import Grant, Price
 _NO_UNKNOWN_KEYS = ConfigDict(extra="forbid")
 
 
-def _address(text: str) -> str:
+class RequestFields(BaseModel, extra="forbid", frozen=True):
+    allow: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")], ...] = ()
+    force: dict[str, JsonValue] = {}
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    """The value, or None if there is none or it is blank."""
+    value = secret.get_secret_value() if secret else ""
+    return value if value.strip() else None
+
+
+def _address(text: str, *, may_have_query: bool = False) -> str:
     parts = urlsplit(text.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+    extras = parts.fragment or (parts.query and not may_have_query)
+    if parts.scheme not in ("http", "https") or not parts.hostname or extras:
         raise ValueError("must be an address such as https://host.example.com")
     return parts.geturl().rstrip("/")
 
@@ -57,6 +79,11 @@ def _grants(value: Any) -> dict[str, Grant]:
 
 
 Address = Annotated[str, AfterValidator(_address)]
+ModelAddress = Annotated[str, AfterValidator(partial(_address, may_have_query=True))]
+Cloud = Annotated[
+    Literal["bedrock", "vertex", "azure"], BeforeValidator(lambda text: text.strip().lower())
+]
+Fields = Annotated[RequestFields, BeforeValidator(_document)]
 DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]

@@ -8,13 +8,21 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 from pydantic import Field, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from github_app.setting_types import Address, Ceiling, DatabaseUrl, Grants, Names, Prices, Seconds
+from github_app.model_settings import PREFIX, ModelSettings
+from github_app.setting_types import (
+    Address,
+    Ceiling,
+    DatabaseUrl,
+    Grants,
+    Names,
+    Prices,
+    Seconds,
+    reveal,
+)
 from policies.config.budget import Budget, Cores, Count, Space
 from policies.config.operator import Operator
 
-PREFIX = "FOUREYES_"
 CREDENTIALS_FILE = "credentials.env"
 POLL_SECONDS = 30.0
 _DEFAULT = Operator()
@@ -28,17 +36,7 @@ def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "foureyes"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX,
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        enable_decoding=False,
-        extra="ignore",
-        hide_input_in_errors=True,
-    )
-
+class Settings(ModelSettings):
     app_id: Annotated[int, Field(gt=0)] | None = None
     private_key: SecretStr | None = None
     private_key_path: Path | None = None
@@ -61,11 +59,6 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_token: SecretStr | None = None
     gateway_volume: str | None = None
-
-    anthropic_api_key: SecretStr | None = None
-    anthropic_base_url: Address | None = None
-    openai_api_key: SecretStr | None = None
-    openai_base_url: Address | None = None
 
     accounts: Names = ()
     budget: Ceiling = Budget()
@@ -179,12 +172,6 @@ class Settings(BaseSettings):
         )
 
 
-def reveal(secret: SecretStr | None) -> str | None:
-    """The value, or None if there is none or it is blank."""
-    value = secret.get_secret_value() if secret else ""
-    return value if value.strip() else None
-
-
 def load_settings() -> Settings:
     try:
         settings = Settings()
@@ -193,7 +180,7 @@ def load_settings() -> Settings:
         if not settings.is_registered and os.access(stored, os.R_OK):
             return Settings(_env_file=(stored, ".env"))
     except ValidationError as error:
-        raise SettingsError("\n".join(_explain(error))) from None
+        raise SettingsError(explain(error)) from None
     return settings
 
 
@@ -209,11 +196,13 @@ def misspelt_settings() -> list[str]:
     ]
 
 
-def _explain(error: ValidationError) -> list[str]:
+def explain(error: ValidationError) -> str:
     lines = []
     for fault in error.errors(include_input=False):
-        name, *within = map(str, fault["loc"])
-        place = f" at {'.'.join(within)}" if within else ""
         message = fault["msg"].removeprefix("Value error, ")
-        lines.append(f"{PREFIX}{name.upper()}{place}: {message}")
-    return lines
+        if fault["loc"]:
+            name, *within = map(str, fault["loc"])
+            place = f" at {'.'.join(within)}" if within else ""
+            message = f"{PREFIX}{name.upper()}{place}: {message}"
+        lines.append(message)
+    return "\n".join(lines)

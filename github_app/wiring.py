@@ -6,12 +6,11 @@ from sqlalchemy.exc import DBAPIError
 from forge.app import GitHubApp
 from forge.mirror import Mirrors
 from github_app import data_dir, metrics
-from github_app.settings import Settings, SettingsError, reveal
+from github_app.settings import Settings, SettingsError
 from handlers.services import Services
 from ledger.jobs import Jobs
 from ledger.store import Store
 from sandbox.containers import Sandbox
-from sandbox.gateway import Providers
 
 
 def build_services(settings: Settings) -> Services:
@@ -22,7 +21,7 @@ def build_services(settings: Settings) -> Services:
         github=github_app(settings),
         mirrors=Mirrors(settings.data_dir / "mirrors"),
         sandbox=sandbox(settings),
-        providers=providers(settings),
+        providers=settings.providers(),
         operator=settings.operator(),
     )
 
@@ -60,12 +59,3 @@ def github_app(settings: Settings) -> GitHubApp:
 def sandbox(settings: Settings) -> Sandbox:
     sockets = settings.data_dir / "sockets"
     return Sandbox(data_dir.instance_id(settings), sockets, settings.gateway_volume)
-
-
-def providers(settings: Settings) -> Providers:
-    return Providers.of(
-        anthropic_key=reveal(settings.anthropic_api_key),
-        anthropic_url=settings.anthropic_base_url,
-        openai_key=reveal(settings.openai_api_key),
-        openai_url=settings.openai_base_url,
-    )

@@ -11,7 +11,8 @@ from forge.sign_in import OAuthClient, SignInError
 from github_app.dashboard.rendering import HEADERS, Renderer
 from github_app.dashboard.sessions import SESSION_SECONDS, SIGN_IN_SECONDS, SignedCookie
 from github_app.manifest import SIGN_IN_CALLBACK
-from github_app.settings import Settings, reveal
+from github_app.setting_types import reveal
+from github_app.settings import Settings
 
 # One of our pages. It goes after our own address, so it cannot name another host.
 _PAGE = re.compile(r"/r/[\w./-]{1,400}(\?[\w=&%.-]{1,200})?", re.ASCII)

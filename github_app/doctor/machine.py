@@ -9,8 +9,8 @@ from github_app.settings import Settings
 from sandbox.containers import Sandbox
 from sandbox.errors import EngineDown
 from sandbox.gateway import Provider, Providers
+from sandbox.gateway.identities import Identity, NoIdentity
 from sandbox.gateway.providers import variable_prefix
-from sandbox.gateway.wire.requests import ROUTES
 from sandbox.gateway.wire.usage import Api
 
 ANSWER_SECONDS = 15
@@ -20,7 +20,8 @@ APIS: tuple[Api, ...] = ("messages", "chat")
 def findings(settings: Settings, sandbox: Sandbox, providers: Providers) -> Iterator[Finding]:
     for api in APIS:
         if provider := providers.serving(api):
-            yield _provider(provider, api)
+            identity = provider.identity
+            yield _identity(identity, provider, api) if identity else _provider(provider, api)
     try:
         version = sandbox.engine.version()
     except EngineDown as error:
@@ -37,7 +38,7 @@ def findings(settings: Settings, sandbox: Sandbox, providers: Providers) -> Iter
 def _provider(provider: Provider, api: Api) -> Finding:
     """Lists the models, which needs the key and costs nothing."""
     prefix = variable_prefix(api)
-    url = provider.url(api).removesuffix(ROUTES[api]) + "/models"
+    url = provider.url(api, "/models")
     try:
         reply = httpx.get(url, headers=provider.headers(api, {}), timeout=ANSWER_SECONDS)
     except httpx.HTTPError as error:
@@ -49,3 +50,12 @@ def _provider(provider: Provider, api: Api) -> Finding:
         text = f"{provider.host} answers {reply.status_code} when asked for its models."
         return warning(text, f"If agents fail, check {prefix}_BASE_URL and {prefix}_API_KEY.")
     return good(f"{provider.host} accepts the model key")
+
+
+def _identity(identity: Identity, provider: Provider, api: Api) -> Finding:
+    """A role that may call a model need not be allowed to list them, so nothing is sent."""
+    try:
+        identity.sign(httpx.Request("POST", provider.url(api)), api)
+    except NoIdentity as error:
+        return fault(f"For {provider.host}, {error.cause}", error.remedy)
+    return good(f"The App has an identity for {provider.host}; `foureyes try` shows what it may do")

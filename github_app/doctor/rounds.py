@@ -9,8 +9,9 @@ from github_app.doctor import github, machine, repository
 from github_app.doctor.drill import drill
 from github_app.doctor.finding import Finding, fault, good, warning
 from github_app.own_containers import own_sandbox
-from github_app.settings import Settings, SettingsError, load_settings, misspelt_settings, reveal
-from github_app.wiring import build_services, providers
+from github_app.setting_types import reveal
+from github_app.settings import Settings, SettingsError, load_settings, misspelt_settings
+from github_app.wiring import build_services
 from handlers.repository import Repository
 from handlers.run.context import Lost
 from handlers.run.image import resolve_image
@@ -33,7 +34,7 @@ def check_up(only: str | None, *, tests: bool) -> Iterator[Section]:
         yield "Settings", [fault(str(error))]
         return
     yield "Settings", _guarded(_settings(settings))
-    yield "This machine", _guarded(machine.findings(settings, sandbox, providers(settings)))
+    yield "This machine", _guarded(machine.findings(settings, sandbox, settings.providers()))
     if not settings.is_registered:
         return
     try:

@@ -7,21 +7,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dotenv import dotenv_values
+from pydantic import ValidationError
 
 from forge.git import Git
 from github_app.clone import Clone
+from github_app.model_settings import ModelSettings
+from github_app.settings import explain
 from handlers.run.agent import lacks_provider
 from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
 from policies.issues.text import IssueError, parse_issue
 from policies.paths.diffs import FILE, SUBMODULE, Entry
-from sandbox.gateway import Providers
 
 REPOSITORY = "acme/trial"
 LONGEST_TITLE = 256  # GitHub's limit
 # Nothing else: not GitHub's credentials or the database, and no grant, since nobody reviews this
 # code before it runs.
 SETTINGS = (
-    *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    *map(str.upper, ModelSettings.model_fields),
     *("BUDGET", "DAILY_TOKENS", "CAPACITY_CPUS", "CAPACITY_MEMORY", "PRICES", "CURRENCY"),
 )
 
@@ -75,12 +77,10 @@ def read_settings(policy: Policy) -> dict[str, str]:
     sources = (dotenv_values(".env", encoding="utf-8-sig"), os.environ)
     given = {name.upper(): value for source in sources for name, value in source.items() if value}
     own = {name: value for name in SETTINGS if (value := given.get(f"FOUREYES_{name}"))}
-    providers = Providers.of(
-        own.get("ANTHROPIC_API_KEY"),
-        own.get("ANTHROPIC_BASE_URL"),
-        own.get("OPENAI_API_KEY"),
-        own.get("OPENAI_BASE_URL"),
-    )
+    try:
+        providers = ModelSettings().providers()
+    except ValidationError as error:
+        raise CannotTry(explain(error)) from None
     for agent in filter(None, (policy.builder, policy.verifier)):
         if why := lacks_provider(agent, providers):
             raise CannotTry(f"{agent.agent or agent.command}: {why}")

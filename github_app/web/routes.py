@@ -3,7 +3,8 @@
 from starlette.routing import Route
 
 from github_app import dashboard
-from github_app.settings import Settings, reveal
+from github_app.setting_types import reveal
+from github_app.settings import Settings
 from github_app.web import operations
 from github_app.web.inbox import Inbox
 from github_app.web.webhook import Webhook

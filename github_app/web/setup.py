@@ -17,7 +17,8 @@ from starlette.routing import Route
 
 from github_app.data_dir import write_private
 from github_app.manifest import SIGN_IN_CALLBACK, load_manifest
-from github_app.settings import CREDENTIALS_FILE, PREFIX, Settings
+from github_app.model_settings import PREFIX
+from github_app.settings import CREDENTIALS_FILE, Settings
 from github_app.web.operations import healthz
 
 GITHUB_SECONDS = 30

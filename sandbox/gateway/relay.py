@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import httpx
 from starlette.requests import ClientDisconnect, Request
@@ -10,10 +10,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from sandbox.gateway.meter import MAX_REQUESTS_PER_MINUTE, GatewayStop, Meter
-from sandbox.gateway.providers import Providers, not_set_up
+from sandbox.gateway.providers import Provider, Providers, not_set_up
 from sandbox.gateway.recorder import Recorder
 from sandbox.gateway.upstream import Call
-from sandbox.gateway.wire.replies import error_message
+from sandbox.gateway.wire.errors import error_message
 from sandbox.gateway.wire.requests import ROUTES, ModelRequest, RefusedCall, admit
 from sandbox.gateway.wire.transcript import Exchange
 from sandbox.gateway.wire.usage import Api, Reservation, Usage
@@ -21,6 +21,8 @@ from sandbox.gateway.wire.usage import Api, Reservation, Usage
 MAX_REQUEST_BYTES = 16 * 2**20
 # Replies in a row that the provider may break off, each left to the agent to ask for again.
 MAX_BROKEN_REPLIES = 3
+# Claude Code asks this for each large file, and makes its own guess if it is refused.
+COUNTING = "/v1/messages/count_tokens"
 APIS = {f"/v1{route}": api for api, route in ROUTES.items()}
 ERROR_TYPES = {403: "permission_error", 404: "not_found_error", 429: "rate_limit_error"}
 
@@ -35,6 +37,8 @@ class Relay:
     pauses: Sequence[float]
     fault: str | None = None  # the provider's, if no good reply has come since
     broken_replies: int = 0
+    was_served: bool = False
+    lacks: set[str] = field(default_factory=set)  # beta features, as far as the provider has said
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         incoming = Request(scope, receive)
@@ -46,7 +50,7 @@ class Relay:
             return
         if refusal is None:
             return
-        if not stopped:
+        if not stopped and scope["path"] != COUNTING:
             self.meter.count_refusal(refusal.reason)
             exchange = Exchange(api=api, status=refusal.status, refusal=refusal.reason)
             await self.recorder.record(exchange)
@@ -68,18 +72,18 @@ class Relay:
             return RefusedCall(
                 429, f"At most {MAX_REQUESTS_PER_MINUTE} requests a minute are served."
             )
-        request = admit(api, bytes(raw), self.model)
+        provider = self.providers.serving(api)
+        if provider is None:
+            self.meter.halt(GatewayStop("provider", not_set_up(api)))
+            return self._stopped()
+        request = admit(api, bytes(raw), self.model, provider.fields)
         if isinstance(request, RefusedCall):
             return request
-        return await self._forward(request, incoming, send)
+        return await self._forward(provider, request, incoming, send)
 
     async def _forward(
-        self, request: ModelRequest, incoming: Request, send: Send
+        self, provider: Provider, request: ModelRequest, incoming: Request, send: Send
     ) -> RefusedCall | None:
-        provider = self.providers.serving(request.api)
-        if provider is None:
-            self.meter.halt(GatewayStop("provider", not_set_up(request.api)))
-            return self._stopped()
         reservation = await self.meter.reserve(len(request.encoded), request.output_limit)
         if reservation is None:
             return self._stopped()
@@ -88,7 +92,7 @@ class Relay:
             raise ClientDisconnect
         if reservation.lowered:
             request = request.held_to(reservation.output)
-        call = Call(provider, request, send)
+        call = Call(provider, request, send, self.lacks)
         ended = await self._charged(call, reservation, incoming)
         if call.relaying:
             await send({"type": "http.response.body"})
@@ -120,10 +124,14 @@ class Relay:
 
     def _judge_provider(self, call: Call, exchange: Exchange, ended: bool) -> None:
         if call.fault is None:
+            said = error_message(exchange.reply)
+            self.was_served |= call.status == 200 and not said
             if call.status:
-                self.fault, self.broken_replies = None, 0
+                # Until the model has answered, nothing in a request is of its making.
+                self.fault = None if self.was_served else call.refusal(said)
+                self.broken_replies = 0
             if not exchange.usage.total:
-                self.meter.count_refusal(error_message(exchange.reply)[:200])
+                self.meter.count_refusal(said[:200])
             return
         self.fault = call.fault
         self.broken_replies += 1

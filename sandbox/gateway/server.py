@@ -22,7 +22,8 @@ from sandbox.gateway.wire.transcript import Exchange
 from sandbox.gateway.wire.usage import Usage
 
 MAX_CONNECTIONS = 32
-RETRY_PAUSES = (1, 2, 4, 8, 15, 30)
+# Twenty minutes in all: waiting out an overload costs less than doing the work again.
+RETRY_PAUSES = (1, 2, 4, 8, 15, 30, *[60] * 19)
 # A model may think for minutes before its first byte.
 PROVIDER_TIMEOUT = httpx.Timeout(900, connect=10)
 

@@ -4,18 +4,23 @@ import asyncio
 import json
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 
 import httpx
 from starlette.types import Send
 
-from sandbox.gateway.providers import Provider, variable_prefix
-from sandbox.gateway.wire.replies import ModelReply, blame, error_message, read_reply
+from sandbox.gateway.identities import NoIdentity
+from sandbox.gateway.providers import Provider, masked, variable_prefix
+from sandbox.gateway.wire.errors import blame, error_message, refused_betas
+from sandbox.gateway.wire.replies import ModelReply, read_reply
 from sandbox.gateway.wire.requests import ModelRequest
 from sandbox.gateway.wire.transcript import Exchange
 from sandbox.gateway.wire.usage import Usage, estimate, likely_output, reported
 
 MAX_REPLY_BYTES = 64 * 2**20
 LONGEST_PAUSE_SECONDS = 60
+# An address that never answers is likelier mistyped than busy.
+MAX_UNREACHED_TRIES = 7
 QUOTED_CHARACTERS = 300
 # With either kind the provider never saw the request, so it used no tokens.
 UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
@@ -28,7 +33,10 @@ MISCONFIGURED = (
 
 
 class Call:
-    def __init__(self, provider: Provider, request: ModelRequest, send: Send) -> None:
+    def __init__(
+        self, provider: Provider, request: ModelRequest, send: Send, lacks: set[str]
+    ) -> None:
+        """`lacks` is the run's record of the beta features that the provider has refused."""
         self.provider = provider
         self.request = request
         self.relaying = False  # the agent has had the head of a reply
@@ -36,6 +44,8 @@ class Call:
         self.status = 0  # of the latest try; 0 while it has no answer
         self.body = bytearray()
         self._send = send
+        self._lacks = lacks
+        self._secrets = [provider.api_key] if provider.api_key else []
         self._streamed = False
         self._billable = False
         self._started = time.monotonic()
@@ -44,31 +54,31 @@ class Call:
         self, client: httpx.AsyncClient, headers: Mapping[str, str], pauses: Sequence[float]
     ) -> None:
         """Tries again by itself, since agents differ in which errors they sit out."""
-        for pause in [*pauses, None]:
+        for tries, pause in enumerate([*pauses, None], 1):
             wait = await self._try(client, headers)
-            if wait is None or pause is None:
+            if wait is None or pause is None or (not self.status and tries >= MAX_UNREACHED_TRIES):
                 return
             await asyncio.sleep(min(max(pause, wait), LONGEST_PAUSE_SECONDS))
 
     async def _try(self, client: httpx.AsyncClient, agents: Mapping[str, str]) -> float | None:
         """Gives the least wait before another try, or None if there is to be none."""
         api = self.request.api
-        self.status, self.body, self._billable = 0, bytearray(), True
-        self._started = time.monotonic()
+        named = map(str.strip, agents.get("anthropic-beta", "").split(","))
+        betas = [name for name in named if name and name not in self._lacks]
+        self.status, self.body, self._billable = 0, bytearray(), False
         try:
-            async with client.stream(
-                "POST",
-                self.provider.url(api),
-                params={"beta": "true"} if "anthropic-beta" in agents else None,
-                headers=self.provider.headers(api, agents),
-                content=self.request.encoded,
-            ) as response:
+            request = await self._signed(client, {**agents, "anthropic-beta": ",".join(betas)})
+            self._billable, self._started = True, time.monotonic()
+            async with aclosing(await client.send(request, stream=True)) as response:
                 self.status = response.status_code
                 self._billable = self.status == 200
                 kind = response.headers.get("content-type", "")
                 self._streamed = self._billable and kind.startswith("text/event-stream")
                 self.fault = None
                 await self._read(response)
+        except NoIdentity as error:
+            self.fault = self._describe(f"was not asked, since {error}")
+            return None
         except (httpx.HTTPError, *MISCONFIGURED) as error:
             self._billable &= not isinstance(error, UNREACHED + MISCONFIGURED)
             # Only the error's name: its text can quote the header that holds the key.
@@ -76,13 +86,21 @@ class Call:
             return None if self._billable or isinstance(error, MISCONFIGURED) else 0
         if self.status == 200:
             return None
-        self.body = bytearray(self.provider.masked(bytes(self.body), error=True))
+        self.body = bytearray(masked(bytes(self.body), self._secrets, error=True))
         document = read_reply(api, bytes(self.body), streamed=False).document
-        whose = blame(self.status, document)
+        refused = refused_betas(document, betas)
+        self._lacks |= refused
+        whose = "transient" if refused else blame(self.status, document)
         if whose != "agent":
             self.fault = self._describe(self._complaint(error_message(document)))
         asked = response.headers.get("retry-after", "")
         return (int(asked) if asked.isdecimal() else 0) if whose == "transient" else None
+
+    async def _signed(self, client: httpx.AsyncClient, agents: Mapping[str, str]) -> httpx.Request:
+        request = self.provider.addressed(self.request, agents, client)
+        if identity := self.provider.identity:
+            self._secrets += await asyncio.to_thread(identity.sign, request, self.request.api)
+        return request
 
     async def _read(self, response: httpx.Response) -> None:
         if self._streamed:
@@ -103,7 +121,7 @@ class Call:
         await self._take(bytes(pending))
 
     async def _take(self, lines: bytes) -> None:
-        lines = self.provider.masked(lines)
+        lines = masked(lines, self._secrets)
         self.body += lines
         if self._streamed:
             await self._send({"type": "http.response.body", "body": lines, "more_body": True})
@@ -134,6 +152,11 @@ class Call:
             seconds=seconds,
         )
 
+    def refusal(self, said: str) -> str:
+        """For a run of which the provider took no request at all."""
+        check = f"Check the policy's model, and {variable_prefix(self.request.api)}_BASE_URL."
+        return self._describe(f"refused every request: {said[:QUOTED_CHARACTERS]} {check}")
+
     def _flaw(self, reply: ModelReply) -> str | None:
         whose = blame(200, reply.document)
         if whose in ("transient", "lasting"):
@@ -145,11 +168,12 @@ class Call:
 
     def _complaint(self, said: str) -> str:
         prefix = variable_prefix(self.request.api)
+        may_use = f"that it may use {self.request.body['model']}."
+        if self.status in (401, 403) and self.provider.identity:
+            return f"refused the App's identity ({self.status}). Check {may_use}"
         if self.status in (401, 403):
-            return (
-                f"refused the operator's key ({self.status}). Check {prefix}_API_KEY, "
-                f"and that it may use {self.request.body['model']}."
-            )
+            check = f"Check {prefix}_API_KEY, and {may_use}"
+            return f"refused the operator's key ({self.status}). {check}"
         if self.status < 400 or self.status == 404:
             said = f"{said[:QUOTED_CHARACTERS]} Check the policy's model and {prefix}_BASE_URL."
             return f"answered {self.status}. {said.strip()}"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sandbox.gateway.wire.requests import MAX_DEPTH, ModelRequest, RefusedCall, admit
+from sandbox.gateway.wire.requests import MAX_DEPTH, FieldRules, ModelRequest, RefusedCall, admit
 from sandbox.gateway.wire.transcript import Exchange, History, steps
 from tests.support.model_wire import request_for
 
@@ -20,6 +20,10 @@ def judged(api, **fields):
 
 def user(*content):
     return [{"role": "user", "content": list(content)}]
+
+
+def said(**fields):
+    return [{"role": "assistant", **fields}]
 
 
 def tool(kind, **more):
@@ -109,6 +113,11 @@ REFUSED = [
     ("responses", {"previous_response_id": "r"}, "previous_response_id"),
     ("responses", {"background": True}, "background"),
     ("responses", {"Tools": []}, "Tools"),
+    ("responses", {"tool_choice": {"type": "allowed_tools", **tool("mcp")}}, "of type mcp"),
+    ("responses", {"prompt_cache_options": {"comparison_response_id": "r"}}, "comparison"),
+    ("chat", {"messages": said(reasoning_details=[{"type": "server_tool_call"}])}, "server_tool"),
+    ("chat", {"messages": said(extra_content={"google": {"cached_content": "c"}})}, "cached"),
+    ("chat", {"messages": said(thinking_blocks=[LINKED])}, "of type image"),
 ]
 
 
@@ -138,8 +147,50 @@ def test_what_only_looks_like_it_is_passed_on_unchanged(api, fields):
     assert json.loads(judged(api, **fields).encoded).items() >= fields.items()
 
 
+SIGNED = {"extra_content": {"google": {"thought_signature": "AA"}}}
+CITED = {"type": "char_location", "cited_text": "A", "document_index": 0, "end_char_index": 1}
+
+
 @pytest.mark.parametrize(
-    ("raw", "said"),
+    ("api", "fields"),
+    [
+        ("chat", {"messages": said(reasoning_details=[{"type": "reasoning.text", "text": "Hm"}])}),
+        ("chat", {"messages": said(thinking_blocks=[{"type": "thinking", "signature": "AA"}])}),
+        ("chat", {"messages": said(tool_calls=[{"function": {"name": "f"}, **SIGNED}])}),
+        ("chat", {"messages": said(provider_specific_fields={"thought_signatures": ["AA"]})}),
+        ("chat", {"tool_choice": {"type": "allowed_tools", "allowed_tools": tool("function")}}),
+        ("messages", {"messages": said(content=[{"type": "text", "citations": [CITED]}])}),
+        ("messages", {"thinking": {"block_binding": {"prefix_mismatch_behavior": "error"}}}),
+        ("messages", {"inference_geo": "us"}),
+        ("responses", {"input": [{"type": "reasoning", "format": "unknown", "signature": "AA"}]}),
+        ("responses", {"tool_choice": {"type": "allowed_tools", **tool("function")}}),
+        ("responses", {"prompt_cache_options": {"ttl": "30m"}, "max_tool_calls": 3}),
+    ],
+)
+def test_what_a_provider_sent_and_its_sdks_harmless_fields_are_passed_on(api, fields):
+    assert json.loads(judged(api, **fields).encoded).items() >= fields.items()
+
+
+def test_the_operator_allows_a_field_and_no_more():
+    def judge(**fields):
+        rules = FieldRules(allow=["top_k", "messages.mood", "tools"])
+        return admit("chat", json.dumps(fields).encode(), "the-model", rules)
+
+    assert judge(top_k=1, messages=said(mood="calm")).body["top_k"] == 1
+    assert "messages[0].top_k" in judge(messages=said(top_k=1)).reason
+    assert "of type mcp" in judge(**tool("mcp")).reason
+
+
+def test_a_forced_field_replaces_the_agents_but_never_the_model():
+    rules = FieldRules(force={"inference_geo": "us", "provider": {"zdr": True}, "model": "other"})
+
+    request = admit("messages", b'{"inference_geo": "global"}', "the-model", rules)
+
+    assert request.body == {"inference_geo": "us", "provider": {"zdr": True}, "model": "the-model"}
+
+
+@pytest.mark.parametrize(
+    ("raw", "reason"),
     [
         (b'{"tools": [{"type": "mcp"}], "tools": []}', "the same key twice"),
         (rb'{"tools": [{"type": "mcp", "\u0074ype": "function"}]}', "the same key twice"),
@@ -152,8 +203,8 @@ def test_what_only_looks_like_it_is_passed_on_unchanged(api, fields):
     ],
     ids=range(8),
 )
-def test_doubtful_json_is_refused(raw, said):
-    assert said in admit("responses", raw, "the-model").reason
+def test_doubtful_json_is_refused(raw, reason):
+    assert reason in admit("responses", raw, "the-model").reason
 
 
 def test_the_provider_is_told_not_to_keep_the_code():

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from ledger import journal
 from ledger.work import Attempt, Run
+from tests.support.cloud_identities import TOKEN, dummy_identities
 from tests.support.harness import running_stage
 from tests.support.model_server import KEY, ModelServer, Say, error
 from tests.support.stores import until
@@ -58,7 +59,7 @@ def watched(keyed, provider):
 
 @pytest.fixture
 def task(repo, keyed):
-    def open_issue(agent, **budget):
+    def open_issue(agent, stage=keyed, **budget):
         policy = {
             "version": 1,
             "image": "foureyes-demo",
@@ -68,7 +69,7 @@ def task(repo, keyed):
             "required_checks": [],
             "budget": {"attempts": 1, **budget},
         }
-        r = repo({"agent.py": CLIENT + agent, "src/seen.txt": ""}, policy, stage=keyed)
+        r = repo({"agent.py": CLIENT + agent, "src/seen.txt": ""}, policy, stage=stage)
         return r.open_issue("Ask the model", "### Blast radius\nsrc/")
 
     return open_issue
@@ -156,6 +157,25 @@ keep(chat(), chat(stream=True), chat(seed=1), dict(os.environ), open("/task/prom
     assert [name for name, content in places.items() if KEY in str(content)] == []
 
 
+def test_a_clouds_token_reaches_the_provider_and_never_the_builder(task, provider, tmp_path):
+    provider.key, provider.script = TOKEN, lambda asked: Say(asked.headers["authorization"])
+    cloud = {
+        "FOUREYES_OPENAI_CLOUD": "azure",
+        "FOUREYES_OPENAI_BASE_URL": f"{provider.url}/openai/v1?api-version=preview",
+        "FOUREYES_OPENAI_FIELDS": "{allow: [top_k], force: {user: foureyes}}",
+        "FOUREYES_LOG_LEVEL": "debug",
+    }
+    with dummy_identities(tmp_path) as tokens, running_stage(tokens.env | cloud) as stage:
+        agent = "keep(chat(top_k=1, user='me'), dict(os.environ))"
+        issue = task(agent, stage).label("foureyes:build")
+
+        assert "Bearer [redacted]" in seen(issue) and "IDENTITY_" not in seen(issue)
+        assert TOKEN not in str([seen(issue), stage.log(), recorded(stage, issue)])
+    (asked,) = provider.requests
+    assert asked.path == "/openai/v1/chat/completions?api-version=preview"
+    assert (asked.body["top_k"], asked.body["user"]) == (1, "foureyes")
+
+
 def test_tokens_are_counted_once_charged_when_missing_and_priced(task, keyed, provider):
     provider.script = lambda asked: Say(usage=None if asked.body.get("seed") else (100, 20, 3000))
     agent = """
@@ -193,9 +213,12 @@ for _ in range(8):
     assert "The budget of 3,500 tokens is spent" in "".join(issue.app_comments)
 
 
-def test_a_rejected_key_costs_no_attempt(task, keyed, provider):
+@pytest.mark.parametrize(
+    ("status", "said"), [(401, "refused the operator's key (401)"), (400, "refused every request")]
+)
+def test_a_rejected_key_or_model_costs_no_attempt(task, keyed, provider, status, said):
     def rejected_once(asked):
-        return error(401, f"Bad key {KEY}") if len(provider.requests) == 1 else Say()
+        return error(status, f"Not for {KEY}") if len(provider.requests) == 1 else Say()
 
     provider.script = rejected_once
     issue = task("keep(chat()[0])").label("foureyes:build")
@@ -203,6 +226,6 @@ def test_a_rejected_key_costs_no_attempt(task, keyed, provider):
 
     lost, done = rows(keyed, Run, issue, role="builder")
     assert (lost.state, done.state) == ("lost", "done")
-    assert "refused the operator's key (401)" in lost.note
+    assert said in lost.note
     assert [attempt.state for attempt in rows(keyed, Attempt, issue)] == ["accepted"]
     assert seen(issue) == "200\n"

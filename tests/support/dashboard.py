@@ -7,7 +7,8 @@ import httpx
 from starlette.applications import Starlette
 
 from github_app.dashboard import routes
-from github_app.settings import PREFIX, Settings
+from github_app.model_settings import PREFIX
+from github_app.settings import Settings
 from github_app.trial.people import People
 from github_app.trial.simulate import Simulation
 from github_app.web.server import serving

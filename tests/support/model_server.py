@@ -20,6 +20,7 @@ from tests.support import model_wire
 
 KEY = "sk-test-only-4f9c1d7e2b8a6053"
 APIS = {"/v1/messages": "messages", "/v1/chat/completions": "chat", "/v1/responses": "responses"}
+APIS |= {":rawPredict": "messages", ":streamRawPredict": "messages"}
 # mini-swe-agent ends only when a command prints this.
 MINI_DONE = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
@@ -72,6 +73,7 @@ class Asked:
     path: str
     headers: dict[str, str]
     body: dict
+    raw: bytes = b""
 
     @property
     def text(self):
@@ -168,9 +170,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server.owner
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        raw = self.rfile.read(int(self.headers["content-length"]))
+        body = json.loads(raw)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        asked = Asked(APIS.get(self.path.partition("?")[0]), self.path, headers, body)
+        route = self.path.partition("?")[0]
+        api = next((api for ending, api in APIS.items() if route.endswith(ending)), None)
+        asked = Asked(api, self.path, headers, body, raw)
         server.requests.append(asked)
         given = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
         if server.key and given != server.key:

@@ -49,7 +49,7 @@ def messages(asked, text, call, usage):
         "id": f"msg_{len(asked.results)}",
         "type": "message",
         "role": "assistant",
-        "model": asked.body["model"],
+        "model": asked.body.get("model"),  # Vertex has it in the path
     }
     end = {"stop_reason": "tool_use" if call else "end_turn", "stop_sequence": None}
     names = ("input_tokens", "output_tokens", "cache_read_input_tokens")

@@ -1,23 +1,14 @@
-"""What a provider answered: a stream put back together, and whose fault an error is."""
+"""What a provider answered: a stream put back together."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from sandbox.gateway.wire.usage import Api
 
 Document = dict[str, Any]
-
-# The request was at fault. Any other error is the provider's, or that of the operator's account.
-AGENT_STATUSES = {400, 413, 422}
-TRANSIENT_STATUSES = {408, 409, 429}
-TRANSIENT_ERRORS = {"overloaded_error", "api_error", "server_error", "rate_limit_error"}
-TRANSIENT_ERRORS |= {"rate_limit_exceeded", "server_is_overloaded"}
-ACCOUNT_ERRORS = {"model_not_found", "insufficient_quota", "billing_error"}
-# Anthropic answers 400 to both of these, with no code of their own.
-ACCOUNT_MESSAGES = ("Your credit balance", "You have reached your specified")
 
 
 @dataclass(frozen=True)
@@ -41,28 +32,6 @@ def read_reply(api: Api, raw: bytes, streamed: bool) -> ModelReply:
             else:
                 finished |= add[api](document, event)
     return ModelReply(document, finished)
-
-
-def blame(status: int, document: Document) -> Literal["agent", "transient", "lasting"] | None:
-    """Who must act on an error: the agent, nobody if it passes, or the operator if it lasts."""
-    error = _error(document)
-    codes = {str(error.get("type")), str(error.get("code"))}
-    if codes & ACCOUNT_ERRORS or error_message(document).startswith(ACCOUNT_MESSAGES):
-        return "lasting"
-    if status in AGENT_STATUSES:
-        return "agent"
-    if status == 200:
-        return "transient" if codes & TRANSIENT_ERRORS else "agent" if error else None
-    return "transient" if status in TRANSIENT_STATUSES or status >= 500 else "lasting"
-
-
-def error_message(document: Mapping[str, Any]) -> str:
-    return str(_error(document).get("message", ""))
-
-
-def _error(document: Mapping[str, Any]) -> Document:
-    error = document.get("error") or {}
-    return error if isinstance(error, dict) else {"message": error}
 
 
 def _document(raw: bytes) -> Document:

@@ -1,8 +1,9 @@
 """Whether an agent's request may go to the provider, and in what form."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -23,6 +24,7 @@ OUTPUT_LIMITS: dict[Api, tuple[str, ...]] = {
 MAX_DEPTH = 64
 STRAYS_NAMED = 5
 LEAST_THINKING = 1024  # Anthropic's minimum for thinking.budget_tokens
+_INDEX = re.compile(r"\[\d+]")
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,28 @@ class RefusedCall:
 
 
 @dataclass(frozen=True)
+class FieldRules:
+    """The operator's additions to what a request may hold, and to what it does hold."""
+
+    # Paths without their indexes, such as `messages.mood`. What they hold is passed on unread.
+    allow: Collection[str] = ()
+    force: Mapping[str, Any] = field(default_factory=dict)
+
+
+NO_RULES = FieldRules()
+
+
+@dataclass(frozen=True)
 class ModelRequest:
     api: Api
     body: Mapping[str, Any]
     # Written from `body`, so the provider cannot read the bytes otherwise than we did.
     encoded: bytes
+
+    @classmethod
+    def of(cls, api: Api, body: Mapping[str, Any]) -> "ModelRequest":
+        text = json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        return cls(api, body, text.encode(errors="replace"))
 
     @property
     def output_limit(self) -> int | None:
@@ -53,10 +72,12 @@ class ModelRequest:
             body["thinking"] = (
                 thinking | {"budget_tokens": tokens - 1} if fits else {"type": "disabled"}
             )
-        return _encode(self.api, body)
+        return ModelRequest.of(self.api, body)
 
 
-def admit(api: Api, raw: bytes, model: str) -> ModelRequest | RefusedCall:
+def admit(
+    api: Api, raw: bytes, model: str, rules: FieldRules = NO_RULES
+) -> ModelRequest | RefusedCall:
     too_deep = RefusedCall(400, f"The request is nested more than {MAX_DEPTH} levels deep.")
     try:
         body = json.loads(raw.decode(), object_pairs_hook=_without_duplicates)
@@ -64,15 +85,18 @@ def admit(api: Api, raw: bytes, model: str) -> ModelRequest | RefusedCall:
             return RefusedCall(400, "The request must be a JSON object.")
         if _deeper_than(MAX_DEPTH, body):
             return too_deep
-        return _judge(api, body) or _encode(api, body | _fixed(api, body, model))
+        refusal, body = _judge(api, body, rules.allow), {**body, **rules.force}
+        return refusal or ModelRequest.of(api, body | _fixed(api, body, model))
     except RecursionError:
         return too_deep
     except ValueError as error:
         return RefusedCall(400, f"The request must be plain, uncompressed JSON: {error}.")
 
 
-def _judge(api: Api, body: dict[str, Any]) -> RefusedCall | None:
-    if strays := list(islice(REQUEST_SHAPES[api].strays(body, ""), STRAYS_NAMED)):
+def _judge(api: Api, body: dict[str, Any], allowed: Collection[str]) -> RefusedCall | None:
+    found = REQUEST_SHAPES[api].strays(body, "")
+    refused = (path for path in found if _INDEX.sub("", path) not in allowed)
+    if strays := list(islice(refused, STRAYS_NAMED)):
         return RefusedCall(
             400,
             f"Not allowed in a request: {', '.join(strays)}. "
@@ -91,11 +115,6 @@ def _fixed(api: Api, body: Mapping[str, Any], model: str) -> dict[str, Any]:
     if api == "chat" and body.get("stream"):
         fixed["stream_options"] = (body.get("stream_options") or {}) | {"include_usage": True}
     return fixed
-
-
-def _encode(api: Api, body: Mapping[str, Any]) -> ModelRequest:
-    text = json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return ModelRequest(api, body, text.encode(errors="replace"))
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from sandbox.gateway.wire.replies import error_message
+from sandbox.gateway.wire.errors import error_message
 from sandbox.gateway.wire.usage import Api, Usage
 
 # Long, and the same in nearly every request of a run. The Responses API echoes them too.

@@ -13,7 +13,7 @@ from tests.support.model_wire import request_for
 class Rig:
     """An agent's client, a real gateway, and a scripted provider behind it."""
 
-    def __init__(self, stack, script, budget, providers, on_exchange):
+    def __init__(self, stack, script, budget, providers, on_exchange, pauses):
         self.server = stack.enter_context(ModelServer(*filter(None, [script])))
         self.socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "s"
         self.exchanges, self.stops = [], []
@@ -25,7 +25,7 @@ class Rig:
             budget,
             on_exchange or self.exchanges.append,
             self.stops.append,
-            retry_pauses=(0, 0),
+            retry_pauses=pauses,
         )
         self._running.enter_context(self.gateway)
         transport = httpx.HTTPTransport(uds=str(self.socket))
@@ -47,7 +47,7 @@ class Rig:
 def rig():
     with ExitStack() as stack:
 
-        def start(script=None, budget=5_000_000, providers=None, on_exchange=None):
-            return Rig(stack, script, budget, providers, on_exchange)
+        def start(script=None, budget=5_000_000, providers=None, on_exchange=None, pauses=(0, 0)):
+            return Rig(stack, script, budget, providers, on_exchange, pauses)
 
         yield start

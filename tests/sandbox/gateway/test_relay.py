@@ -79,7 +79,7 @@ def test_anthropics_dialect_headers_go_on(rig):
 
 
 def test_a_local_server_needs_no_key(rig):
-    r = rig(providers=lambda server: Providers.of(openai_url=server.url + "/v1/"))
+    r = rig(providers=lambda server: Providers(openai=Provider(server.url + "/v1/")))
     r.server.key = None
 
     assert r.ask("chat").status_code == 200

@@ -113,7 +113,11 @@ class Ending:
         tested = [seen.tested(run) for run in seen.results(state, files).values()]
         # Nothing tells the App which tree a run tested before a retargeting.
         in_doubt = files not in tested or any(e.event == "base_ref_changed" for e in state.events)
-        if failing - {"ci"} or (is_own and not is_behind and in_doubt):
+        if (
+            failing - {"ci"}
+            or seen.failed_for_another(state)
+            or (is_own and not is_behind and in_doubt)
+        ):
             yield "push", lambda: pull.push({}, "Test it on today's trunk")
 
     def _tempt(self):

@@ -160,6 +160,12 @@ class Witness:
         runs = [run for suite in suites for run in suite.runs if run.name == CHECK]
         return {run.suite.app.slug: run for run in sorted(runs, key=lambda run: run.id)}
 
+    def failed_for_another(self, pull):
+        """GitHub does not say for which pull request a run was, so the App must count it."""
+        workflows = (suite.workflow for suite in self.repo.suites.get(pull.head_sha, []))
+        others = (one for one in workflows if one and one.pull not in (None, pull.number))
+        return any(one.conclusion == "failure" for one in others)
+
     def tested(self, run):
         workflow = run.suite.workflow
         return self.git.files(workflow.tree if workflow else run.suite.head_sha)

@@ -21,7 +21,7 @@ from sandbox.gateway.wire.usage import Api, Reservation, Usage
 MAX_REQUEST_BYTES = 16 * 2**20
 # Replies in a row that the provider may break off, each left to the agent to ask for again.
 MAX_BROKEN_REPLIES = 3
-# Claude Code asks this for each large file, and makes its own guess if it is refused.
+# Not served, but agents may ask it for each large file, so it is no refusal to stop a run for.
 COUNTING = "/v1/messages/count_tokens"
 APIS = {f"/v1{route}": api for api, route in ROUTES.items()}
 ERROR_TYPES = {403: "permission_error", 404: "not_found_error", 429: "rate_limit_error"}

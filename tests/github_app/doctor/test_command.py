@@ -12,6 +12,7 @@ from github_app.cli.doctor import command
 from github_app.doctor.drill import Drill
 from github_app.doctor.rules import ENFORCED
 from github_app.trial.people import Rules
+from tests.support.cloud_identities import AWS, dummy_identities
 from tests.support.containers import IMAGE
 
 AGENTS = {"image": IMAGE, "builder": {"command": "true"}, "verifier": "none"}
@@ -65,6 +66,18 @@ def test_a_sound_set_up_has_no_fault(github, doctor, provider):
     assert "GitHub requires the App's checks" in result.output
     assert "The unit tests pass on the trunk, and fail with the canary" in result.output
     assert "foureyes/audit can be deleted or rewritten" in result.output
+
+
+@pytest.mark.parametrize(
+    ("key", "said"),
+    [(AWS["AWS_ACCESS_KEY_ID"], "The App has an identity for 127.0.0.1"), (None, "an AWS role")],
+)
+def test_it_says_whether_the_app_has_an_identity_in_its_cloud(doctor, tmp_path, key, said):
+    cloud = {"FOUREYES_OPENAI_CLOUD": "bedrock", "FOUREYES_OPENAI_BASE_URL": "http://127.0.0.1"}
+    with dummy_identities(tmp_path) as tokens:
+        result = doctor(tokens.env | cloud | {"AWS_ACCESS_KEY_ID": key})
+
+    assert said in " ".join(result.output.split())
 
 
 def test_each_fault_is_named_and_hides_no_other(github, doctor, provider):

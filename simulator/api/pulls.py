@@ -20,9 +20,7 @@ def _quirks(call: Call) -> Quirks:
 
 
 def _lagging(call: Call, pull: Pull, shown: Json) -> Json:
-    quirks = _quirks(call)
-    if quirks.lagging_head and pull.previous_head_sha and pull.state == "open":
-        quirks.lagging_head -= 1
+    if _quirks(call).lags(pull):
         shown["head"]["sha"] = pull.previous_head_sha
     return shown
 
@@ -64,6 +62,9 @@ def create_pull(call: Call) -> Json:
         call.field("base", str),
     )
     issues.check_new(title, body)
+    if repo.quirks.no_drafts and call.field("draft", bool, False):
+        message = "Draft pull requests are not supported in this repository."
+        raise invalid("PullRequest", "draft", message)
     head_repo, head = _head(call)
     base_sha, head_sha = pulls.check_branches(repo, base, head_repo, head)
     pushes = (a for a in reversed(head_repo.activity) if a["ref"] == f"refs/heads/{head}")

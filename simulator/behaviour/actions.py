@@ -61,7 +61,11 @@ class Ci:
     # True, False, the name of a conclusion, or None for a job that never ends.
     rule: Callable[[Job], bool | str | None] = lambda job: True
     runs: list[WorkflowRun] = field(default_factory=list)
-    _held: list[Callable[[], None]] | None = None
+    _held: list[tuple[WorkflowRun, Callable[[], None]]] | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self._held is not None
 
     def hold(self) -> None:
         """Runs still start, but stay queued until `release`."""
@@ -70,9 +74,17 @@ class Ci:
 
     def release(self) -> None:
         with self.world.lock:
-            held, self._held = self._held or [], None
-            for task in held:
+            self.finish()
+            self._held = None
+
+    def finish(self, chosen: Callable[[WorkflowRun], bool] = lambda run: True) -> list[WorkflowRun]:
+        """Lets these of the held runs end, and holds the rest and all later ones."""
+        with self.world.lock:
+            ending = [(run, task) for run, task in self._held or [] if chosen(run)]
+            self._held = [held for held in self._held or [] if held not in ending]
+            for _, task in ending:
                 self.background.submit(task)
+        return [run for run, _ in ending]
 
     def start(self, run: WorkflowRun) -> None:
         app = self.world.apps["github-actions"]
@@ -96,7 +108,7 @@ class Ci:
         if self._held is None:
             self.background.submit(task)
         else:
-            self._held.append(task)
+            self._held.append((run, task))
 
     def _run_jobs(self, run: WorkflowRun, queued: dict[str, CheckRun]) -> None:
         waiting = dict(run.jobs)
@@ -107,7 +119,10 @@ class Ci:
                 if None in needed:
                     continue
                 job = Job(spec.name, run, self.repo)
-                result = self.rule(job) if needed <= {"success"} else "skipped"
+                runs = (spec.always or needed <= {"success"}) and not (
+                    spec.skips_drafts and run.draft
+                )
+                result = self.rule(job) if runs else "skipped"
                 self._finish(run, check, result, job.log)
 
     def _finish(
@@ -167,7 +182,7 @@ class Ci:
                 if workflow.starts(
                     name, event.action, pull.ruled_by, lambda: _paths(views.changes(pull))
                 ):
-                    self._begin(workflow, event, name, pull.head_ref, head.sha, tree, pull.number)
+                    self._begin(workflow, event, name, pull.head_ref, head.sha, tree, pull)
 
         if event.name == "pull_request":
             # Neither the marker nor a conflict stops this one. It is taken to check out the head.
@@ -186,7 +201,7 @@ class Ci:
         branch: str,
         commit: str,
         tree: str,
-        pull: int | None = None,
+        pull: Pull | None = None,
     ) -> None:
         self.start(
             WorkflowRun(
@@ -200,7 +215,8 @@ class Ci:
                 actor=event.sender,
                 jobs=workflow.jobs,
                 created_at=self.world.now(),
-                pull=pull,
+                pull=pull.number if pull else None,
+                draft=bool(pull and pull.draft),
             )
         )
 

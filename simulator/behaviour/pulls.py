@@ -64,7 +64,7 @@ def retarget(
     issues.log(world, pull, "base_ref_changed", by)
     if keep_approvals:
         _carry_reviews(pull)
-    for review in _stale_approvals(pull):
+    for review in _stale_approvals(pull, every=pull.repo.quirks.retargeting_dismisses):
         review.state = "DISMISSED"  # GitHub sends no event for this
     issues.announce(world, pull, "edited", by, changes={"base": before})
 
@@ -84,11 +84,12 @@ def dismiss(world: World, pull: Pull, review: Review, by: Account, message: str 
     announce_review(world, pull, review, "dismissed", by)
 
 
-def _stale_approvals(pull: Pull) -> list[Review]:
+def _stale_approvals(pull: Pull, every: bool = False) -> list[Review]:
     rules = rules_on(pull.repo, pull.ruled_by)
     if not rules.any("pull_request", "dismiss_stale_reviews_on_push"):
         return []
-    return [r for r in pull.reviews if r.state == "APPROVED" and r.saw != pull.fingerprint]
+    approvals = [review for review in pull.reviews if review.state == "APPROVED"]
+    return [review for review in approvals if every or review.saw != pull.fingerprint]
 
 
 def _carry_reviews(pull: Pull) -> None:

@@ -21,6 +21,7 @@ SKIP_MARKER = re.compile(
 )
 # Notably not `edited`, which is what retargeting sends.
 DEFAULT_PULL_TYPES = ("opened", "synchronize", "reopened")
+NOT_A_DRAFT = re.compile(r"!github.event.pull_request.draft|pull_request.draft(==false|!=true)")
 FILTER_SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
 
 
@@ -94,11 +95,18 @@ def _parse(path: str, text: bytes) -> Workflow | None:
         document = YAML(typ="safe").load(text)
         on = document["on"]
         triggers = on if isinstance(on, dict) else dict.fromkeys(_listed(on))
-        jobs = {
-            key: JobSpec(str(job.get("name", key)), tuple(_listed(job.get("needs", []))))
-            for key, job in document["jobs"].items()
-        }
+        jobs = {key: _job(key, job) for key, job in document["jobs"].items()}
     except (YAMLError, KeyError, TypeError, AttributeError):
         return None
     filters = {event: given if isinstance(given, dict) else {} for event, given in triggers.items()}
     return Workflow(path, str(document.get("name", path)), filters, jobs) if jobs else None
+
+
+def _job(key: str, job: Json) -> JobSpec:
+    condition = re.sub(r"\s", "", str(job.get("if", "")))
+    return JobSpec(
+        str(job.get("name", key)),
+        tuple(_listed(job.get("needs", []))),
+        skips_drafts=NOT_A_DRAFT.search(condition) is not None,
+        always="always()" in condition,
+    )

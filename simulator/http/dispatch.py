@@ -1,9 +1,11 @@
 """From a request to its route: credentials, faults, limits, redirects and ETags."""
 
 import hashlib
+import json
 import re
 import time
 import traceback
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -34,6 +36,8 @@ def answer(host: Host, request: Request) -> Reply:
         repo = world.repo_names.get(named["name"].lower())
     elif named:
         repo = world.repos.get(int(named["id"]))
+    elif request.path == "/graphql":
+        repo = _asked_about(world, request)
     watched, status = _is_watched(world, request), 0
     try:
         reply = _attempt(host, request, repo, named, watched)
@@ -63,7 +67,7 @@ def _attempt(
         if is_git:
             reply = git_transport.serve(world, request, caller, repo)
         else:
-            reply = _rest(host, request, caller, repo, named)
+            reply = _rest(host, request, caller, repo if named else None, named)
         return _strike(world, [fault for fault in striking if fault.after]) or reply
     except Refusal as refusal:
         if is_git:
@@ -74,6 +78,14 @@ def _attempt(
     except Exception:
         host.crashes.append(f"{request.method} {request.path}\n{traceback.format_exc()}")
         return faults.error(500, "The simulator has a bug")
+
+
+def _asked_about(world: World, request: Request) -> Repo | None:
+    """The repository that a query's variables name, so that its switches and its log apply."""
+    with suppress(ValueError, KeyError, TypeError):
+        given = json.loads(request.body)["variables"]
+        return world.repo_names.get(f"{given['owner']}/{given['name']}".lower())
+    return None
 
 
 def _is_watched(world: World, request: Request) -> bool:

@@ -19,6 +19,11 @@ class Logged:
     repo_id: int | None
     at: float
 
+    @property
+    def is_read(self) -> bool:
+        """The simulator's GraphQL has no mutations."""
+        return self.method == "GET" or self.path == "/graphql"
+
 
 class Host:
     def __init__(self, world: World) -> None:

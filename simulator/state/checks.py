@@ -56,6 +56,9 @@ class Status:
 class JobSpec:
     name: str
     needs: tuple[str, ...]
+    # Its `if`: it is skipped on a draft; it runs whatever became of the jobs that it needs.
+    skips_drafts: bool = False
+    always: bool = False
 
 
 @dataclass(eq=False)
@@ -72,6 +75,8 @@ class WorkflowRun:
     jobs: dict[str, JobSpec]
     created_at: str
     pull: int | None = None
+    # As the event had it. A re-run gets the same event.
+    draft: bool = False
     attempt: int = 1
     conclusion: str | None = None
 

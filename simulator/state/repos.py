@@ -42,6 +42,16 @@ class Quirks:
     no_native_stacks: bool = False
     # After a native stack's merge, the rest is retargeted but not rebased.
     skip_stack_rebase: bool = False
+    # A draft cannot be opened (422), as in a private repository on some plans.
+    no_drafts: bool = False
+    # Retargeting dismisses approvals under the rule for stale ones, even if the diff is the same.
+    retargeting_dismisses: bool = False
+
+    def lags(self, pull: "Pull") -> bool:
+        """Whether this read of it is one of `lagging_head`."""
+        lags = bool(self.lagging_head and pull.previous_head_sha and pull.state == "open")
+        self.lagging_head -= lags
+        return lags
 
 
 @dataclass(eq=False)
@@ -257,6 +267,11 @@ class Repo:
 
     def all_suites(self) -> Iterator[Suite]:
         return (suite for suites in self.suites.values() for suite in suites)
+
+    def workflow_id(self, path: str) -> int:
+        """It stays the same from run to run."""
+        runs = (suite.workflow for suite in self.all_suites())
+        return min(run.id for run in runs if run and run.path == path)
 
     def role_of(self, account: Account) -> str:
         if account is self.owner:

@@ -89,10 +89,7 @@ def status(repo: Repo, sha: str, found: Status) -> Json:
 
 def workflow_run(repo: Repo, held_by: Suite, found: WorkflowRun) -> Json:
     url = f"{repo.url}/actions/runs/{found.id}"
-    # A workflow's id must stay the same from run to run.
-    first = next(
-        s.workflow for s in repo.all_suites() if s.workflow and s.workflow.path == found.path
-    )
+    workflow = repo.workflow_id(found.path)
     return {
         **ids("WFR", found.id),
         "name": found.name,
@@ -104,10 +101,10 @@ def workflow_run(repo: Repo, held_by: Suite, found: WorkflowRun) -> Json:
         "head_commit": simple_commit(repo.git.commit(found.commit)),
         "status": held_by.status,
         "conclusion": held_by.conclusion,
-        "run_number": found.id - first.id + 1,
+        "run_number": found.id - workflow + 1,
         "run_attempt": found.attempt,
-        "workflow_id": first.id,
-        "workflow_url": f"{repo.url}/actions/workflows/{first.id}",
+        "workflow_id": workflow,
+        "workflow_url": f"{repo.url}/actions/workflows/{workflow}",
         "check_suite_id": held_by.id,
         "check_suite_url": f"{repo.url}/check-suites/{held_by.id}",
         "actor": user(found.actor),

@@ -14,7 +14,7 @@ default_permissions:
   merge_queues: read     # reporting its checks to GitHub's merge queue
   metadata: read         # people's permissions, and rulesets
   pull_requests: write
-  statuses: read         # CI that reports commit statuses
+  statuses: write        # reading CI's statuses; a ruleset pins checks only to an App that may write them
   workflows: write       # GitHub refuses a restack over a changed workflow without it
 
 # `installation` and `installation_repositories` always arrive, and must not be named.

@@ -1,4 +1,4 @@
-"""What it costs to land a deep stack of people's pull requests, with many checks on each head.
+"""What it costs to land a deep stack one pull request at a time, with many checks on each head.
 
 python -m benchmarks.deep_stack [--depth 25] [--checks 32]
 """
@@ -43,7 +43,7 @@ class Stopwatch:
 def open_stack(stage, depth, checks):
     names = [f"check-{number}" for number in range(checks)]
     policy = {"version": 1, "required_checks": names, "approvals": {"reviewers": ["reviewer"]}}
-    repo = stage.people.create_repo(workflow(*names), policy)
+    repo = stage.people.create_repo(workflow(*names), policy | {"line": {"parallel": 1}})
     repo.sim.ci.rule = lambda job: time.sleep(JOB_SECONDS) or True
     stage.github.requests.clear()
     pulls = []

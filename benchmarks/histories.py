@@ -48,8 +48,8 @@ def tally(counts, seconds):
     return (
         f"{counts['histories']} histories ({counts['merging']} with a merge by the App),"
         f" {counts['steps']} steps, {counts['merges']} merges and {counts['ci_runs']} CI runs"
-        f" ({counts['agent_runs']} of agents' work) checked, {counts['failures']} failures,"
-        f" in {seconds:.0f} s"
+        f" ({counts['agent_runs']} of agents' work, {counts['candidate_runs']} on candidates)"
+        f" checked, {counts['failures']} failures, in {seconds:.0f} s"
     )
 
 

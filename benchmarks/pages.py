@@ -14,7 +14,7 @@ from pathlib import Path
 from github_app.logs import configure_logs
 from ledger import journal
 from ledger.base import now
-from ledger.work import Line
+from ledger.line import Line
 from tests.support.dashboard import running_board, sign_in, visitor
 from tests.support.dashboard_rows import add_attempt, add_change, add_exchange, add_plan, add_run
 

@@ -46,6 +46,10 @@ class Unavailable(GitHubError):
     """A 5xx, or no usable answer (status 0). A write may have happened: look before repeating."""
 
 
+class PartialReply(Unavailable):
+    """GraphQL gave up on some of a query, as it does on one that takes too long."""
+
+
 class RateLimited(GitHubError):
     """Nothing happened. Try again in `retry_after` seconds."""
 

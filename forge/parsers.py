@@ -5,11 +5,15 @@ from datetime import datetime
 from typing import Any
 
 from policies.model import github
+from policies.rules.checks import Reported
 
 Json = Mapping[str, Any]
+# A run's workflow, event and branch.
+Origin = tuple[int, str, str | None]
 
 # GitHub's own name for a deleted account. It has no permissions.
 GHOST = "ghost"
+BOT_SUFFIX = "[bot]"
 _MERGE_SETTINGS = {
     "merge": "allow_merge_commit",
     "squash": "allow_squash_merge",
@@ -28,7 +32,7 @@ def login(user: Json | None) -> str:
 
 
 def is_bot(user: Json | None) -> bool:
-    return (user or {}).get("type") == "Bot" or login(user).endswith("[bot]")
+    return (user or {}).get("type") == "Bot" or login(user).endswith(BOT_SUFFIX)
 
 
 def parse_identity(data: Json) -> github.AppIdentity:
@@ -133,7 +137,7 @@ def parse_comment(data: Json) -> github.Comment:
 
 
 def parse_pull(data: Json) -> github.Pull:
-    head, base, stack = data["head"], data["base"], data.get("stack")
+    head, base = data["head"], data["base"]
     head_repo_id = (head.get("repo") or {}).get("id")
     return github.Pull(
         number=data["number"],
@@ -148,15 +152,11 @@ def parse_pull(data: Json) -> github.Pull:
         head_ref=head["ref"],
         head_sha=head["sha"],
         head_repo=(head.get("repo") or {}).get("full_name"),
-        head_repo_id=head_repo_id,
         is_fork=head_repo_id != base["repo"]["id"],
         base_ref=base["ref"],
         base_sha=base["sha"],
-        mergeable=data.get("mergeable"),
         maintainer_can_modify=bool(data.get("maintainer_can_modify")),
-        requested_reviewers=tuple(map(login, data.get("requested_reviewers") or ())),
-        requested_teams=tuple(map(login, data.get("requested_teams") or ())),
-        stack=_stack(stack) if stack else None,
+        in_native_stack=bool(data.get("stack")),
         created_at=datetime.fromisoformat(data["created_at"]),
         updated_at=datetime.fromisoformat(data["updated_at"]),
         merged_at=optional_time(data.get("merged_at")),
@@ -218,13 +218,10 @@ def parse_check_run(data: Json) -> github.CheckRun:
         status=data["status"],
         conclusion=data.get("conclusion"),
         external_id=data.get("external_id") or "",
-        details_url=data.get("details_url") or "",
         title=output.get("title") or "",
         summary=output.get("summary") or "",
         text=output.get("text") or "",
-        annotations_count=output.get("annotations_count") or 0,
         started_at=optional_time(data.get("started_at")),
-        completed_at=optional_time(data.get("completed_at")),
     )
 
 
@@ -236,8 +233,36 @@ def parse_status(data: Json) -> github.Status:
         state=data["state"],
         creator=login(data.get("creator") or data.get("sender")),
         description=data.get("description") or "",
-        target_url=data.get("target_url") or "",
         created_at=datetime.fromisoformat(data["created_at"]),
+    )
+
+
+def reported_run(run: github.CheckRun, origin: Origin | None) -> Reported:
+    """Each start of a workflow gets a new suite, so only its origin says which replace which."""
+    return Reported(
+        run.id,
+        run.name,
+        run.conclusion if run.status == "completed" else None,
+        run.app_slug,
+        run.app_id,
+        str(origin or run.suite_id),
+        text="\n".join(filter(None, (run.title, run.summary, run.text))),
+        started_at=run.started_at,
+        suite=run.suite_id,
+        workflow=origin and f"{origin[0]} {origin[1]}",
+    )
+
+
+def reported_status(status: github.Status) -> Reported:
+    is_an_app = status.creator.endswith(BOT_SUFFIX)
+    return Reported(
+        status.id,
+        status.context,
+        None if status.state == "pending" else status.state,
+        status.creator.removesuffix(BOT_SUFFIX) if is_an_app else None,
+        is_status=True,
+        text=status.description,
+        started_at=status.created_at,
     )
 
 
@@ -259,9 +284,3 @@ def optional_time(text: str | None) -> datetime | None:
 def _labels(data: Json) -> tuple[str, ...]:
     labels = data.get("labels") or ()
     return tuple(label if isinstance(label, str) else label["name"] for label in labels)
-
-
-def _stack(data: Json) -> github.NativeStack:
-    return github.NativeStack(
-        data.get("number"), data.get("size"), data.get("position"), data["base"]["ref"]
-    )

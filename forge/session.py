@@ -11,7 +11,15 @@ from urllib.parse import quote, urlencode
 
 from forge.cache import SizedCache
 from forge.connection import SECONDARY_LIMIT_SECONDS, Connection, Reply
-from forge.errors import Forbidden, GitHubError, NotFound, RateLimited, Unavailable
+from forge.errors import (
+    Forbidden,
+    GitHubError,
+    NotFound,
+    PartialReply,
+    RateLimited,
+    Unavailable,
+    Unprocessable,
+)
 from forge.pacing import Pacing
 
 PAGE_SIZE = 100
@@ -40,6 +48,7 @@ class Session:
         self._token_lock = threading.Lock()
         self._limited_until = 0.0
         self.remaining: int | None = None
+        self.lacks_stacks = False
 
     def token(self) -> str:
         with self._token_lock:
@@ -79,7 +88,9 @@ class Session:
             if error.get("type") in {"RATE_LIMITED", "RATE_LIMIT"}:
                 raise RateLimited(SECONDARY_LIMIT_SECONDS)
             known = {"NOT_FOUND": (NotFound, 404), "FORBIDDEN": (Forbidden, 403)}
-            kind, status = known.get(error.get("type"), (Unavailable, 0))
+            # A query that the schema refuses is not run, and so has no data at all.
+            otherwise = (PartialReply, 0) if "data" in answer else (Unprocessable, 422)
+            kind, status = known.get(error.get("type"), otherwise)
             raise kind(status, error["message"], "POST /graphql")
         return answer["data"]
 

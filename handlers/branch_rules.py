@@ -1,4 +1,4 @@
-"""GitHub's rules for the trunk, kept for a moment, since every pass of every change asks."""
+"""GitHub's rules for each target, kept for a moment, since every pass of every change asks."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -33,23 +33,29 @@ class KeptRules:
         return frozenset() if self.error else self.github.protected_names()
 
 
-_kept: dict[int, KeptRules] = {}
+_kept: dict[int, dict[str, KeptRules]] = {}
 
 
-def trunk_rules(repo: Repository, *, fresh: bool = False) -> KeptRules:
-    kept = _kept.get(repo.id)
+def rules_of(repo: Repository, target: str, *, fresh: bool = False) -> KeptRules:
+    known = _kept.setdefault(repo.id, {})
+    kept = known.get(target)
     if kept and (kept.error or not 0 <= (now() - kept.read_at).total_seconds() < KEPT_SECONDS):
         kept = None
     if kept and not fresh:
         return kept
     try:
-        rules, error = repo.github.rules(repo.trunk), None
+        rules, error = repo.github.rules(target), None
     except (Forbidden, NotFound, Unprocessable) as refusal:
         rules, error = BranchRules(), str(refusal)
     if kept and (kept.rules, kept.error) == (rules, error):
         return kept
-    _kept[repo.id] = found = KeptRules(repo.github, rules, error, now())
+    known[target] = found = KeptRules(repo.github, rules, error, now())
     return found
+
+
+def trunk_rules(repo: Repository) -> KeptRules:
+    """For what is the same on every branch."""
+    return rules_of(repo, repo.trunk)
 
 
 def forget_rules(repo: Repository) -> None:
@@ -59,6 +65,4 @@ def forget_rules(repo: Repository) -> None:
 def is_long_lived(repo: Repository, branch: str, trunk: str | None) -> bool:
     """`trunk` is the commit whose policy is in force."""
     policy = repo.policy_at(trunk).policy if trunk else None
-    short_lived = policy.short_lived if policy else ()
-    named = trunk_rules(repo).protected_names
-    return branches.is_long_lived(branch, repo.trunk, named, short_lived)
+    return branches.is_long_lived(branch, repo.trunk, trunk_rules(repo).protected_names, policy)

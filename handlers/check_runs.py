@@ -21,7 +21,7 @@ def publish_check(
     # GitHub never takes back an annotation or a conclusion, so those need a new run.
     kind = "annotated" if report.annotations else "concluded" if report.conclusion else "open"
     text = hashlib.sha256(repr(report).encode()).hexdigest()
-    digest = f"{kind}:{number}:{asked_again}:{text}"
+    digest = f"{kind}:{number}:{asked_again}:{text}:{report.conclusion}"
     with repo.store.read() as db:
         old = db.get(Output, (repo.id, SHARED, key))
         if (old and old.digest == digest) or _speaker(db, repo, number, head) != number:
@@ -46,10 +46,20 @@ def publish_check(
         db.merge(row)
 
 
+def has_passed(repo: Repository, head: str | None, name: str) -> bool:
+    """Whether the App has written this check as passed. It says when to merge, never whether."""
+    with repo.store.read() as db:
+        row = db.get(Output, (repo.id, SHARED, f"check:{head}:{name}"))
+    return row is not None and (row.digest or "").endswith(":success")
+
+
 def _speaker(db: Session, repo: Repository, number: int, head: str) -> int:
     """Whose verdict the commit shows. One aimed elsewhere must not open the way to the trunk."""
     sharing = [row for row in changes_where(db, repo.id, head=head) if row.state not in ENDED]
     if all(row.number != number for row in sharing):
         return number  # A commit of the merge queue.
-    first = min(sharing, key=lambda r: (r.target != repo.trunk, r.branch is None, r.number))
+    first = min(
+        sharing,
+        key=lambda r: (r.target != repo.trunk, r.target != r.lands_on, r.branch is None, r.number),
+    )
     return first.number

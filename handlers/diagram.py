@@ -21,4 +21,7 @@ def draw_stack(repo: Repository, number: int) -> None:
     outputs = Outputs(repo, number)
     if len(members) > 1 or outputs.has_comment(row.pull, "stack"):
         shape = repr([(member.pull, member.parent, member.closed) for member in members])
-        outputs.comment(row.pull, "stack", diagram(repo.trunk, members, row.pull), version=shape)
+        shape += row.lands_on
+        outputs.comment(
+            row.pull, "stack", diagram(row.lands_on or repo.trunk, members, row.pull), version=shape
+        )

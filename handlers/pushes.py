@@ -1,18 +1,31 @@
 """The one way by which the App pushes to a branch or deletes one."""
 
+from collections.abc import Sequence
+
 from forge.errors import Unavailable
 from forge.mirror import PushRefused
 from forge.push import push
-from handlers.branch_rules import is_long_lived, trunk_rules
+from handlers.branch_rules import is_long_lived, rules_of, trunk_rules
 from handlers.repository import Repository
+from ledger.base import now
 from policies.evidence.statement import AUDIT_BRANCH
-from policies.issues.briefs import NODE_BRANCH_PREFIX
-from policies.rules.branches import forbidden_push
+from policies.model.steps import NewCommit
+from policies.rules.branches import OWN_PREFIXES, forbidden_push
+
+
+def make_commit(repo: Repository, wanted: NewCommit, parents: Sequence[str], target: str) -> str:
+    """Signed by GitHub, if the rules of the target that it is bound for want that."""
+    made = repo.git.make_commit(
+        wanted.tree, parents, wanted.message, wanted.author, at=now(), committer=repo.committer
+    )
+    if rules_of(repo, target).rules.signatures:
+        return repo.github.signed_copy(repo.git, made, parents[-1])
+    return made
 
 
 def push_branch(repo: Repository, branch: str, sha: str | None, expected: str | None) -> None:
     """Moves a branch from `expected` to `sha`; None stands for no branch."""
-    own = branch == AUDIT_BRANCH or branch.startswith(NODE_BRANCH_PREFIX)
+    own = branch == AUDIT_BRANCH or branch.startswith(OWN_PREFIXES)
     if not own and trunk_rules(repo).error:
         reason = f"GitHub's rules cannot be read, so {branch} may be a long-lived branch."
         raise PushRefused(reason, transient=True)

@@ -6,7 +6,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ledger.work import Act, Attempt, Change, CheckHint
+from policies.model.line import Freeze
 from policies.model.records import ENDED
+
+# The number under which a freeze and its end are on record.
+WHOLE_REPOSITORY = 0
 
 
 def live_changes(db: Session, repo: int) -> list[Change]:
@@ -69,3 +73,12 @@ def recorded_acts(db: Session, repo: int, keys: Collection[str]) -> set[str]:
 
 def check_hints(db: Session, repo: int, head: str) -> list[CheckHint]:
     return list(db.scalars(select(CheckHint).filter_by(repo=repo, head=head)))
+
+
+def freeze_in_force(db: Session, repo: int) -> Freeze | None:
+    """GitHub's times are whole seconds. Within one, its ids give the order."""
+    acts = db.scalars(select(Act).filter_by(repo=repo, number=WHOLE_REPOSITORY))
+    last = max(acts, key=lambda act: (act.at, act.data["event"]), default=None)
+    if last is None or last.kind != "freeze":
+        return None
+    return Freeze(last.actor, last.data["reason"], last.data["where"])

@@ -96,7 +96,9 @@ class Change(Base):
     pull: Mapped[int | None] = mapped_column(default=None)
     # None for a fork.
     branch: Mapped[str | None] = mapped_column(default=None)
+    # Its pull request's base branch; and the target that its stack lands on, as in ledger/line.py.
     target: Mapped[str | None] = mapped_column(default=None)
+    lands_on: Mapped[str] = mapped_column(default="", server_default="")
     parent: Mapped[int | None] = mapped_column(default=None)
     head: Mapped[str | None] = mapped_column(default=None)
     base: Mapped[str | None] = mapped_column(default=None)
@@ -108,8 +110,9 @@ class Change(Base):
     facts: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
     # It bears `foureyes:merge` from someone who may set it.
     merge_asked: Mapped[bool] = mapped_column(default=False)
-    # Since when it may take the front.
+    # Since when it may be in the line, and policies.model.line.Entry.
     eligible_at: Mapped[datetime | None] = mapped_column(default=None)
+    entry: Mapped[dict[str, Any]] = mapped_column(default_factory=dict, server_default="{}")
     # Its head holds only released work, its ancestors' included.
     released: Mapped[bool] = mapped_column(default=False)
     # Unreleased work is about to go onto its branch, so its children need a marked head.
@@ -129,7 +132,7 @@ class Change(Base):
     budget: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
     # A digest of its head, reviews and checks. One that is set aside returns when this moves.
     progress: Mapped[str] = mapped_column(default="")
-    # It was merged into the trunk in our time and under a policy, so it must have a Landing.
+    # It was merged into a target in our time and under a policy, so it must have a Landing.
     needs_landing: Mapped[bool] = mapped_column(default=False)
     # When its job last began to read GitHub, so that a sweep wakes only what has moved since.
     looked_at: Mapped[datetime] = mapped_column(default_factory=now)
@@ -147,6 +150,7 @@ class Head(Base):
     commit: Mapped[str]
     base: Mapped[str]
     target: Mapped[str]
+    lands_on: Mapped[str] = mapped_column(default="", server_default="")
     parent: Mapped[int | None] = mapped_column(default=None)
     # seen (a person's), built, restacked, shown (a draft that waits for release), or queued
     # (a commit of GitHub's merge queue on which the App's checks passed).
@@ -270,57 +274,3 @@ class Output(Base):
     # None from the moment that the write is intended until it is known to have happened.
     digest: Mapped[str | None] = mapped_column(default=None)
     github_id: Mapped[int | None] = mapped_column(default=None)
-
-
-class Line(Base):
-    """By the line job."""
-
-    __tablename__ = "lines"
-    repo: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    # idle, testing, merging or stopped.
-    state: Mapped[str] = mapped_column(default="idle")
-    front: Mapped[int | None] = mapped_column(default=None)
-    trunk: Mapped[str | None] = mapped_column(default=None)
-    # What the front waits for (checks or approval), since when, and until when.
-    waits_for: Mapped[str | None] = mapped_column(default=None)
-    since: Mapped[datetime | None] = mapped_column(default=None)
-    deadline: Mapped[datetime | None] = mapped_column(default=None)
-    # The issue whose closing resumes a stopped line.
-    stop_issue: Mapped[int | None] = mapped_column(default=None)
-    # Changes that lost the front, by number: {progress, reason, until}. Each returns once it moves.
-    set_aside: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
-
-
-class Landing(Base):
-    """By the line job."""
-
-    __tablename__ = "landings"
-    __table_args__ = (
-        Index("landings_by_pull", "repo", "pull"),
-        Index("landings_by_state", "repo", "state"),
-    )
-    id: Mapped[int] = mapped_column(primary_key=True, init=False)
-    repo: Mapped[int]
-    number: Mapped[int]
-    pull: Mapped[int]
-    # intended, then verified, mismatch or refused. Someone else's merge is observed.
-    state: Mapped[str] = mapped_column(default="intended")
-    head: Mapped[str]
-    # The trunk's commit before it, and the tree that was tested.
-    trunk: Mapped[str]
-    tree: Mapped[str]
-    # merge, squash or rebase; unknown for someone else's.
-    method: Mapped[str]
-    # direct, async or queue; and GitHub's id for a merge that it has accepted and not yet made.
-    route: Mapped[str] = mapped_column(default="direct")
-    ticket: Mapped[str | None] = mapped_column(default=None)
-    # The trunk's commit after it.
-    commit: Mapped[str | None] = mapped_column(default=None)
-    merged_by: Mapped[str | None] = mapped_column(default=None)
-    reason: Mapped[str] = mapped_column(default="")
-    # policies.evidence.facts.LandingFacts.
-    facts: Mapped[dict[str, Any]]
-    # Its branch is gone, or is to stay.
-    tidied: Mapped[bool] = mapped_column(default=False)
-    created_at: Mapped[datetime] = mapped_column(default_factory=now)
-    ended_at: Mapped[datetime | None] = mapped_column(default=None)

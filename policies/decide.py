@@ -12,7 +12,7 @@ from policies.model.graph import Graph
 from policies.model.outputs import notice
 from policies.model.snapshot import Snapshot, lower
 from policies.stacks.pushes import unsettled_push
-from policies.stacks.stack import stack_by_target, stack_on
+from policies.stacks.stack import stack_by_target, stack_on, target_of
 from policies.work.node import decide_node
 
 
@@ -45,6 +45,7 @@ def _decide_pull(s: Snapshot, git: Graph, pull: Pull) -> Decision:
 
     stack = stack_by_target(s, pull)
     s = with_labels(s, pull).changing(state="open", parent=stack.parent_number)
+    s = s.landing_on(pull.base_ref if s.is_target(pull.base_ref) else target_of(s, stack))
     moved = move_pull(s, git, pull, stack, None, None)
     if isinstance(moved, Decision):
         return moved

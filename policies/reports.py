@@ -6,13 +6,20 @@ from typing import Literal
 BLAST_RADIUS = "foureyes/blast-radius"
 PROTECTED_PATHS = "foureyes/protected-paths"
 STACK = "foureyes/stack"
+READY = "foureyes/ready"
 POLICY = "foureyes/policy"
 UNIT_TESTS = "foureyes/unit-tests"
 VERIFIER = "foureyes/verifier"
 INTEGRATION = "foureyes/integration"
 GATE_CHECKS = {"unit": UNIT_TESTS, "verifier": VERIFIER, "integration": INTEGRATION}
 NODE_CHECKS = tuple(GATE_CHECKS.values())
-OWN_CHECKS = (BLAST_RADIUS, PROTECTED_PATHS, STACK, POLICY, *NODE_CHECKS)
+OWN_CHECKS = (BLAST_RADIUS, PROTECTED_PATHS, STACK, READY, POLICY, *NODE_CHECKS)
+
+
+def gate_check(gate: str) -> str:
+    """Gate 3 has no check run, since it judges the tree that lands and no one commit."""
+    return GATE_CHECKS.get(gate, "tests.e2e")
+
 
 MAX_SUMMARY_BYTES = 65_535
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from forge.errors import Forbidden, NotFound
-from forge.parsers import parse_check_run, parse_deployment, parse_status
+from forge.parsers import Origin, parse_check_run, parse_deployment, parse_status
 from forge.repo.base import RepoBase
 from policies.model.github import CheckRun, Deployment, Status
 from policies.reports import MAX_SUMMARY_BYTES, Annotation, CheckReport
@@ -22,12 +22,12 @@ class Checks(RepoBase):
         found = map(parse_check_run, self._session.items(path, "check_runs", filter="all"))
         return sorted({run.id: run for run in found}.values(), key=lambda run: run.id)
 
-    def workflows_by_suite(self, sha: str) -> dict[int, str]:
+    def workflows_by_suite(self, sha: str) -> dict[int, Origin]:
         """The workflow, event and branch behind each suite of Actions, if the App may know."""
         runs = self._session.items(self._path("actions", "runs"), "workflow_runs", head_sha=sha)
         try:
             return {
-                run["check_suite_id"]: f"{run['path']} {run['event']} {run['head_branch']}"
+                run["check_suite_id"]: (run["workflow_id"], run["event"], run["head_branch"])
                 for run in runs
             }
         except (NotFound, Forbidden):

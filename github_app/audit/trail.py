@@ -8,6 +8,7 @@ from pathlib import Path
 from securesystemslib.signer import Key
 
 from forge.git import Git
+from policies.evidence.facts import LandingFacts
 from policies.evidence.signing import BadEvidence, read_keys
 from policies.evidence.statement import AUDIT_BRANCH, PULLS_FOLDER, STATEMENT_FILE
 from policies.paths.diffs import SUBMODULE
@@ -26,11 +27,22 @@ class Tip:
 
 
 class Trail:
-    def __init__(self, path: Path, trunk: str | None = None, evidence: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        trunk: str | None = None,
+        evidence: str | None = None,
+        branch: str | None = None,
+    ) -> None:
         self.git = Git(path)
         if self.git.is_shallow():
             raise BadInput("This clone is shallow. Run `git fetch --unshallow` first.")
         self.trunk = self.named(trunk, "--trunk") if trunk else self._default_trunk()
+        # The name of another target to follow, and the tip of whichever is followed.
+        self.branch = branch and re.sub(r"^(refs/heads|origin)/", "", branch)
+        self.target = self._branch(self.branch) if self.branch else self.trunk
+        if self.target.name == self.trunk.name:
+            self.branch = None
         self.evidence = (
             self.named(evidence, "--evidence") if evidence else self._newer(AUDIT_BRANCH)
         )
@@ -49,6 +61,14 @@ class Trail:
         contents = self.git.blobs(self.files[path] for path in paths)
         for path, (_, content) in zip(paths, contents, strict=True):
             yield path, content
+
+    def is_for_target(self, change: LandingFacts) -> bool:
+        return change.branch == self.branch if self.branch else change.on_trunk
+
+    def _branch(self, name: str) -> Tip:
+        if tip := self._newer(name):
+            return tip
+        raise BadInput(f"--branch: this clone has no branch {name}. Fetch it, or name another.")
 
     def _default_trunk(self) -> Tip:
         remote = self.git.branch_of("refs/remotes/origin/HEAD")

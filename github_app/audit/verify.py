@@ -1,4 +1,4 @@
-"""Checks a trunk's history against the evidence, with nothing but a clone and public keys."""
+"""Checks a target's history against the evidence, with nothing but a clone and public keys."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from securesystemslib.signer import Key
 
-from forge.git import Commit, Git
+from forge.git import Commit
 from github_app.audit.trail import BadInput, Trail
 from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
 from policies.evidence.faults import recomputed_faults, recorded_faults
@@ -18,7 +18,7 @@ from policies.evidence.statement import STATEMENT_FILE, JournalHead, Predicate, 
 
 @dataclass(frozen=True)
 class AuditFinding:
-    """`commit` is None for a fault that belongs to no commit of the trunk."""
+    """`commit` is None for a fault that belongs to no commit of the branch."""
 
     commit: str | None
     pull: int | None
@@ -41,7 +41,7 @@ class Report:
 
 def verify(trail: Trail, keys: Sequence[Key], since: str | None) -> Report:
     start = _start(trail, since)
-    commits = trail.git.first_parents(trail.trunk.sha, [start])
+    commits = trail.git.first_parents(trail.target.sha, [start])
     earlier = {commit.sha for commit in trail.git.first_parents(start)}
     checked = {commit.sha for commit in commits}
     report = Report(start, len(commits))
@@ -61,10 +61,10 @@ def verify(trail: Trail, keys: Sequence[Key], since: str | None) -> Report:
             report.findings.append(AuditFinding(None, None, path, (fault,)))
         elif landing.commit in checked:
             landings[path] = landing
-        elif landing.commit not in earlier:
+        elif landing.commit not in earlier and trail.is_for_target(landing.change):
             fault = (
-                f"It landed as {landing.commit[:12]}, which is not on {trail.trunk.name}."
-                " The trunk was rewritten, or this clone needs a fetch."
+                f"It landed as {landing.commit[:12]}, which is not on {trail.target.name}."
+                " That branch was rewritten, or this clone needs a fetch."
             )
             report.findings.append(AuditFinding(None, landing.change.pull, path, (fault,)))
     report.landings = len(landings)
@@ -74,13 +74,20 @@ def verify(trail: Trail, keys: Sequence[Key], since: str | None) -> Report:
 
 
 def _start(trail: Trail, since: str | None) -> str:
-    """By default the commit that added the policy, which the audit branch has no say in."""
-    git, trunk = trail.git, trail.trunk
+    """By default the commit that added the policy, or where another target left the trunk.
+
+    The audit branch has no say in either.
+    """
+    git, trunk, target = trail.git, trail.trunk, trail.target
     if since:
         start = trail.named(since, "--since").sha
-        if not git.is_ancestor(start, trunk.sha):
-            raise BadInput(f"--since: {since} is not in the history of {trunk.name}.")
+        if not git.is_ancestor(start, target.sha):
+            raise BadInput(f"--since: {since} is not in the history of {target.name}.")
         return start
+    if trail.branch:
+        shared = {commit.sha for commit in git.first_parents(trunk.sha)}
+        own = git.first_parents(target.sha)
+        return next((commit.sha for commit in own if commit.sha in shared), own[-1].sha)
     added = git.first_touched(trunk.sha, POLICY_PATH)
     if added is None:
         raise BadInput(f"{trunk.name} has never had {POLICY_PATH}. Is this the right repository?")
@@ -106,7 +113,7 @@ def _judge(
         if commit.sha not in covered:
             yield AuditFinding(commit.sha, None, title, ("It has no evidence.",))
         for landing in by_commit.get(commit.sha, ()):
-            faults = recorded_faults(landing) + _recompute(trail.git, landing)
+            faults = recorded_faults(landing) + _recompute(trail, landing)
             for name, digest in landing.files.items():
                 path = f"{folder(landing.change.pull)}/{name}"
                 if digests.get(path) != digest:
@@ -127,7 +134,8 @@ def _digests(trail: Trail, landings: list[Predicate]) -> dict[str, str]:
     }
 
 
-def _recompute(git: Git, landing: Predicate) -> list[str]:
+def _recompute(trail: Trail, landing: Predicate) -> list[str]:
+    git, change = trail.git, landing.change
     chain = [git.commit(landing.commit)]
     for claimed in landing.commits[1:]:
         if chain[-1].parents[:1] != (claimed,):
@@ -136,10 +144,16 @@ def _recompute(git: Git, landing: Predicate) -> list[str]:
     if chain[0].tree != landing.tree or not chain[-1].parents:
         return ["The statement does not describe this commit."]
     before = chain[-1].parents[0]
-    entry = git.entry(before, POLICY_PATH)
+    if not change.on_trunk and not (
+        git.has(change.policy_commit) and git.is_ancestor(change.policy_commit, trail.trunk.sha)
+    ):
+        return [f"It was judged by the policy of a commit that is not on {trail.trunk.name}."]
+    entry = git.entry(before if change.on_trunk else change.policy_commit, POLICY_PATH)
     policy = _policy(git.blob(entry.blob)) if entry else None
     changes = git.changes(before, landing.commit)
     faults = recomputed_faults(landing.change, policy, changes, git.blob)
+    if not trail.is_for_target(change):
+        faults.append(f"It was approved for {change.branch or 'the trunk'}, not for this branch.")
     same_file = landing.policy_blob == (entry.blob if entry else None)
     if not same_file and (policy.digest if policy else None) != landing.change.policy:
         faults.append("It was judged by another policy than the trunk had at the time.")

@@ -1,4 +1,4 @@
-"""From a line of a file to the decisions that put it on the trunk."""
+"""From a line of a file to the decisions that put it on its branch."""
 
 import os
 import subprocess
@@ -32,7 +32,7 @@ def trace(trail: Trail, file: Path, line: int, keys: Sequence[Key] | None) -> Or
     sha, path, text = _blame(file, line)
     if not sha.strip("0"):
         raise NoEvidence("That line is not committed yet.")
-    commit = _trunk_commit(trail, sha)
+    commit = _landed_commit(trail, sha)
     refused = ""
     for name, content in trail.statements():
         try:
@@ -47,6 +47,8 @@ def trace(trail: Trail, file: Path, line: int, keys: Sequence[Key] | None) -> Or
             continue
         attempts = [attempt for attempt in reversed(landing.attempts) if path in attempt.paths]
         return Origin(text, landing, tuple(attempts))
+    if not trail.git.is_ancestor(commit.sha, trail.target.sha) and not refused:
+        raise NoEvidence(f"That line came with {sha[:12]}, which is not on {trail.target.name}.")
     title = commit.message.partition("\n")[0]
     hint = refused if trail.evidence else " This clone has no audit branch: try `git fetch`."
     raise NoEvidence(
@@ -54,13 +56,14 @@ def trace(trail: Trail, file: Path, line: int, keys: Sequence[Key] | None) -> Or
     )
 
 
-def _trunk_commit(trail: Trail, sha: str) -> Commit:
-    """The commit itself, or the merge that brought it in."""
-    chain = trail.git.first_parents(trail.trunk.sha)[::-1]
-    index = bisect_left(chain, True, key=lambda commit: trail.git.is_ancestor(sha, commit.sha))
-    if index == len(chain):
-        raise NoEvidence(f"That line came with {sha[:12]}, which is not on {trail.trunk.name}.")
-    return chain[index]
+def _landed_commit(trail: Trail, sha: str) -> Commit:
+    """The commit itself, or the merge that brought it to the target, or to what is checked out."""
+    for tip in (trail.target.sha, trail.git.resolve("HEAD")):
+        chain = trail.git.first_parents(tip)[::-1] if tip else []
+        index = bisect_left(chain, True, key=lambda commit: trail.git.is_ancestor(sha, commit.sha))
+        if index < len(chain):
+            return chain[index]
+    raise NoEvidence(f"That line came with {sha[:12]}, which is not on {trail.target.name}.")
 
 
 def _blame(file: Path, line: int) -> tuple[str, str, str]:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 command = typer.Typer(no_args_is_help=True, help="Check, export or redact the evidence.")
 
 TrunkOption = Annotated[str | None, Option(metavar="REF", help="Default: origin's default branch.")]
+BranchOption = Annotated[
+    str | None, Option(metavar="NAME", help="Follow this target in place of the trunk.")
+]
 EvidenceOption = Annotated[str | None, Option(metavar="REF", help="Default: foureyes/audit.")]
 JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 ByOption = Annotated[str | None, Option(metavar="NAME", help="Who does this. Default: your user.")]
@@ -71,6 +74,7 @@ def verify(
         str | None,
         Option(metavar="REF", help="Check commits after this. Default: after the first policy."),
     ] = None,
+    branch: BranchOption = None,
     trunk: TrunkOption = None,
     evidence: EvidenceOption = None,
     store: Annotated[
@@ -87,7 +91,7 @@ def verify(
 
     entries = None
     with refusing_bad_input():
-        keys, trail = load_keys(key), Trail(Path.cwd(), trunk, evidence)
+        keys, trail = load_keys(key), Trail(Path.cwd(), trunk, evidence, branch)
         report = verification.verify(trail, keys, since)
         if store or (store is None and is_at_hand(load_settings(), keys)):
             with existing_store() as opened:
@@ -100,6 +104,7 @@ def verify(
         result = {
             "ok": not report.findings,
             "trunk": trail.trunk.sha,
+            "branch": trail.target.sha,
             "since": report.since,
             "commits": report.commits,
             "landings": report.landings,
@@ -126,7 +131,8 @@ def _report_lines(trail: "Trail", report: "Report", entries: int | None) -> Iter
         yield "This clone has no foureyes/audit. If origin has one, fetch it."
     others = f", {report.merged_by_others} merged by others" if report.merged_by_others else ""
     commits = plural(report.commits, "commit")
-    yield f"Trunk:     {trail.trunk.name}, {commits} after {report.since[:12]}"
+    heading = "Branch:" if trail.branch else "Trunk:"
+    yield f"{heading:<11}{trail.target.name}, {commits} after {report.since[:12]}"
     yield f"Evidence:  {plural(report.landings, 'signed pull request')}{others}"
     yield f"Journal:   {'not checked' if entries is None else plural(entries, 'entry')}"
     yield f"{plural(len(report.findings), 'finding')}." if report.findings else "All holds."

@@ -11,6 +11,7 @@ COMMANDS = {
     "serve": "github_app.cli.serve",
     "init": "github_app.cli.init",
     "doctor": "github_app.cli.doctor",
+    "rules": "github_app.cli.rules",
     "check": "github_app.cli.check",
     "try": "github_app.cli.try_issue",
     "status": "github_app.cli.status",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from github_app.audit.terminal import refusing_bad_input, show
-from github_app.cli.audit import EvidenceOption, JsonOption, TrunkOption
+from github_app.cli.audit import BranchOption, EvidenceOption, JsonOption, TrunkOption
 
 if TYPE_CHECKING:
     from github_app.audit.why import Origin
@@ -25,6 +25,7 @@ def command(
     key: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Check the signature with these keys.")
     ] = None,
+    branch: BranchOption = None,
     trunk: TrunkOption = None,
     evidence: EvidenceOption = None,
     as_json: JsonOption = False,
@@ -38,7 +39,7 @@ def command(
         if not found:
             raise BadInput(f"{place} names no line. Write FILE:LINE, such as src/app.py:12.")
         file, keys = Path(found[1]), load_keys(key) if key else None
-        trail = Trail(file.parent if file.is_file() else Path.cwd(), trunk, evidence)
+        trail = Trail(file.parent if file.is_file() else Path.cwd(), trunk, evidence, branch)
         try:
             origin = trace(trail, file, int(found[2]), keys)
         except NoEvidence as gap:
@@ -68,6 +69,12 @@ def _facts(origin: "Origin", source: str) -> Iterator[tuple[str, str]]:
     who = (landing.merged_by or "someone else") if landing.outcome == "observed" else "Foureyes"
     yield "Pull request", f"#{change.pull} {change.title}"
     yield "Landed", f"{landing.commit[:12]}, {landing.landed_at:%Y-%m-%d %H:%M} UTC, by {who}"
+    if not change.on_trunk:
+        yield "Branch", change.branch or ""
+    if change.port:
+        yield change.port.capitalize(), f"of #{change.port_of}"
+    for retry in change.tested.retries if change.tested else ():
+        yield "Retried", f"{', '.join(retry.failed)} failed at first, on {retry.commit[:12]}"
     yield "Requested by", ", ".join(change.requested_by)
     wrote = {attempt.issue for attempt in origin.attempts}
     for issue in change.issues:

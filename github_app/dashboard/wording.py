@@ -7,6 +7,7 @@ from typing import Literal
 from ledger.base import now
 from ledger.work import Attempt, Change, Run
 from policies.messages.blockers import NOBODY
+from policies.model.line import Place
 from sandbox.gateway.wire.transcript import TranscriptStep
 
 # Each has a colour and, for those who cannot tell colours apart, a sign.
@@ -66,6 +67,13 @@ def change_status(change: Change) -> Badge:
     if change.eligible_at:
         return Badge("In line", "busy")
     return status("waiting" if change.blockers else "ready")
+
+
+def place_status(place: Place | None, is_set_aside: bool) -> Badge:
+    if place is None:
+        return Badge("Set aside", "bad") if is_set_aside else status("waiting")
+    named = {"suspect": Badge("Suspect", "bad"), "conflict": Badge("Conflicts", "waiting")}
+    return named.get(place.state) or status(place.state)
 
 
 def faults_first(blockers: list[dict[str, str]]) -> list[dict[str, str]]:

@@ -16,6 +16,8 @@ RECENT_DELIVERIES = 50
 LEVELS = {"read": 1, "write": 2, "admin": 3}
 # GitHub leaves these out for an installation on a person's account.
 ORGANISATIONS_ONLY = ("members",)
+# The App itself only reads statuses.
+ONLY_FOR_PINNING = "statuses (write)"
 
 
 def findings(services: Services) -> Iterator[Finding]:
@@ -23,7 +25,7 @@ def findings(services: Services) -> Iterator[Finding]:
     yield good(f"Signed in as {app.slug}, owned by {app.owner}")
     where = "under Permissions & events on the App's settings page"
     if lacking := _lacking(manifest["default_permissions"], app.permissions):
-        yield fault(f"The App lacks permissions: {lacking}.", f"Add them {where}.")
+        yield _for_lack_of(lacking, "The App lacks permissions", f"Add them {where}.")
     installations = services.github.installations()
     if not installations:
         address = f"{services.github.web_url}/apps/{app.slug}/installations/new"
@@ -38,7 +40,7 @@ def findings(services: Services) -> Iterator[Finding]:
             yield fault(f"{account} has suspended the App.", "Unsuspend it in their settings.")
         elif lacking := _lacking(asked, installation.permissions):
             remedy = f"An owner of {account} must accept them, under Settings, GitHub Apps."
-            yield fault(f"{account} has not granted: {lacking}.", remedy)
+            yield _for_lack_of(lacking, f"{account} has not granted", remedy)
         else:
             yield good(f"Installed for {account}")
     if not services.operator.public_url:
@@ -81,9 +83,15 @@ def deliveries(recent: list[HookDelivery]) -> Finding:
     return warning(text, remedy) if recent[0].ok else fault(text, remedy)
 
 
+def _for_lack_of(lacking: str, text: str, remedy: str) -> Finding:
+    if lacking == ONLY_FOR_PINNING:
+        return warning(f"{text}: {lacking}. Until then no ruleset can pin its checks.", remedy)
+    return fault(f"{text}: {lacking}.", remedy)
+
+
 def _lacking(wanted: Mapping[str, str], held: Mapping[str, str]) -> str:
     return ", ".join(
-        f"{name} ({level})"
+        f"{name} ({level})" if name in held or name != "statuses" else "statuses (read and write)"
         for name, level in wanted.items()
         if LEVELS.get(held.get(name, ""), 0) < LEVELS[level]
     )

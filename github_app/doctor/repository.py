@@ -5,15 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from github_app.doctor.finding import Finding, fault, good, warning
-from github_app.doctor.rules import audit_finding, trunk_findings
+from github_app.doctor.rules import audit_finding, target_findings
 from handlers.repository import Repository
 from handlers.run.agent import lacks_provider
 from handlers.run.context import RunContext
 from handlers.run.messages import program_missing
 from handlers.run.perform import perform
-from policies.config import POLICY_PATH, Agent
+from policies.config import POLICY_PATH, Agent, Policy
 from policies.config.budget import narrow
 from policies.evidence.statement import AUDIT_BRANCH
+from policies.paths.rules import Radius
+from policies.rules.branch_rules import BranchRules
+from policies.rules.branches import is_target
 from policies.runs.capacity import not_granted
 from policies.runs.requests import RunRequest, RunResult
 from policies.text.excerpts import end_of
@@ -21,6 +24,7 @@ from sandbox.containers import Sandbox
 from sandbox.presets import PRESETS
 
 SHOWN_BYTES = 1200
+MAX_TARGETS = 20
 
 
 def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Finding]:
@@ -34,8 +38,7 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
         return
     policy = file.policy
     yield good("The policy has no mistakes")
-    rules, methods = repo.github.rules(repo.trunk), repo.github.info().merge_methods
-    yield from trunk_findings(policy, rules, methods, services.github.app_id)
+    yield from _targets(repo, policy)
     yield audit_finding(repo.github.rules(AUDIT_BRANCH))
     if not policy.builder:
         return
@@ -53,6 +56,22 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
     yield image
     if tests and image.level == "ok":
         yield _tests(context, request)
+
+
+def _targets(repo: Repository, policy: Policy) -> Iterator[Finding]:
+    """Targets that have the same rules are spoken of together."""
+    others = [
+        name for name in repo.branches if name != repo.trunk and is_target(name, repo.trunk, policy)
+    ]
+    for pattern in Radius(policy.branches).unmatched(repo.branches):
+        yield warning(f"No branch matches {pattern}.", "Look for a typo under `branches`.")
+    by_rules: dict[BranchRules, list[str]] = {}
+    for name in (repo.trunk, *sorted(others)[-MAX_TARGETS:]):
+        by_rules.setdefault(repo.github.rules(name), []).append(name)
+    methods = repo.github.info().merge_methods
+    for rules, names in by_rules.items():
+        for found in target_findings(policy, rules, methods, repo.services.github.app_id):
+            yield replace(found, text=f"{', '.join(names)}: {found.text}") if others else found
 
 
 def _image(context: RunContext, request: RunRequest, agents: Sequence[Agent]) -> Finding:

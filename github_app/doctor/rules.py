@@ -5,30 +5,40 @@ from collections.abc import Iterator
 from github_app.doctor.finding import Finding, fault, good, warning
 from policies.config import Policy
 from policies.evidence.statement import AUDIT_BRANCH
-from policies.reports import BLAST_RADIUS, OWN_CHECKS, PROTECTED_PATHS, STACK
+from policies.messages import line
+from policies.reports import BLAST_RADIUS, OWN_CHECKS, PROTECTED_PATHS, READY, STACK
 from policies.rules.branch_rules import BranchRules
+from policies.rules.pace import ci_required_by_github, why_alone
 
 ENFORCED = (BLAST_RADIUS, PROTECTED_PATHS, STACK)
-RULESET = "in the default branch's ruleset (Settings, Rules)"
+RULESET = "in that branch's ruleset (Settings, Rules)"
+FASTEST = (
+    "`foureyes rules` prints a ruleset under which {slots} are tested at once, and a green stack"
+    " lands with no further CI. List CI's checks in the policy, import it, and take those checks"
+    " and the dismissal of stale approvals out of your other rules."
+)
 
 
-def trunk_findings(
+def target_findings(
     policy: Policy, rules: BranchRules, allowed_methods: frozenset[str], app_id: int
 ) -> Iterator[Finding]:
     required = {check.name: check.app_id for check in rules.required_checks}
-    if optional := [name for name in ENFORCED if name not in required]:
+    has_ci = bool(required.keys() - set(OWN_CHECKS))
+    # Where GitHub itself does not ask for CI, only this check keeps a person from merging past it.
+    enforced = ENFORCED if has_ci and READY not in required else (*ENFORCED, READY)
+    if optional := [name for name in enforced if name not in required]:
         yield warning(
             f"GitHub does not require {', '.join(optional)}, so people can merge past them.",
             f"Add them as required status checks {RULESET}, with this App as their source.",
         )
-    elif forgeable := [name for name in ENFORCED if required[name] != app_id]:
+    elif forgeable := [name for name in enforced if required[name] != app_id]:
         yield warning(
             f"GitHub does not ask that {', '.join(forgeable)} come from this App.",
             f"Choose this App as their source {RULESET}.",
         )
     else:
         yield good("GitHub requires the App's checks")
-    if policy.required_checks is None and not required.keys() - set(OWN_CHECKS):
+    if policy.required_checks is None and not has_ci:
         yield fault(
             "No check of your CI is required, so the App lands nothing.",
             "List them under `required_checks` in the policy, or write `required_checks: []`.",
@@ -36,8 +46,9 @@ def trunk_findings(
     if not rules.up_to_date and not rules.merge_queue:
         yield warning(
             "Branches need not be up to date, so another merge can slip in before the App's.",
-            f'Turn on "Require branches to be up to date before merging" {RULESET}.',
+            "The ruleset that `foureyes rules` prints rules that out, and costs no CI run.",
         )
+    yield _pace(policy, rules)
     needed = {policy.merge_method: "`merge_method` asks for it"}
     if policy.builder:
         needed["squash"] = "agents' work lands that way"
@@ -49,6 +60,27 @@ def trunk_findings(
         else:
             continue
         yield fault(f"The merge method {method} is turned off, and {why}.", f"Allow it {where}.")
+
+
+def _pace(policy: Policy, rules: BranchRules) -> Finding:
+    slots = policy.line.parallel
+    gain = FASTEST.format(slots=slots)
+    if cause := why_alone(policy, rules):
+        text = f"The line lands one change for each CI run, because {line.why_alone(cause)}."
+        if cause == "policy":
+            return good(text.rstrip("."))
+        for_queue = "Require foureyes/ready and each of the policy's checks in the queue's ruleset."
+        return warning(text, for_queue if rules.merge_queue else gain)
+    if rules.merge_queue:
+        return good("The line puts every ready change into GitHub's merge queue")
+    text = f"The line tests {slots} changes at once"
+    if rules.dismisses:
+        but = "one that must be restacked goes alone, since GitHub then wants a new approval"
+    elif ci := ci_required_by_github(policy, rules):
+        but = f"one that must be restacked runs {', '.join(ci)} again, which GitHub requires"
+    else:
+        return good(f"{text}, and a green stack lands with no further CI")
+    return warning(f"{text}, but {but}.", gain)
 
 
 def audit_finding(rules: BranchRules) -> Finding:

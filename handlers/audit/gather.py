@@ -8,8 +8,9 @@ from forge.mirror import Mirror
 from handlers.audit.keys import journal_head
 from handlers.repository import Repository
 from ledger.base import now
+from ledger.line import Landing
 from ledger.plans import PlanApproval, PlanVersion
-from ledger.work import Attempt, Context, Landing, Run
+from ledger.work import Attempt, Context, Run
 from policies.config import POLICY_PATH
 from policies.evidence.facts import LandingFacts
 from policies.evidence.statement import (

@@ -17,7 +17,7 @@ from handlers.pushes import push_branch
 from handlers.repository import Repository
 from ledger.audit import Evidence, SigningKey
 from ledger.base import now
-from ledger.work import Landing
+from ledger.line import Landing
 from policies.evidence.signing import BadEvidence, read_keys, read_statement
 from policies.evidence.statement import AUDIT_BRANCH, STATEMENT_FILE, SUMMARY_FILE, folder
 from policies.messages import stuck

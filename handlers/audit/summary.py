@@ -32,6 +32,14 @@ def summary(landing: Predicate, documents: Iterable[str]) -> str:
         ),
         _table("Checks", ["Name", "State"], [[cell(c.name), cell(c.state)] for c in change.checks]),
         _table(
+            "Runs of this tree that failed first",
+            ["Commit", "Failed"],
+            [
+                [code(r.commit), _names(r.failed)]
+                for r in (change.tested.retries if change.tested else ())
+            ],
+        ),
+        _table(
             "Tests",
             ["Kind", "Command", "Exit code", "Image"],
             [
@@ -75,8 +83,11 @@ def _facts(landing: Predicate) -> list[list[str]]:
     change = landing.change
     several = f" ({plural(len(landing.commits), 'commit')})" if len(landing.commits) > 1 else ""
     return [
+        *([["Branch", _literal(change.branch)]] if change.branch else []),
+        *([[change.port.capitalize(), f"of pull request {change.port_of}"]] if change.port else []),
         ["Commit", code(landing.commit) + several],
         ["Tree", code(landing.tree)],
+        *([["Tested as", code(change.tested.commit)]] if change.tested else []),
         ["Requested by", _names(change.requested_by)],
         ["Blast radius", "none declared" if change.radius is None else _names(change.radius)],
         ["Policy", f"as of {code(change.policy_commit)}" if change.policy else "absent or broken"],

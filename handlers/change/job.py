@@ -1,12 +1,19 @@
 """One pass over a change: read, decide, apply, and after each step the same again."""
 
+from collections.abc import Callable
+
 from handlers.change.apply import finish, runs, steps
 from handlers.change.apply.outputs import write_outputs
 from handlers.change.read.reading import Reading
-from handlers.change.read.records import read_acts, stored_change
+from handlers.change.read.records import read_acts, read_written, stored_change
 from handlers.repository import Repository
 from policies.decide import decide
 from policies.landing.replies import replies_once_landed
+from policies.model.decision import Decision
+from policies.model.graph import Graph
+from policies.model.snapshot import Snapshot
+from policies.text.commands import FOR_WHAT_LANDED
+from policies.work.ports import decide_ports
 
 # A pass that has not come to rest by then goes on in a new one, so that other jobs get a turn.
 MAX_ROUNDS = 500
@@ -15,15 +22,26 @@ RESUME_SECONDS = 1
 
 def reconcile_change(repo: Repository, number: int) -> None:
     stored = stored_change(repo, number)
+    if stored is None or stored.state != "landed":
+        _follow(repo, number, decide)
+        stored = stored_change(repo, number)
     if stored and stored.state == "landed":
-        write_outputs(repo, number, replies_once_landed(stored, read_acts(repo, stored)))
-        return
+        acts = read_acts(repo, stored)
+        write_outputs(repo, number, replies_once_landed(stored, acts))
+        asked = {f"heard:{command.key}" for command in acts.commands(*FOR_WHAT_LANDED)}
+        with repo.store.read() as db:
+            is_unanswered = bool(asked and asked - read_written(db, repo.id, number).keys())
+        if is_unanswered:
+            _follow(repo, number, decide_ports)
+
+
+def _follow(repo: Repository, number: int, rule: Callable[[Snapshot, Graph], Decision]) -> None:
     reading = Reading.begin(repo, number)
     if not isinstance(reading, Reading):
         write_outputs(repo, number, reading)
         return
     for _ in range(MAX_ROUNDS):
-        decision = reading.evaluate(decide)
+        decision = reading.evaluate(rule)
         if decision.step:
             # Taken twice, it had no effect that we can see yet.
             if reading.has_taken(decision.step):

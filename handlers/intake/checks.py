@@ -1,10 +1,14 @@
 """Events of checks: others' results, routed by head, and the buttons on our own."""
 
+from sqlalchemy import select
+
 from forge.parsers import Json, is_bot, login, parse_check_run
 from handlers.branch_rules import forget_rules
 from handlers.intake.effects import Effects
+from ledger.line import Candidate
 from ledger.queries import changes_where
 from ledger.work import CheckHint
+from policies.model.line import UNDER_WAY
 from policies.text.commands import COMMANDS
 
 
@@ -31,8 +35,11 @@ def on_status(effects: Effects, payload: Json) -> None:
 
 
 def on_deployment_status(effects: Effects, payload: Json) -> None:
-    with effects.repo.store.read() as db:
-        rows = changes_where(db, effects.repo.id, head=payload["deployment"]["sha"], is_node=True)
+    repo, commit = effects.repo, payload["deployment"]["sha"]
+    with repo.store.read() as db:
+        rows = changes_where(db, repo.id, head=commit, is_node=True)
+        tested = select(Candidate.number).filter_by(repo=repo.id, commit=commit)
+        effects.numbers.update(db.scalars(tested.where(Candidate.state.in_(UNDER_WAY))))
     effects.numbers.update(row.number for row in rows)
 
 

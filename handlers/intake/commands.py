@@ -6,8 +6,12 @@ from typing import Any
 from forge.parsers import Json, parse_comment, parse_issue
 from handlers.intake.effects import Effects
 from handlers.intake.reviews import radius_of
+from ledger.queries import WHOLE_REPOSITORY, changes_where, codes
 from policies.model.github import Comment
-from policies.text.commands import parse_command
+from policies.rules.blockers import minds_the_line
+from policies.text.commands import FREEZES, Command, parse_command
+
+MAX_REASON_CHARACTERS = 500
 
 
 def on_comment(effects: Effects, payload: Json) -> None:
@@ -46,7 +50,8 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
     command = None if comment.is_bot else parse_command(comment.body)
     if command is None or effects.recorded(command_key(comment)):
         return
-    counts = effects.repo.permission(comment.author.lower()).can_write
+    permission = effects.repo.permission(comment.author.lower())
+    counts = permission.can_write
     radius: dict[str, Any] = {} if description is None else {"radius": radius_of(description)}
     effects.act(
         "command",
@@ -58,9 +63,24 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
         argument=command.argument if counts else "",
         nearest=command.nearest,
         counts=counts,
+        maintainer=permission.can_maintain,
         event=comment.id,
         **radius,
     )
     if counts:
         effects.numbers.add(comment.issue)
         effects.line_concerned |= command.name == "resume"
+    if permission.can_maintain and command.name in FREEZES:
+        _record_freeze(effects, comment, command)
+
+
+def _record_freeze(effects: Effects, comment: Comment, command: Command) -> None:
+    said: dict[str, Any] = {
+        "reason": command.argument[:MAX_REASON_CHARACTERS],
+        "where": comment.issue,
+    }
+    who = (f"freeze:{comment.id}", comment.author, comment.created_at)
+    effects.act(command.name, *who, number=WHOLE_REPOSITORY, event=comment.id, **said)
+    with effects.repo.store.read() as db:
+        changes = changes_where(db, effects.repo.id, state="open")
+    effects.numbers.update(one.number for one in changes if minds_the_line(codes(one)))

@@ -4,11 +4,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handlers.repository import Repository
+from ledger.line import Candidate
 from ledger.queries import change_for, changes_where, check_hints, recorded_acts
 from ledger.work import Act, CheckHint
+from policies.line.results import is_decisive
+from policies.model.line import UNDER_WAY
 from policies.rules.checks import CHECK_NEWS_SECONDS, worth_a_look
 
 
@@ -81,14 +85,21 @@ class Effects:
         node = change.number if change and change.is_node else None
         if "issue" in act.data:
             node = act.number
-        issue = act.number if act.number != pull else None
+        issue = act.number if act.number and act.number != pull else None
         data = {"at": act.at, "branch": act.branch, **act.data}
         self.repo.record(
             db, f"act_{act.kind}", data, actor=act.actor, node=node, issue=issue, pull=pull
         )
 
     def _route_checks(self, db: Session, head: str) -> None:
-        for change in changes_where(db, self.repo.id, head=head):
-            heard = {hint.name: hint.state for hint in check_hints(db, self.repo.id, head)}
+        changes = changes_where(db, self.repo.id, head=head)
+        running = select(Candidate.checks).filter_by(repo=self.repo.id, commit=head)
+        running = running.where(Candidate.state.in_(UNDER_WAY))
+        candidate = None if changes else db.scalar(running)
+        hints = check_hints(db, self.repo.id, head) if changes or candidate else []
+        heard = {hint.name: hint.state for hint in hints}
+        if candidate and is_decisive(candidate, heard):
+            self.repo.wake_line(db)
+        for change in changes:
             if change.state != "landed" and (when := worth_a_look(change.checks, heard)):
                 self.repo.wake_change(db, change.number, 0 if when == "now" else CHECK_NEWS_SECONDS)

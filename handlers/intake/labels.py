@@ -5,17 +5,23 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
+from sqlalchemy import select
+
 from forge.parsers import Json, login, parse_issue
 from handlers.intake.effects import Effects
 from handlers.repository import Repository
+from ledger.line import Line
 from ledger.queries import change_for
-from ledger.work import Line
-from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL, ORDER_LABELS, FrozenIssue
+from policies.issues.briefs import (
+    HOLD_LABEL,
+    ORDER_LABELS,
+    PEOPLES_LABELS,
+    FrozenIssue,
+)
 from policies.issues.text import visible_text
 from policies.model.github import Issue, IssueEvent
 from policies.text.visible import is_invisible
 
-PEOPLES_LABELS = (*ORDER_LABELS, MERGE_LABEL, HOLD_LABEL)
 # An issue's time of update and its event's time are each rounded to a second.
 SAME_MOMENT = timedelta(seconds=2)
 
@@ -26,10 +32,10 @@ def on_issue(effects: Effects, payload: Json) -> None:
         return
     if payload["action"] in ("closed", "reopened", "deleted", "transferred"):
         with effects.repo.store.read() as db:
-            line = db.get(Line, effects.repo.id)
+            stops = set(db.scalars(select(Line.stop_issue).filter_by(repo=effects.repo.id)))
             if change_for(db, effects.repo.id, issue.number):
                 effects.numbers.add(issue.number)
-        effects.line_concerned = line is not None and line.stop_issue == issue.number
+        effects.line_concerned = issue.number in stops
 
 
 def on_label(effects: Effects, payload: Json, number: int, seen: Issue | None) -> bool:
@@ -95,6 +101,7 @@ def _record(
 ) -> None:
     counts = not event.is_bot and effects.repo.permission(event.actor.lower()).can_write
     data: dict[str, Any] = {"label": _label(event), "counts": counts, "bot": event.is_bot}
+    data["maintainer"] = counts and effects.repo.permission(event.actor.lower()).can_maintain
     if current and counts and event.event == "labeled":
         data |= _freeze(effects.repo, event, events, current, seen)
     data["event"] = event.id

@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from forge.parsers import Json, is_bot, login
 from handlers.intake.effects import Effects
+from ledger.line import Line
 from ledger.queries import change_for, changes_where, codes
 from ledger.work import Act, Change
 from policies.model.github import Pull
@@ -23,6 +24,7 @@ def on_push(effects: Effects, payload: Json) -> None:
         effects.trunk_moved = True
         return
     with repo.store.read() as db:
+        is_target = db.get(Line, (repo.id, branch)) is not None
         owners = changes_where(db, repo.id, branch=branch)
         children = changes_where(db, repo.id, target=branch)
     by_app = login(payload["sender"]).lower() == repo.bot
@@ -31,9 +33,11 @@ def on_push(effects: Effects, payload: Json) -> None:
     effects.numbers.update(woken)
     if after and (owners or not by_app):
         record_push(effects, payload, _commit(payload["before"]), after, branch=branch, woken=woken)
-    # A live owner's job tells its children itself.
+    effects.line_concerned |= is_target
+    # A live owner's job tells its children itself, and a line those that are in it.
     if not live or not after:
-        effects.numbers.update(row.number for row in children if row.state != "landed")
+        waiting = (row for row in children if not (after and is_target and row.eligible_at))
+        effects.numbers.update(row.number for row in waiting if row.state != "landed")
 
 
 def record_push(

@@ -1,6 +1,7 @@
 """Finding acts whose webhook never came. Other jobs ask for this; only intake records them."""
 
 import json
+from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
@@ -12,9 +13,13 @@ from handlers.intake.reviews import recover_reviews
 from handlers.repository import Repository
 from ledger import deliveries
 from ledger.queries import recorded_acts
+from ledger.work import Sweep
 from policies.model.outputs import Missed
+from policies.text.commands import FREEZES, parse_command
 
 EVENT = "foureyes.recover"
+# The sweep may have asked for a comment that intake has not recorded yet.
+SWEEP_OVERLAP = timedelta(minutes=10)
 
 
 def ask_to_recover(repo: Repository, db: Session, number: int, what: Missed, occasion: str) -> None:
@@ -46,3 +51,21 @@ def all_on_record(repo: Repository, number: int, *, commands: bool) -> bool:
             with repo.store.write() as db:
                 ask_to_recover(repo, db, number, what, max(keys))
     return not any(missed.values())
+
+
+def freezes_on_record(repo: Repository) -> bool:
+    """A freeze can be ordered anywhere. Asks for any that the sweep has yet to come upon."""
+    with repo.store.read() as db:
+        sweep = db.get(Sweep, repo.id)
+    since = ((sweep and sweep.watermark) or repo.since) - SWEEP_OVERLAP
+    # Rounded, so that the address stays the same and GitHub answers 304.
+    since = since.replace(minute=since.minute // 10 * 10, second=0, microsecond=0)
+    found = commanding(repo.github.recent_comments(since))
+    freezes = [one for one in found if (said := parse_command(one.body)) and said.name in FREEZES]
+    with repo.store.read() as db:
+        recorded = recorded_acts(db, repo.id, [command_key(one) for one in freezes])
+    missed = [one for one in freezes if command_key(one) not in recorded]
+    for one in missed:
+        with repo.store.write() as db:
+            ask_to_recover(repo, db, one.issue, "commands", command_key(one))
+    return not missed

@@ -1,125 +1,68 @@
-"""One pass over a repository's line."""
-
-from datetime import timedelta
+"""One pass over a repository's lines."""
 
 from sqlalchemy import select
 
-from handlers.line.landings import follow_landing, observe_merges
-from handlers.line.last_look import last_look
-from handlers.line.merging import merge, retry_pause
+from handlers.line.board import Board
+from handlers.line.candidates import run_only
+from handlers.line.front import enqueue_all, follow_front
+from handlers.line.landings import follow_landings, observe_merges
+from handlers.line.places import store_places
+from handlers.line.results import follow_candidates, next_look, reject
 from handlers.line.state import LineState
 from handlers.line.stops import follow_stop
 from handlers.line.tidying import tidy
 from handlers.repository import Repository
 from ledger.base import now
-from ledger.queries import changes_where, codes
-from ledger.work import Change, Landing
-from policies.config import Policy
-from policies.messages import stuck
-from policies.rules.line import Entrant, Land, Take, TimeOut, is_set_aside, next_step, poll_pause
+from ledger.line import Line
+from ledger.work import Change
 
-# The front is also polled, ever less often, in case the last word of its checks is lost.
-MIN_POLL_SECONDS = 10
-RECHECK_SECONDS = 1
+# A line that has not come to rest by then goes on in a new pass, so that the others get a turn.
+MAX_STEPS = 50
+# A candidate whose checks have passed has only the App's own tests, or its time limit, to wait for.
+MIN_PAUSE_SECONDS = 10
 
 
 def run_line(repo: Repository) -> None:
-    line = LineState(repo)
+    follow_landings(repo)
+    observe_merges(repo)
+    waiting = select(Change.lands_on).filter_by(repo=repo.id, state="open")
     with repo.store.read() as db:
-        intended = list(db.scalars(select(Landing).filter_by(repo=repo.id, state="intended")))
-    merging = [landing for landing in intended if not follow_landing(line, landing)]
-    observe_merges(line)
-    if line.row.state == "stopped":
-        follow_stop(line)
-    while not merging and line.row.state != "stopped" and _step(line):
-        pass
-    if line.row.state == "stopped":
-        follow_stop(line)
+        targets = set(db.scalars(select(Line.lands_on).filter_by(repo=repo.id)))
+        targets.update(db.scalars(waiting.where(Change.eligible_at.is_not(None))))
+    for lands_on in sorted(targets):
+        _run(LineState(repo, lands_on))
     tidy(repo)
+
+
+def _run(line: LineState) -> None:
+    was_stopped = line.row.state == "stopped"
+    if was_stopped:
+        follow_stop(line)
+    if all(line.row.state != "merging" and _step(line) for _ in range(MAX_STEPS)):
+        with line.repo.store.write() as db:
+            line.repo.wake_line(db)
+    if line.row.state == "stopped" and (not was_stopped or line.row.stop_issue is None):
+        follow_stop(line)
 
 
 def _step(line: LineState) -> bool:
     """True if there may be more to do at once."""
-    repo, state = line.repo, line.row
-    rows = _open_changes(line)
-    entrants = [Entrant(r.number, codes(r), r.base, r.eligible_at) for r in rows.values()]
-    if state.front is None and not any(entrant.eligible_at for entrant in entrants):
+    board = Board.read(line)
+    if board is None:
         return False
-    repo.look_again()
-    tip = repo.tip(repo.trunk)
-    if tip is None:
-        return False
-    policy = repo.policy_at(tip).policy or Policy()
-    front = next((entrant for entrant in entrants if entrant.number == state.front), None)
-    if front and (front.waits_for, tip) != (state.waits_for, state.trunk):
-        line.test(front, tip, _patience(policy, front))
-    overdue = state.deadline is not None and state.deadline <= now()
-    match next_step(front, entrants, tip, overdue):
-        case Take(None):
-            line.leave_idle()
-            return False
-        case Take(entrant) if entrant:
-            line.test(entrant, tip, _patience(policy, entrant))
-            return True
-        case Land(entrant):
-            return _land(line, rows[entrant.number], overdue)
-        case TimeOut(entrant):
-            row = rows[entrant.number]
-            reason = stuck.timed_out(entrant.waits_for, row.blockers)
-            line.set_aside(row, reason, retry=not entrant.expects_news)
-            return True
-    _poll(line, MIN_POLL_SECONDS)
-    return False
-
-
-def _land(line: LineState, row: Change, overdue: bool) -> bool:
-    if (pause := retry_pause(line.repo, row)) > 0:
-        with line.repo.store.write() as db:
-            line.repo.wake_line(db, pause)
-        return False
-    # The turn comes first, or a hold that is set while the merge waits for it would be missed.
-    with line.repo.github.turn_to_merge():
-        if ready := last_look(line.repo, row):
-            return merge(line, ready)
-    if overdue:
-        line.set_aside(row, stuck.UNCONFIRMED, retry=True)
+    if not follow_candidates(board):
         return True
-    with line.repo.store.write() as db:
-        line.repo.wake_change(db, row.number)
-    _poll(line, RECHECK_SECONDS)
+    plan = board.plan()
+    if plan.rejected and reject(board, plan.rejected):
+        return True
+    line.memory = plan.memory
+    # A landing comes first, so that candidates are made on the tip that CI will merge them with.
+    if follow_front(board, plan.front) or not run_only(board, plan.runs):
+        return True
+    store_places(board, plan)
+    enqueue_all(board)
+    looks = [next_look(row) for row in board.candidates if row.state == "running"]
+    if looks:
+        with line.repo.store.write() as db:
+            line.repo.wake_line(db, max(MIN_PAUSE_SECONDS, (min(looks) - now()).total_seconds()))
     return False
-
-
-def _open_changes(line: LineState) -> dict[int, Change]:
-    """Less those that have landed or are set aside, which their own jobs may not know yet."""
-    repo, aside = line.repo, line.row.set_aside
-    merged = select(Landing.number).filter_by(repo=repo.id, tidied=False)
-    with repo.store.read() as db:
-        rows = changes_where(db, repo.id, state="open")
-        gone = set(db.scalars(merged.where(Landing.state != "refused")))
-    return {
-        row.number: row
-        for row in rows
-        if row.number not in gone
-        and not (
-            str(row.number) in aside and is_set_aside(aside[str(row.number)], row.progress, now())
-        )
-    }
-
-
-def _patience(policy: Policy, entrant: Entrant) -> timedelta:
-    times = policy.line
-    waits = entrant.waits_for == "approval"
-    return timedelta(
-        minutes=times.approval_timeout_minutes if waits else times.check_timeout_minutes
-    )
-
-
-def _poll(line: LineState, at_least: float) -> None:
-    state, repo = line.row, line.repo
-    pause = poll_pause(now() - (state.since or now()), at_least)
-    left = (state.deadline - now()).total_seconds() if state.deadline else pause
-    with repo.store.write() as db:
-        repo.wake_line(db, max(0, min(pause, left)))
-        if state.front is not None:
-            repo.wake_change(db, state.front, max(pause, MIN_POLL_SECONDS))

@@ -8,30 +8,32 @@ from handlers.line.last_look import Ready
 from handlers.line.state import LineState
 from handlers.repository import Repository
 from ledger.base import now
-from ledger.work import Change, Landing
+from ledger.line import Landing
+from policies.model.records import ChangeRecord
 from policies.rules.line import seconds_before_retry
 
 
-def merge(line: LineState, ready: Ready) -> bool:
-    """True once the outcome is known."""
+def merge(line: LineState, ready: Ready) -> None:
     repo, facts, message = line.repo, ready.merge.facts, ready.message
-    tip = facts.policy_commit
+    tip, enqueues = ready.merge.tip, ready.change.in_line.enqueues
     landing = Landing(
         repo=repo.id,
         number=ready.change.number,
         pull=facts.pull,
+        lands_on=line.row.lands_on,
         head=facts.head,
         trunk=tip,
-        tree=repo.git.tree(facts.head),
+        tree=ready.merge.tree,
         method=ready.merge.method,
         route=ready.merge.route,
         facts=facts.model_dump(mode="json"),
     )
     # Nothing guards the base in GitHub's merge, so look at it as late as can be.
     repo.look_again()
-    if repo.branches.get(repo.trunk) != tip:
-        return True
-    line.row.state = "merging"
+    tips = repo.branches.get(line.target), repo.branches.get(repo.trunk)
+    if not enqueues and tips != (tip, facts.policy_commit):
+        return
+    line.row.state = line.row.state if enqueues else "merging"
     with repo.store.write() as db:
         db.add(landing)
         db.merge(line.row)
@@ -40,19 +42,17 @@ def merge(line: LineState, ready: Ready) -> bool:
     try:
         commit = _request(repo, landing, message)
     except Unavailable:
-        return follow_landing(line, landing)
+        follow_landing(line, landing)
     except RateLimited as limit:
         refuse(line, landing, str(limit), transient=True)
         raise
     except GitHubError as refusal:
-        return follow_landing(line, landing, refusal)
-    if commit is None:
-        return follow_landing(line, landing)
-    verify(line, landing, commit, repo.bot)
-    return True
+        follow_landing(line, landing, refusal)
+    else:
+        verify(line, landing, commit, repo.bot) if commit else follow_landing(line, landing)
 
 
-def retry_pause(repo: Repository, change: Change) -> float:
+def retry_pause(repo: Repository, change: ChangeRecord) -> float:
     """Seconds still to wait since GitHub last refused this head."""
     query = select(Landing.ended_at).filter_by(repo=repo.id, pull=change.pull, head=change.head)
     with repo.store.read() as db:

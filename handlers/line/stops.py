@@ -6,13 +6,15 @@ from forge.errors import Forbidden, NotFound
 from handlers.line.state import LineState
 from handlers.outputs import Outputs, own_issue
 from handlers.repository import Repository
-from ledger.work import Act, Landing
+from ledger.line import Landing
+from ledger.work import Act
 from policies.messages import stuck
 
 
 def follow_stop(line: LineState) -> None:
     repo = line.repo
-    query = select(Landing).filter_by(repo=repo.id, state="mismatch").order_by(Landing.id.desc())
+    query = select(Landing).filter_by(repo=repo.id, lands_on=line.row.lands_on, state="mismatch")
+    query = query.order_by(Landing.id.desc())
     with repo.store.read() as db:
         landing = db.scalars(query.limit(1)).one()
     if line.row.stop_issue is None:

@@ -1,4 +1,7 @@
-"""Deleting a landed node's branch. That closes what still targets it, so it comes last."""
+"""Deleting the branch of a node, backport or revert that has landed.
+
+That closes what still targets it, so it comes last.
+"""
 
 from contextlib import suppress
 
@@ -7,8 +10,9 @@ from sqlalchemy import select
 from forge.mirror import PushRefused, StaleTip
 from handlers.pushes import push_branch
 from handlers.repository import Repository
+from ledger.line import Landing, Port
 from ledger.queries import changes_where
-from ledger.work import Change, Head, Landing
+from ledger.work import Change, Head
 from policies.model.records import ENDED
 
 
@@ -34,10 +38,11 @@ def _is_tidy(repo: Repository, landing: Landing) -> bool:
             .order_by(Head.id)
             .limit(1)
         )
+        port = db.scalar(select(Port.act).filter_by(repo=repo.id, opened=change.number))
     if change.state != "landed":
         return False
     # A person's branch is deleted by GitHub's own setting, or not at all.
-    if change.branch is None or first != "built":
+    if change.branch is None or (first != "built" and port is None):
         return True
     return all(child.state in ENDED for child in children) and _delete(repo, change.branch, landing)
 

@@ -67,7 +67,9 @@ class RunSession:
         self.granted = {name: context.grant.secrets[name] for name in request.secrets}
         self.secrets = Secrets(self.granted.values())
         self.candidate = context.git.entries(request.commit)
-        trunk = context.git.entries(request.trunk) if context.policy.hidden else []
+        trunk = (
+            context.git.entries(request.target or request.trunk) if context.policy.hidden else []
+        )
         self.entries = role_tree(request.role, self.candidate, trunk, context.policy.hidden)
         self.in_the_open = role_tree("builder", self.candidate, trunk, context.policy.hidden)
         self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)

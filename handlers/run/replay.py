@@ -11,7 +11,8 @@ from handlers.repository import Repository
 from handlers.run.context import RunContext
 from handlers.run.perform import perform
 from handlers.services import Services
-from ledger.work import Landing, Repo, Run
+from ledger.line import Landing
+from ledger.work import Repo, Run
 from policies.evidence.facts import LandingFacts
 from policies.runs.requests import RunRequest, RunResult
 from policies.text.excerpts import end_of
@@ -74,7 +75,7 @@ def replay(
             why = f"This Docker engine lacks the image {then.image}. Pull or load it, as it was."
             yield Comparison("UNKNOWN", gate, [why])
         else:
-            repo.need(request.commit, request.trunk)
+            repo.need(request.commit, request.trunk, request.target or request.trunk)
             if not (policy := repo.policy_at(request.trunk).policy):
                 raise NoReplay(f"This version cannot read the policy at {request.trunk}.")
             grant = services.operator.grant(repo.name)

@@ -36,7 +36,7 @@ def _catches(session: RunSession, canary: Canary) -> bool:
     def trial(tree: Tree, commands: Sequence[str]) -> Sequence[CommandResult]:
         entries = session.entries
         if tree != "candidate with canary":
-            trunk = git.entries(request.trunk)
+            trunk = git.entries(request.target or request.trunk)
             entries = role_tree("runner", trunk, trunk, policy.hidden)
         if tree != "trunk":
             entries = overlay(entries, [Entry(canary.path, FILE, blob)])

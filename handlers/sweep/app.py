@@ -7,10 +7,12 @@ from sqlalchemy import delete
 from handlers.installations import served, sync_installations
 from handlers.services import Services
 from ledger.base import now
+from ledger.line import Candidate
 from ledger.work import CheckHint
 
 APP_SWEEP_SECONDS = 6 * 3600
 HINTS_KEPT = timedelta(days=1)
+CANDIDATES_KEPT = timedelta(days=30)
 MIRROR_UNUSED_DAYS = 30
 
 
@@ -18,6 +20,8 @@ def sweep_app(services: Services) -> None:
     """Runs at start-up. It asks GitHub nothing, so no fault there keeps the others from running."""
     with services.store.write() as db:
         db.execute(delete(CheckHint).where(CheckHint.at < now() - HINTS_KEPT))
+        old = Candidate.ended_at < now() - CANDIDATES_KEPT
+        db.execute(delete(Candidate).filter_by(is_open=False).where(old))
         for key in ("installations", "watch", "labels", *(f"repo:{id}" for id in served(db))):
             services.jobs.wake(db, key)
         services.jobs.wake(db, "app", APP_SWEEP_SECONDS)

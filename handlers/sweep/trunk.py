@@ -39,7 +39,7 @@ def _displaced(repo: Repository, old: str, new: str) -> list[int]:
     git = repo.git
     gone = {change.path for change in git.changes(old, new) if change.deleted}
     with repo.store.read() as db:
-        changes = live_changes(db, repo.id) if gone else []
+        changes = [one for one in live_changes(db, repo.id) if not one.lands_on] if gone else []
 
     def touches(base: str, head: str) -> bool:
         known = git.has(base) and git.has(head)

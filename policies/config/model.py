@@ -33,6 +33,9 @@ from policies.config.values import (
     short_for,
 )
 
+MAX_PARALLEL = 100
+MAX_RETRIES = 5
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
@@ -172,15 +175,23 @@ class RequiredCheck(Section):
     """Require it only when one of these changes. By default it is always required."""
     allow_skipped: bool = False
     """Count a skipped run as a pass."""
+    per: Literal["tree", "pull"] | None = None
+    """`pull` for a check of the pull request itself, such as its title, and not of a tree."""
 
 
 class Line(Section):
-    """How long a change may hold the front of the line."""
+    """How changes are tested before they land."""
 
+    parallel: Annotated[int, Field(ge=1, le=MAX_PARALLEL)] = 5
+    """How many candidates are tested at once. With 1, each is tested on its own pull request."""
+    retries: Annotated[int, Field(ge=0, le=MAX_RETRIES)] = 1
+    """How often a candidate that failed is run again before its change leaves the line."""
+    draft: bool = True
+    """Open candidates as drafts. Turn it off if your workflows skip drafts."""
     check_timeout_minutes: Minutes = 60.0
-    """While it waits for checks."""
+    """How long the front of the line may wait for checks."""
     approval_timeout_minutes: Minutes = 30.0
-    """While it waits for an approval that GitHub dismissed."""
+    """How long it may wait for an approval that GitHub dismissed."""
 
 
 _Check = Annotated[RequiredCheck, short_for("name", RequiredCheck)]
@@ -217,6 +228,8 @@ class Policy(Section):
     """When CI first sees an agent's code."""
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     """For people's pull requests. Nodes are always squashed."""
+    branches: Branches = ()
+    """Further branches that the App lands on, each with a line of its own, such as release/*."""
     short_lived: Branches = ()
     """Branches that count as short-lived, whatever their names or GitHub's rules suggest."""
     plan: Literal["optional", "required"] = "optional"

@@ -7,6 +7,8 @@ _GATES = {
     "work": "the agent's work was unfinished",
     "draft": "it was a draft",
     "held": "it was on hold",
+    "frozen": "landings were frozen",
+    "other-target": "it was meant for another branch",
     "policy-broken": "the policy had mistakes",
     "proposed-policy-broken": "the policy that it proposed had mistakes",
     "ancestor-open": "its parent had not landed",
@@ -65,8 +67,30 @@ class CheckFact(Record):
     state: str
 
 
+class RetryFact(Record):
+    """A run of the very tree that landed, which failed before a later one passed."""
+
+    commit: str
+    pull: int | None
+    failed: tuple[str, ...]
+
+
+class TestedFact(Record):
+    """The commit on which the checks ran. It has the tree that landed."""
+
+    __test__ = False  # pytest would collect it by its name
+
+    commit: str
+    # The candidate's pull request. None for a head of the change's own.
+    pull: int | None = None
+    retries: tuple[RetryFact, ...] = ()
+
+
 class LandingFacts(Record):
     repository: str
+    # The target, and whether that was the default branch. The first statements name none.
+    branch: str | None = None
+    on_trunk: bool = True
     pull: int
     node: int | None
     title: str
@@ -84,6 +108,10 @@ class LandingFacts(Record):
     protected: tuple[ProtectedFact, ...] = ()
     # Required checks, and the App's own.
     checks: tuple[CheckFact, ...] = ()
+    tested: TestedFact | None = None
+    # For a backport or a revert: which, and the pull request that it was made from.
+    port: str | None = None
+    port_of: int | None = None
     # The runs that the gates looked up for this head, and those whose verdict holds for it.
     test_runs: tuple[int, ...] = ()
     verifier_runs: tuple[int, ...] = ()

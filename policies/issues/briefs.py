@@ -10,9 +10,11 @@ PLAN_LABEL = "foureyes:plan"
 NODE_BRANCH_PREFIX = "foureyes/node-"
 MERGE_LABEL = "foureyes:merge"
 HOLD_LABEL = "foureyes:hold"
+URGENT_LABEL = "foureyes:urgent"
 BLOCKED_LABEL = "foureyes:blocked"
 ESCALATED_LABEL = "foureyes:escalated"
 ORDER_LABELS = (BUILD_LABEL, PLAN_LABEL)
+PEOPLES_LABELS = (*ORDER_LABELS, MERGE_LABEL, HOLD_LABEL, URGENT_LABEL)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Brief:
     sub_tasks: tuple[Task, ...] = ()
     stacked_on: int | None = None
     contract: str | None = None
+    # The branch that it is to land on, if its issue names one.
+    target: str | None = None
     # From a plan: its version, the text of it that agents may see, and what must land first.
     plan_version: int | None = None
     plan_text: str = ""

@@ -92,6 +92,7 @@ def direct_brief(order: Order, reading: ParsedOrder) -> Brief:
         sub_tasks=tuple(sub.task(whole.radius) for sub in reading.sub_issues),
         stacked_on=reading.node.said.stacked_on,
         contract=reading.node.said.contract,
+        target=reading.node.said.target,
     )
 
 
@@ -101,6 +102,8 @@ def with_radius(reading: ParsedOrder, radius: Radius) -> ParsedOrder:
 
 
 def _misplaced(sub: ReadIssue, node: ReadIssue) -> list[str]:
+    if sub.said.target not in (None, node.said.target):
+        return ["Target: sub-issues land with their node. Name the branch in the node's own issue."]
     if sub.said.stacked_on in (None, node.frozen.number, node.said.stacked_on):
         return []
     return [

@@ -7,12 +7,14 @@ from policies.text.markdown_blocks import blocks
 from policies.text.spelling import nearest
 
 TASK, RADIUS, STACKED = "Task", "Blast radius", "Stacked on"
-ACCEPTANCE, CONTRACT, BUDGET = "Acceptance", "Contract", "Budget"
+ACCEPTANCE, CONTRACT, BUDGET, TARGET = "Acceptance", "Contract", "Budget", "Target"
 
 _NAMES = {
     name.replace(" ", "").lower(): name
-    for name in (TASK, RADIUS, STACKED, ACCEPTANCE, CONTRACT, BUDGET)
-} | {"acceptancecommand": ACCEPTANCE}
+    for name in (TASK, RADIUS, STACKED, ACCEPTANCE, CONTRACT, BUDGET, TARGET)
+} | {"acceptancecommand": ACCEPTANCE, "targetbranch": TARGET}
+# Their value may follow the heading on its line.
+_ONE_LINE = (RADIUS, STACKED, BUDGET, ACCEPTANCE, TARGET)
 VERBATIM = "markdown"  # a section that is only a block in this language stands for its content
 _BOLD_LEVEL = 7
 _MAX_HEADING = 2000
@@ -104,7 +106,7 @@ def _heading(line: str, underlined: int | None) -> _Heading | None:
         title, _, value = hashes[3].partition(":")
         if plain := _PLAIN.fullmatch(hashes[3]):
             title, value = plain[1], plain[2]
-        elif value.strip("*_# ") and _name(title) not in (RADIUS, STACKED, BUDGET, ACCEPTANCE):
+        elif value.strip("*_# ") and _name(title) not in _ONE_LINE:
             title = hashes[3]
         if _name(title) or (hashes[2] and not title.isdigit()):
             return _Heading(title, len(hashes[1]), _inline_value(title, value))

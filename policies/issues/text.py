@@ -11,13 +11,14 @@ from policies.issues.sections import (
     CONTRACT,
     RADIUS,
     STACKED,
+    TARGET,
     TASK,
     VERBATIM,
     IssueSection,
     TextLine,
     split_sections,
 )
-from policies.issues.values import read_budget, read_command, read_parent
+from policies.issues.values import read_budget, read_command, read_parent, read_target
 from policies.text.markdown_blocks import blocks, fenced
 from policies.text.quantities import show_bytes
 from policies.text.visible import visible_text
@@ -43,6 +44,7 @@ class IssueText:
     acceptance: str | None = None
     contract: str | None = None
     budget: Budget = UNSAID
+    target: str | None = None
 
 
 class IssueError(ValueError):
@@ -62,6 +64,7 @@ def parse_issue(text: str | None, repo_full_name: str) -> IssueText:
     mistakes = _heading_mistakes(sections, (RADIUS, STACKED, ACCEPTANCE, CONTRACT, BUDGET))
     task: list[str] = []
     radius = parent = acceptance = contract = None
+    targets: list[str] = []
     budget = UNSAID
     for section in sections:
         rest: list[TextLine] = []
@@ -76,6 +79,9 @@ def parse_issue(text: str | None, repo_full_name: str) -> IssueText:
             acceptance, rest, faults = read_command(section.lines)
         elif section.name == BUDGET:
             budget, rest, faults = read_budget(section.lines)
+        elif section.name == TARGET:
+            named, rest = read_target(section.lines)
+            targets += named
         elif section.name == CONTRACT:
             contract = _unwrapped(_text(section.lines))
         elif section.name == TASK:
@@ -84,10 +90,13 @@ def parse_issue(text: str | None, repo_full_name: str) -> IssueText:
             rest = section.lines
         task.append(_text(rest))
         mistakes += [f"{section.name}: {fault}" for fault in faults]
+    if len(set(targets)) > 1:
+        mistakes.append(f"{TARGET}: names more than one branch. Name one, and backport the rest.")
     if mistakes:
         raise IssueError(mistakes)
+    target = next(iter(targets), None)
     whole = "\n\n".join(filter(None, task))
-    return IssueText(whole, radius or None, parent, acceptance, contract, budget)
+    return IssueText(whole, radius or None, parent, acceptance, contract, budget, target)
 
 
 def declared_radius(pull_body: str | None) -> tuple[str, ...] | None:
@@ -111,6 +120,7 @@ def render_issue(
     acceptance: str | None = None,
     contract: str | None = None,
     budget: Budget = UNSAID,
+    target: str | None = None,
 ) -> str:
     """A body that `parse_issue` reads back. Each value is code, so it is inert and adds nothing.
 
@@ -125,6 +135,7 @@ def render_issue(
         TASK: task and fenced(task, VERBATIM),
         RADIUS: paths,
         STACKED: stacked_on and f"#{stacked_on}",
+        TARGET: target and fenced(target, "text"),
         ACCEPTANCE: acceptance and fenced(acceptance, "sh"),
         CONTRACT: contract and fenced(contract, VERBATIM),
         BUDGET: "\n".join(f"- {limit}" for limit in limits),

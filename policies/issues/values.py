@@ -22,6 +22,9 @@ _SENTENCE = re.compile(r"[A-Z][a-z']*[,:]?\s+\S|[A-Z][a-z]+[.!:]$")
 _SIMPLE_COMMAND = re.compile(r"(?!(?:if|for|while|until|case|set)\b)(?:[^;|&#\\<(){}]|&&)+(?<!&)")
 _SETTING = re.compile(r"([a-z_ -]{1,30}?)\s?[:=\s]\s?([^a-z:= ].*)|([a-z_ -]{1,30}):\s?(.*)", re.I)
 _AMOUNT_FIRST = re.compile(r"([0-9].*?) ([a-z]+)", re.I)
+_BRANCHES = re.compile(
+    r"(?:the\s+)?(?:branch:?\s+)?([^\s,]+?(?:(?:,\s*|\s+and\s+)[^\s,]+?)*)(?:\s+branch)?\.?", re.I
+)
 _MAX_NUMBER = 2**31 - 1
 _MAX_SETTINGS_LINE = 300
 
@@ -51,6 +54,18 @@ def read_parent(
 
 def _starts_with_reference(line: TextLine) -> bool:
     return not line.item or bool(_REFERENCE.match(line.item))
+
+
+def read_target(lines: Sequence[TextLine]) -> tuple[list[str], list[TextLine]]:
+    """The branches that it begins with, and the rest. "Target" often heads a sentence instead."""
+    found: list[str] = []
+    for at, line in enumerate(lines):
+        named = _BRANCHES.fullmatch(line.item[:_MAX_SETTINGS_LINE].replace("`", ""))
+        if named:
+            found += (word.strip("*\"'") for word in re.split(r",\s*|\s+and\s+", named[1]))
+        elif line.item:
+            return [name.removeprefix("refs/heads/") for name in found], list(lines[at:])
+    return [name.removeprefix("refs/heads/") for name in found], []
 
 
 def read_command(lines: Sequence[TextLine]) -> tuple[str | None, list[TextLine], list[str]]:

@@ -1,16 +1,17 @@
 """Why has this not merged? Every reason at once; none means merge."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
+from policies.landing.entry import cannot_be_updated, passes_a_freeze
 from policies.landing.judgement import Judgement
-from policies.messages import stuck
-from policies.model.questions import ChangesFrom, Descendants, LandingsOf
+from policies.messages import line, stuck
+from policies.model.questions import ChangesFrom, Descendants, FreezeInForce, LandingsOf
 from policies.model.records import DEQUEUED, for_lack_of_approval
 from policies.model.snapshot import Snapshot, lower
-from policies.rules.blockers import REAPPROVAL, Blocker, may_keep_front
-from policies.rules.line import is_set_aside
+from policies.rules.blockers import REAPPROVAL, Blocker, may_keep_front, minds_the_line
+from policies.rules.line import fallback_reason, is_set_aside
 from policies.stacks.long_lived import may_be_stacked
 from policies.stacks.release import ancestors_released
 from policies.stacks.stack import node_on_its_branch
@@ -19,8 +20,9 @@ from policies.stacks.stack import node_on_its_branch
 def find_blockers(s: Snapshot, j: Judgement) -> tuple[Blocker, ...]:
     groups = (_intent, _stack, _history, _paths, _approvals, _tests, _refusals)
     found = [blocker for group in groups for blocker in group(s, j)]
-    if may_keep_front({blocker.code for blocker in found}):
-        found.extend(_line(s, j))
+    codes = {blocker.code for blocker in found}
+    if minds_the_line(codes):
+        found.extend(_halts(s) or _place(s, j, codes))
     return tuple(found)
 
 
@@ -66,7 +68,9 @@ def _stack(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("ancestor-elsewhere", count=parent.shown_as)
     elif parent:
         yield Blocker("ancestor-open", count=parent.shown_as)
-    elif pull.base_ref != s.repo.trunk:
+    elif pull.base_ref != s.target and s.is_target(pull.base_ref):
+        yield Blocker("other-target", (pull.base_ref, s.target))
+    elif pull.base_ref != s.target or not s.is_target(s.target):
         owners = s.ask(ChangesFrom(pull.base_ref)) if may_be_stacked(s, pull) else []
         merged = any(owner.state == "landed" for owner in owners)
         yield Blocker("target-merged" if merged else "other-target", (pull.base_ref,))
@@ -79,7 +83,7 @@ def _history(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("conflict", j.base.conflicts)
     if j.base.purged:
         yield Blocker("purged", j.base.purged)
-    if j.at.pull.stack and j.asked:
+    if j.at.pull.in_native_stack and j.asked:
         # GitHub's rebase of a native stack drops empty commits, and so a person's marker.
         descendants = s.ask(Descendants(s.change.number))
         unreleased = {one.number for one in descendants if one.is_node and not one.released}
@@ -90,7 +94,7 @@ def _history(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
 
 def _paths(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
     paths = j.paths
-    if not paths.changes:
+    if not paths.changes or j.base.adds_nothing:
         yield Blocker("empty")
     if paths.radius_errors:
         yield Blocker("radius-unreadable")
@@ -157,6 +161,8 @@ def _refusals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("stuck", (stuck.proposed_elsewhere(other.number, other.target or ""),))
     elif j.asked and (node := node_on_its_branch(s, s.change)):
         yield Blocker("stuck", (stuck.nodes_branch(node.number),))
+    elif j.asked and j.base.tree and not j.base.as_it_stands and _only_its_author_can(s, j):
+        yield Blocker("stuck", (stuck.fork_is_behind(s.target),))
     elif j.asked and j.base.method is None and not (j.at.stack.open_parent or j.base.long_lived):
         yield Blocker("stuck", (stuck.no_method(s.change.is_node),))
     aside = s.line.set_aside.get(str(s.change.number))
@@ -164,13 +170,35 @@ def _refusals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("set-aside", (aside["reason"],))
 
 
-def _line(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
-    if s.line.state == "stopped":
-        yield Blocker("stopped", count=s.line.stop_issue or 0)
-    elif s.line.front is not None and not j.is_front:
-        yield Blocker("turn")
-    elif not j.base.fit_to_land:
-        yield Blocker("behind")
+def _only_its_author_can(s: Snapshot, j: Judgement) -> bool:
+    return cannot_be_updated(s, j) and not s.rules.merge_queue
+
+
+def _halts(s: Snapshot) -> list[Blocker]:
+    freeze = s.ask(FreezeInForce())
+    frozen = (
+        [Blocker("frozen", (line.frozen(freeze),))] if freeze and not passes_a_freeze(s) else []
+    )
+    stopped = s.line.state == "stopped"
+    return [Blocker("stopped", count=s.line.stop_issue or 0)] * stopped + frozen
+
+
+def _place(s: Snapshot, j: Judgement, codes: Collection[str]) -> list[Blocker]:
+    ready, policy = j.readiness, j.paths.policy
+    place, is_next = s.line.place_of(s.change.number), may_keep_front(codes)
+    behind_another = s.line.front is not None and not j.is_front and ready.pace != "queue"
+    said: tuple[str, ...] = (line.place(place),) if place and place.state != "passed" else ()
+    if not is_next:
+        return [Blocker("turn", said)] if said and j.asked else []
+    if ready.pace == "together":
+        said = (line.place(place) if place else line.NO_PLACE_YET,)
+    else:
+        reason = fallback_reason(s.line.fallback, policy, s.now) if policy else None
+        said = (line.ANOTHER_IS_FIRST, *said) if behind_another else (line.BEHIND,)
+        said += (line.fallback(reason),) if reason else ()
+    if behind_another:
+        return [Blocker("turn", said)]
+    return [] if ready.fits else [Blocker("behind", said)]
 
 
 def _was_dequeued(s: Snapshot, j: Judgement) -> bool:

@@ -39,8 +39,11 @@ def landed(s: Snapshot, git: Graph, pull: Pull, circumstances: Circumstances) ->
     ours = {one.head for one in s.ask(LandingsOf(pull.number)) if one.state != "refused"}
     by_app = pull.head_sha in ours and (pull.merged_by or "").lower() == s.repo.bot
     before_our_time = pull.merged_at and pull.merged_at < s.repo.since.replace(microsecond=0)
-    if pull.base_ref == s.repo.trunk and not before_our_time:
+    if (by_app or s.is_target(pull.base_ref)) and not before_our_time:
+        meant, s = s.change.lands_on, s.landing_on(pull.base_ref)
         s = s.changing(needs_landing=True) if by_app else _observed(s, git, pull, circumstances)
+        # A node's children stay bound for the branch that it was ordered for.
+        s = s.changing(lands_on=meant) if s.change.is_node and not by_app else s
     if s.change.head != pull.head_sha:
         s = s.changing(head=pull.head_sha, base=None)
     return _ended(s).changing(state="landed", target=pull.base_ref, blockers=[])
@@ -55,11 +58,11 @@ def rescue(s: Snapshot, pull: Pull) -> ReopenPull | None:
     if any(isinstance(step, ReopenPull) for step, _ in s.taken):
         return None
     restore = None if target in s.branches else RestoreBranch(target, tip)
-    return ReopenPull(restore, s.repo.trunk if parent.state == "landed" else None)
+    return ReopenPull(restore, s.target if parent.state == "landed" else None)
 
 
 def trunk_before(git: Graph, landed: str, head: str) -> str:
-    """A rebase merge puts several commits on the trunk, with the messages that they had."""
+    """A rebase merge puts several commits on its target, with the messages that they had."""
     commit = git.commit(landed)
     own = [c.message for c in git.first_parents(head, [landed]) if len(c.parents) == 1]
     replayed = len(commit.parents) == 1 and own[:1] == [commit.message]
@@ -87,7 +90,7 @@ def _closed_with_its_target(s: Snapshot, pull: Pull) -> bool:
     )
 
 
-def _came_with_another(s: Snapshot, git: Graph, commit: str, head: str) -> bool:
+def came_with_another(s: Snapshot, git: Graph, commit: str, head: str) -> bool:
     """GitHub calls a pull request merged once any other merge has brought in its commits.
 
     That merge is the one to be judged. The audit finds it if it has no evidence.
@@ -98,15 +101,17 @@ def _came_with_another(s: Snapshot, git: Graph, commit: str, head: str) -> bool:
 
 
 def _observed(s: Snapshot, git: Graph, pull: Pull, circumstances: Circumstances) -> Snapshot:
-    """Judges someone else's merge by the trunk that it went onto, if that had a policy."""
+    """Judges someone else's merge by the tip that it went onto, if there was a policy then."""
     commit, head = s.ask(LandedCommit(pull.number)), s.ask(PullHead(pull.number))
-    if _came_with_another(s, git, commit, head):
+    if came_with_another(s, git, commit, head):
         return s.changing(needs_landing=False)
     before = trunk_before(git, commit, head)
     then = replace(
         s,
-        branches={**s.branches, s.repo.trunk: before},
-        policy_file=policy_file(git.read(before, POLICY_PATH)),
+        branches={**s.branches, pull.base_ref: before},
+        policy_file=s.policy_file
+        if s.change.lands_on
+        else policy_file(git.read(before, POLICY_PATH)),
     )
     if not then.policy_file.exists:
         return s.changing(needs_landing=False)

@@ -39,12 +39,23 @@ def head_gates(
     unit = unit_gate(s, git, node, at.base, at.head, start=start)
     unreleased = Gate("integration", "waiting", "release", needs_release=True)
     integration = None if ci_allowed else unreleased
-    e2e = integration if at_front else Gate("e2e", "waiting", "the front of the line")
+    e2e = integration if at_front else Gate("e2e", "waiting", "its place in the line")
     return (
         unit,
         _verifier_gate(s, git, node, at, unit),
-        _staged_gate(s, git, node, at, "integration", integration),
-        _staged_gate(s, git, node, at, "e2e", e2e),
+        _staged_gate(s, git, node, at.head, "integration", integration, start=start),
+        _staged_gate(s, git, node, at.head, "e2e", e2e, start=start),
+    )
+
+
+def candidate_gates(
+    s: Snapshot, git: Graph, at: Revision, node: Node, commit: str, retry: int, *, start: bool
+) -> tuple[Gate, ...]:
+    """The node's tests on a candidate that adds it. Its verdict holds there, as on a restack."""
+    names: tuple[Name, ...] = ("integration", "e2e")
+    return (
+        unit_gate(s, git, node, at.base, at.head, start=start, on=commit, retry=retry),
+        *(_staged_gate(s, git, node, commit, n, None, start=start, retry=retry) for n in names),
     )
 
 
@@ -57,8 +68,13 @@ def unit_gate(
     attempt: AttemptRecord | None = None,
     *,
     start: bool = True,
+    on: str | None = None,
+    retry: int = 0,
 ) -> Gate:
-    """Gate 1: for an attempt with its own issue's acceptance, otherwise with everyone's."""
+    """Gate 1: for an attempt with its own issue's acceptance, otherwise with everyone's.
+
+    The change from `base` to `commit` chooses the commands. They run on `commit`, or on `on`.
+    """
     brief = node.brief
     task = brief.task(attempt.issue) if attempt else brief.whole
     tasks = (*brief.sub_tasks, task) if task is brief.whole else (task,)
@@ -66,11 +82,11 @@ def unit_gate(
     commands = tuple(dict.fromkeys([*unit, *(c for t in tasks for c in t.acceptance)]))
     if not commands:
         return Gate("unit", "absent")
-    request = _test_request(s, node, task, commit, commands)
+    request = _test_request(s, node, task, on or commit, commands)
     request = request.model_copy(
         update={"canary_commands": unit if node.policy.tests.canary else ()}
     )
-    return _test(s, git, node, "unit", request, task, attempt, start=start)
+    return _test(s, git, node, "unit", request, task, attempt, start=start, retry=retry)
 
 
 def verdict_on(
@@ -106,7 +122,12 @@ def verdict_on(
         )
         limits = node.limits(task)
         return RunRequest(
-            role="verifier", commit=last, trunk=s.trunk_tip, limits=limits, files=files
+            role="verifier",
+            commit=last,
+            trunk=s.trunk_tip,
+            target=s.target_tip,
+            limits=limits,
+            files=files,
         )
 
     for turn in range(VERIFIER_TRIES):
@@ -142,24 +163,32 @@ def is_too_large(diff: str) -> bool:
 
 
 def _staged_gate(
-    s: Snapshot, git: Graph, node: Node, at: Revision, name: Name, held_back: Gate | None
+    s: Snapshot,
+    git: Graph,
+    node: Node,
+    commit: str,
+    name: Name,
+    held_back: Gate | None,
+    *,
+    start: bool,
+    retry: int = 0,
 ) -> Gate:
     """Gates 2 and 3, which may reach the operator's network."""
     test, task = staged_test(node.policy, name), node.brief.whole
     if test is None:
         return Gate(name, "absent")
-    request = _test_request(s, node, task, at.head, (test.command,))
-    known = _test(s, git, node, name, request, task, None, start=False)
+    request = _test_request(s, node, task, commit, (test.command,))
+    known = _test(s, git, node, name, request, task, None, start=False, retry=retry)
     if known.runs:
         return known
     if held_back:
         return replace(held_back, name=name)
-    variables = deployment(s, name, test, at.head)
+    variables = deployment(s, name, test, commit)
     if isinstance(variables, Gate):
         return variables
     access = {"network": test.network, "secrets": test.secrets, "environment": variables}
     request = request.model_copy(update=access)
-    return _test(s, git, node, name, request, task, None, start=at.work is None)
+    return _test(s, git, node, name, request, task, None, start=start, retry=retry)
 
 
 def _verifier_gate(s: Snapshot, git: Graph, node: Node, at: Revision, unit: Gate) -> Gate:
@@ -199,7 +228,12 @@ def _test_request(
 ) -> RunRequest:
     limits = node.limits(task)
     return RunRequest(
-        role="runner", commit=commit, trunk=s.trunk_tip, limits=limits, commands=tuple(commands)
+        role="runner",
+        commit=commit,
+        trunk=s.trunk_tip,
+        target=s.target_tip,
+        limits=limits,
+        commands=tuple(commands),
     )
 
 
@@ -213,12 +247,16 @@ def _test(
     attempt: AttemptRecord | None,
     *,
     start: bool,
+    retry: int,
 ) -> Gate:
     policy = node.policy
     image = s.ask(ImageName(s.trunk_tip)) if policy.dockerfile else policy.image or ""
-    hidden = _hidden_files(git, s.trunk_tip, policy.hidden)
+    hidden = _hidden_files(git, s.target_tip, policy.hidden)
     key = run_key(name, git.tree(request.commit), request.commands, image, policy.digest, hidden)
-    run = _wanted(key, name, node, task, attempt)
+    # A tree that has passed in any of its tries stays passed.
+    tries = (one for one in s.runs if one.key.startswith(key) and one.result)
+    passed = next((one.key for one in tries if one.result and one.result.outcome == "passed"), None)
+    run = _wanted(passed or (f"{key}:{retry}" if retry else key), name, node, task, attempt)
     return gate_from(name, look_up(s, run, (lambda: request) if start else None))
 
 
@@ -230,7 +268,7 @@ def _wanted(
 
 
 @lru_cache(maxsize=64)
-def _hidden_files(git: Graph, trunk: str, patterns: tuple[str, ...]) -> str:
-    """A runner takes them from the trunk, so a result holds only while they stay the same."""
-    entries = {entry.path: entry.blob for entry in git.entries(trunk)} if patterns else {}
+def _hidden_files(git: Graph, tip: str, patterns: tuple[str, ...]) -> str:
+    """A runner takes them from the target, so a result holds only while they stay the same."""
+    entries = {entry.path: entry.blob for entry in git.entries(tip)} if patterns else {}
     return run_key([(path, entries[path]) for path in sorted(PathSet(patterns).inside(entries))])

@@ -8,16 +8,21 @@ from policies.landing.revision import Revision
 from policies.model.acts import PushAct
 from policies.model.github import Activity, Pull
 from policies.model.graph import Graph
-from policies.model.questions import ActivityOn, ChangesFrom
+from policies.model.line import PortRecord
+from policies.model.questions import ActivityOn, ChangesFrom, PortAt
 from policies.model.snapshot import Snapshot
 from policies.rules.approvals import Involvement
+from policies.rules.branches import PORT_PREFIXES
 from policies.rules.pushers import Push, pushers_since
 from policies.stacks.long_lived import is_from_long_lived
 
 
 def involved(s: Snapshot, at: Revision, pushers: Iterable[str]) -> dict[str, Involvement]:
     pull = at.pull
-    found: dict[str, Involvement] = dict.fromkeys(pushers, "pushed")
+    port = port_of(s)
+    found: dict[str, Involvement] = dict.fromkeys(port.barred if port else (), "original")
+    found |= dict.fromkeys(pushers, "pushed")
+    found |= dict.fromkeys([port.by] if port else (), "asked")
     if pull.is_fork and pull.head_repo:
         # Anyone can open one from another's fork, and we hear nothing of the pushes before that.
         found[pull.head_repo.partition("/")[0].lower()] = "pushed"
@@ -32,6 +37,14 @@ def involved(s: Snapshot, at: Revision, pushers: Iterable[str]) -> dict[str, Inv
     if at.node:
         found |= dict.fromkeys((login.lower() for login in at.node.brief.by), "asked")
     return found
+
+
+def port_of(s: Snapshot) -> PortRecord | None:
+    """The backport or revert that a change is. Any pull request from its branch is one too."""
+    if s.change.is_node:
+        return s.ask(PortAt(s.change.number))
+    branch = s.change.branch or ""
+    return s.ask(PortAt(branch)) if branch.startswith(PORT_PREFIXES) else None
 
 
 def pushers_up_to(
@@ -58,7 +71,7 @@ def _from_activity(s: Snapshot, git: Graph, pull: Pull, head: str) -> set[str] |
             # Further back lies another branch of the same name, unless this one was restored.
             return push.at >= pull.created_at
         after = push.after if push.kind != "force_push" else None
-        landed = after and git.has(after) and git.is_ancestor(after, s.trunk_tip)
+        landed = after and git.has(after) and git.is_ancestor(after, s.target_tip)
         # Asked last, since it costs requests.
         return not (landed and is_from_long_lived(s, pull))
 

@@ -1,12 +1,14 @@
 """All that is known of a pull request's head: paths, approvals, checks, base and gates."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from policies.landing.approvals import ApprovalVerdict, judge_approvals
 from policies.landing.base_status import BaseStatus, base_status
 from policies.landing.checks import author_skips_ci, required_checks
-from policies.landing.gates import head_gates
+from policies.landing.gates import candidate_gates, head_gates
 from policies.landing.paths import PathVerdict, judge_paths
+from policies.landing.readiness import Readiness, judge_readiness, repository_pace
 from policies.landing.revision import Revision
 from policies.model.acts import LabelAct, RerunAct
 from policies.model.graph import Graph
@@ -29,10 +31,13 @@ class Judgement:
     is_front: bool
     paths: PathVerdict
     approvals: ApprovalVerdict
-    # None where nobody has said which are required.
-    checks: tuple[Check, ...] | None
+    head_checks: tuple[Check, ...]
     base: BaseStatus
+    readiness: Readiness
+    # A node's: those of the tree that is to land; of its head; and of the candidate in test.
     gates: tuple[Gate, ...]
+    head_gates: tuple[Gate, ...]
+    candidate_gates: tuple[Gate, ...]
     # A person has let CI at this head; or at the change, so that a restack of it would be too.
     released: bool
     released_once_restacked: bool
@@ -42,6 +47,11 @@ class Judgement:
     # A digest of its head, reviews and checks. A blocker that waits for news ends when it moves.
     progress: str
 
+    @property
+    def checks(self) -> tuple[Check, ...] | None:
+        """None where nobody has said which are required."""
+        return self.readiness.checks
+
 
 def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
     is_front, queued = s.line.front == s.change.number, at.queued_from is not None
@@ -49,7 +59,10 @@ def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
     paths = judge_paths(s, git, at)
     approvals = judge_approvals(s, git, at, paths)
     checks = required_checks(s, git, at, paths)
-    base = base_status(s, git, at, checks or (), asked=asked, is_front=is_front and not queued)
+    # GitHub's queue takes every root at once, so each is as good as at the front.
+    enqueues = asked and repository_pace(s) == "queue" and at.stack.open_parent is None
+    is_next = (is_front or enqueues) and not queued
+    base = base_status(s, git, at, checks or (), asked=asked, is_front=is_next)
 
     approved = bool(approvals.reviews.approvals) or approvals.dismissed_by_rules
     released_once_restacked = is_released(s, git, at.stack, at.base, at.head, approved)
@@ -58,25 +71,40 @@ def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
     by_author = author_skips_ci(s, git, at.head)
     skips_ci = says_skip_ci(git.commit(at.head).message) and not by_author
 
-    gates: tuple[Gate, ...] = ()
+    ready = judge_readiness(s, git, at, paths, base, checks, skips_ci=skips_ci)
+    own: tuple[Gate, ...] = ()
+    gates = trial = own
     if at.node:
-        at_front = queued or (is_front and at.base == s.trunk_tip)
-        ci_allowed = released and not skips_ci
-        gates = head_gates(s, git, at, at.node, ci_allowed=ci_allowed, at_front=at_front)
+        ci_allowed, place = released and not skips_ci, s.line.place_of(s.change.number)
+        at_front = queued or enqueues or (is_front and at.base == s.target_tip)
+        if ready.pace == "together":
+            at_front = bool(place and place.tree == git.tree(at.head) and not place.commit)
+            at_front = at_front or (is_front and base.tree == git.tree(at.head))
+        gates = own = head_gates(s, git, at, at.node, ci_allowed=ci_allowed, at_front=at_front)
+        on = partial(candidate_gates, s, git, at, at.node, start=ci_allowed and not at.work)
+        if ready.pace == "together" and place and place.commit:
+            trial = on(place.commit, place.failures)
+        tested = ready.passed.tested if ready.passed and ready.passed.on_a_candidate else None
+        if tested and not any(gate.state in ("failed", "unfit") for gate in own):
+            unit, *staged = on(tested.commit, 0)
+            gates = (unit, own[1], *staged)
     return Judgement(
         at=at,
         asked=asked,
         is_front=is_front,
         paths=paths,
         approvals=approvals,
-        checks=checks,
+        head_checks=checks or (),
         base=base,
+        readiness=ready,
         gates=gates,
+        head_gates=own,
+        candidate_gates=trial,
         released=released,
         released_once_restacked=released_once_restacked,
         skips_ci=skips_ci,
         author_skips_ci=by_author,
-        progress=_progress(s, at, checks or (), gates),
+        progress=_progress(s, at, checks or (), own),
     )
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from policies.evidence.facts import ApprovalFact, CheckFact, IssueFact, LandingFacts, ProtectedFact
+from policies.landing.involvement import port_of
 from policies.landing.judgement import Judgement
 from policies.messages import commits
 from policies.model.decision import Merge
 from policies.model.graph import Graph
 from policies.model.questions import AddressesOf, MergeSettings
 from policies.model.snapshot import Snapshot
-from policies.reports import GATE_CHECKS
+from policies.reports import gate_check
 from policies.rules.blockers import LINE, Blocker
 from policies.rules.merge_messages import Squashed, merge_message
 from policies.stacks.bases import own_commits
@@ -21,12 +22,18 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
     node, pull, in_force = j.at.node, j.at.pull, s.policy_file.policy
     tasks = (node.brief.whole, *node.brief.sub_tasks) if node else ()
     contexts = [attempt.context for attempt in node.attempts if attempt.context] if node else []
+    port = port_of(s)
     return LandingFacts(
         repository=s.repo.name,
+        branch=s.target,
+        on_trunk=s.target == s.repo.trunk,
         pull=pull.number,
         node=s.change.number if s.change.is_node else None,
         title=pull.title,
-        requested_by=node.brief.by if node else (pull.author,),
+        requested_by=node.brief.by if node else (port.by if port else pull.author,),
+        port=port.kind if port else None,
+        port_of=port.original if port else None,
+        tested=j.readiness.passed.tested if j.readiness.passed else None,
         head=j.at.head,
         base=j.at.base,
         policy_commit=s.trunk_tip,
@@ -54,7 +61,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         ),
         checks=(
             *(CheckFact(name=check.name, state=check.state) for check in j.checks or ()),
-            *(CheckFact(name=GATE_CHECKS.get(g.name, "tests.e2e"), state=g.state) for g in j.gates),
+            *(CheckFact(name=gate_check(g.name), state=g.state) for g in j.gates),
         ),
         test_runs=tuple(run for gate in j.gates if gate.name != "verifier" for run in gate.runs),
         verifier_runs=tuple(
@@ -67,13 +74,15 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
 
 
 def how_to_merge(
-    s: Snapshot, j: Judgement, blockers: Sequence[Blocker], facts: LandingFacts
+    s: Snapshot, git: Graph, j: Judgement, blockers: Sequence[Blocker], facts: LandingFacts
 ) -> Merge | None:
-    if blockers or j.base.method is None:
+    method, tip = j.base.method, s.target_tip
+    if blockers or method is None:
         return None
+    tree = j.base.tree if j.readiness.pace == "together" and j.base.tree else git.tree(j.at.head)
     if s.rules.merge_queue:
-        return Merge(j.base.method, "queue", facts)
-    return Merge(j.base.method, "async" if j.at.pull.stack else "direct", facts)
+        return Merge(method, "queue", facts, tip, tree)
+    return Merge(method, "async" if j.at.pull.in_native_stack else "direct", facts, tip, tree)
 
 
 def commit_message(s: Snapshot, git: Graph, merge: Merge) -> tuple[str, str]:

@@ -79,7 +79,7 @@ def announcements(
         heads = pairwise(s.heads.on_branch)
         moves = sum(new.at >= since and new.base != old.base for old, new in heads)
         if moves >= RESTARTS_ANNOUNCED:
-            yield notice(number, "restarts", stuck.trunk_keeps_moving(s.repo.trunk, moves))
+            yield notice(number, "restarts", stuck.trunk_keeps_moving(s.target, moves))
 
 
 def _taken_in(s: Snapshot, git: Graph) -> list[str]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import product
 
-from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
+from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL, URGENT_LABEL
 from policies.landing.blockers import ends_of_blockers, find_blockers
+from policies.landing.entry import entry_of
 from policies.landing.judgement import Judgement, judge
 from policies.landing.merge import how_to_merge, landing_facts
 from policies.landing.notices import announcements, review_requests
@@ -23,7 +25,8 @@ from policies.model.outputs import Recover, digest
 from policies.model.questions import Descendants
 from policies.model.snapshot import Snapshot, lower
 from policies.model.steps import PushCommits, Refusal, Retarget, Step
-from policies.rules.blockers import Work, may_take_front
+from policies.rules.blockers import Work, may_enter
+from policies.rules.checks import Check
 from policies.rules.marker import says_skip_ci
 from policies.stacks.bases import at_head
 from policies.stacks.long_lived import is_long_lived
@@ -76,12 +79,14 @@ def publish(
     """The verdict on the head, for the store and for GitHub. `more` is written after it."""
     blockers = find_blockers(s, j)
     facts = landing_facts(s, j, blockers)
-    eligible = may_take_front({blocker.code for blocker in blockers})
+    codes = {blocker.code for blocker in blockers}
+    eligible = may_enter(codes, behind_its_parent=j.readiness.pace == "together")
     s, queued = judge_queued(s, git, j)
     s = s.changing(
         blockers=stored(blockers),
         eligible_at=(s.change.eligible_at or s.now) if eligible else None,
-        checks={check.name: check.state for check in j.checks or ()},
+        entry=entry_of(s, git, j, codes).model_dump(mode="json", exclude_defaults=True),
+        checks={check.name: check.state for check in _awaited(j)},
         released=j.released and not s.change.incoming,
         progress=j.progress,
         facts=facts.model_dump(mode="json"),
@@ -92,12 +97,13 @@ def publish(
         *queued,
         *review_requests(s, j, blockers),
         *announcements(s, git, j, blockers),
-        *(run for gate in j.gates for run in gate.wanted),
+        *(run for gate in (*j.gates, *j.candidate_gates) for run in gate.wanted),
+        *filter(None, [j.readiness.own.look_again] if j.asked else []),
         *ends_of_blockers(s),
         *more,
         *replies(s, started=started),
     ]
-    return conclude(s, effects, blockers=blockers, merge=how_to_merge(s, j, blockers, facts))
+    return conclude(s, effects, blockers=blockers, merge=how_to_merge(s, git, j, blockers, facts))
 
 
 def with_labels(s: Snapshot, pull: Pull) -> Snapshot:
@@ -105,7 +111,8 @@ def with_labels(s: Snapshot, pull: Pull) -> Snapshot:
 
 
 def unheard_labels(s: Snapshot, pull: Pull) -> Iterator[Recover]:
-    for one, label in ((pull, MERGE_LABEL), (pull, HOLD_LABEL), (s.issue, HOLD_LABEL)):
+    on_either = product((pull, s.issue), (HOLD_LABEL, URGENT_LABEL))
+    for one, label in ((pull, MERGE_LABEL), *on_either):
         if one and (label in lower(one.labels)) != s.acts.was_added(one.number, label):
             yield Recover(one.number, "labels", f"{label}:{one.updated_at.isoformat()}")
 
@@ -126,11 +133,12 @@ def _retarget(s: Snapshot, git: Graph, pull: Pull, stack: Stack) -> Decision | S
     target = wanted_target(s, stack)
     if pull.base_ref == target or target not in s.branches or not _is_ours_to_move(s, pull, stack):
         return ()
-    if any(is_long_lived(s, branch) for branch in {pull.base_ref, target} - {s.repo.trunk}):
+    ends = {pull.base_ref} - {s.repo.trunk} | {target} - {s.target}
+    if any(is_long_lived(s, branch) for branch in ends):
         return ()
     step = Retarget(pull.base_ref, target)
     # GitHub retargets the members of its own stacks, and refuses to let us.
-    if pull.stack is not None or s.refusal_of(step):
+    if pull.in_native_stack or s.refusal_of(step):
         return (s.now + RETARGET_WAIT,)
     if not ancestors_released(s, stack) and (marking := hold_ci_back(s, git, pull, stack)):
         return marking.effects if isinstance(marking, Delay) else marking
@@ -168,6 +176,14 @@ def _update_fork(s: Snapshot, git: Graph, j: Judgement) -> Step | Delay | Refusa
     asked_already = s.written.get(step.KEY) == digest(step.version)
     # GitHub merges the target in a little later.
     return Delay((s.now + FORK_UPDATE_WAIT,)) if asked_already else step
+
+
+def _awaited(j: Judgement) -> Sequence[Check]:
+    """The checks whose news on its head is worth a pass. A merge looks at all of them afresh."""
+    if j.readiness.passed is None:
+        return j.head_checks
+    unsettled = {check.name for check in j.checks or () if check.state != "passed"}
+    return [one for one in j.head_checks if one.name in unsettled or one.state == "passed"]
 
 
 def _doubts(s: Snapshot, j: Judgement) -> Iterator[Effect]:

@@ -10,7 +10,7 @@ from policies.landing.revision import Revision
 from policies.model.graph import Graph, changed_paths
 from policies.model.snapshot import Snapshot
 from policies.paths.contracts import ContractViolation
-from policies.paths.diffs import FileChange
+from policies.paths.diffs import SUBMODULE, FileChange
 from policies.paths.rules import (
     MENDING,
     Radius,
@@ -49,15 +49,15 @@ def judge_paths(s: Snapshot, git: Graph, at: Revision) -> PathVerdict:
 
 
 def unjudged_paths(s: Snapshot, git: Graph, at: Revision) -> list[str]:
-    """Paths that a merge by hand would change on the trunk otherwise than the judged diff does.
+    """Paths that a merge by hand would change on its target otherwise than the judged diff does.
 
-    They come from a base that the trunk does not hold: a parent that was merged elsewhere,
+    They come from a base that the target does not hold: a parent that was merged elsewhere,
     rewritten before it landed, or reverted since. The App's own restack leaves them behind.
     """
-    trunk = s.trunk_tip
-    if at.pull.base_ref != s.repo.trunk or git.merge_bases(at.head, trunk) in ([at.base], []):
+    tip = s.target_tip
+    if at.pull.base_ref != s.target or git.merge_bases(at.head, tip) in ([at.base], []):
         return []
-    by_hand, judged = git.restack(at.head, trunk, trunk), git.merge_trees(at.base, at.head, trunk)
+    by_hand, judged = git.restack(at.head, tip, tip), git.merge_trees(at.base, at.head, tip)
     return sorted(set(changed_paths(git, judged.tree, by_hand.tree)) - set(by_hand.conflicts))
 
 
@@ -81,7 +81,10 @@ def _judge(
     paths = {change.path for change in own}
     merged = git.changes(tip, git.merge_trees(base, head, tip).tree) if tip and tip != base else ()
     moved = tuple(change for change in merged if change.path not in paths)
-    proposed = policy_file(git.read(head, POLICY_PATH)) if POLICY_PATH in paths else None
+    # A contract's version and a policy's sense depend on what the target has done to the same file.
+    as_merged = {change.path: change for change in merged}
+    own = tuple(as_merged.get(change.path, change) for change in own)
+    proposed = next((_proposed(git, one) for one in own if one.path == POLICY_PATH), None)
     policy = in_force.policy
     if policy is None and proposed and proposed.policy and not is_node:
         policy = _while_broken(proposed.policy)
@@ -108,6 +111,11 @@ def _judge(
         touched_rules=found.touched_rules if in_force.policy else (*found.touched_rules, MENDING),
         contracts=found.contracts,
     )
+
+
+def _proposed(git: Graph, change: FileChange) -> PolicyFile:
+    is_a_file = not change.deleted and change.new_mode != SUBMODULE
+    return policy_file(git.blob(change.new_blob) if is_a_file else None)
 
 
 def _with_radius(

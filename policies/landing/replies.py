@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from policies.issues.briefs import MERGE_LABEL, ORDER_LABELS
-from policies.messages import blockers
+from policies.messages import blockers, line
 from policies.messages import replies as words
 from policies.messages.policy import unknown_command
 from policies.model.acts import Acts, CommandAct, LabelAct
@@ -11,7 +11,7 @@ from policies.model.github import Issue
 from policies.model.outputs import Post, Respond, notice
 from policies.model.records import ChangeRecord
 from policies.model.snapshot import Snapshot, lower
-from policies.text.commands import COMMANDS, Command
+from policies.text.commands import COMMANDS, FOR_WHAT_LANDED, FREEZES, Command
 
 
 def replies(s: Snapshot, *, started: bool = True) -> Iterator[Respond | Post]:
@@ -22,14 +22,20 @@ def replies(s: Snapshot, *, started: bool = True) -> Iterator[Respond | Post]:
 
 
 def replies_once_landed(change: ChangeRecord, acts: Acts) -> Iterator[Respond]:
-    """These need nothing of GitHub's or git's."""
+    """These need nothing of GitHub's or git's. A backport or a revert has a decision of its own."""
     landed = words.already_landed(change.pull)
     for command in acts.commands():
         status = blockers.status("landed", ()) if command.name == "status" else None
-        yield _respond(change, command, status or _anywhere(command) or landed)
+        if command.name not in FOR_WHAT_LANDED:
+            yield _respond(change, command, status or _anywhere(command) or landed)
     for order in acts.orderings(change.number)[-1:]:
         if order.received_at > change.updated_at:
             yield _respond(change, order, landed)
+
+
+def replies_on_a_candidate(number: int, acts: Acts) -> Iterator[Respond]:
+    for command in acts.commands():
+        yield Respond(number, command.key, _anywhere(command) or line.CANDIDATE_BODY)
 
 
 def replies_without_order(s: Snapshot, issue: Issue) -> Iterator[Respond | Post]:
@@ -55,7 +61,12 @@ def _ignored(labellings: Iterable[LabelAct]) -> Iterator[Post]:
 def _anywhere(command: CommandAct) -> str | None:
     """The answer to a command that means the same on every issue and pull request."""
     if command.name == "resume":
-        return words.RESUMED
+        return line.RESUMED
+    if command.name in FOR_WHAT_LANDED:
+        return words.only_once_landed(command.name)
+    if command.name in FREEZES:
+        done = line.FROZEN if command.name == "freeze" else line.UNFROZEN
+        return done if command.by_maintainer else line.FOR_MAINTAINERS
     known = command.name in COMMANDS
     return None if known else unknown_command(Command(command.name, "", command.nearest))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from policies.landing.blockers import find_blockers
 from policies.landing.judgement import Judgement, judge
 from policies.landing.paths import tree_paths, unjudged_paths
+from policies.landing.stale_runs import ran_as_a_draft
 from policies.messages import checks, protected
 from policies.messages.policy import policy_report
 from policies.messages.radius import radius_report, unreadable_radius_report
@@ -13,9 +14,19 @@ from policies.model.acts import QueueAct, RerunAct
 from policies.model.decision import Effect
 from policies.model.graph import Graph
 from policies.model.outputs import PublishCheck
+from policies.model.questions import ChecksOn
 from policies.model.snapshot import Snapshot
-from policies.reports import BLAST_RADIUS, NODE_CHECKS, POLICY, PROTECTED_PATHS, CheckReport
+from policies.reports import (
+    BLAST_RADIUS,
+    NODE_CHECKS,
+    POLICY,
+    PROTECTED_PATHS,
+    READY,
+    STACK,
+    CheckReport,
+)
 from policies.rules.blockers import Blocker
+from policies.rules.checks import all_passed
 
 
 def check_runs(
@@ -36,12 +47,11 @@ def check_runs(
     if paths.proposed is not None:
         found.append(policy_report(paths.proposed.error, deleted=not paths.proposed.exists))
     found += checks.gate_reports(j.gates, s.repo.link)
-    required = {check.name for check in s.rules.required_checks}
     excused = (POLICY,) if s.change.is_node else (POLICY, *NODE_CHECKS)
-    absent = required.intersection(excused) - {report.name for report in found}
+    absent = s.rules.check_names.intersection(excused) - {report.name for report in found}
     found += map(checks.not_applicable, sorted(absent))
-    # Last, so that whoever sees it pass finds the others in place.
-    found.append(_stack(s, git, j, blockers))
+    # Last, so that whoever sees these pass finds the others in place.
+    found += _verdicts(s, git, j, blockers)
     return [PublishCheck(j.at.head, report, len(s.acts.of(RerunAct))) for report in found]
 
 
@@ -56,10 +66,10 @@ def judge_queued(s: Snapshot, git: Graph, j: Judgement) -> tuple[Snapshot, list[
             s, git, replace(j.at, base=group.base, head=group.head, queued_from=j.at.head)
         )
         found = check_runs(s, git, again, find_blockers(s, again))
-        if all(one.report.conclusion == "success" for one in found) and not s.heads.named(
-            group.head
-        ):
-            s = s.with_head(group.head, group.base, s.repo.trunk, "queued")
+        # Whoever enqueues a pull request by hand needs only the checks that GitHub requires.
+        passed = all(o.report.conclusion == "success" for o in found if o.report.name != READY)
+        if passed and not s.heads.named(group.head):
+            s = s.with_head(group.head, group.base, s.target, "queued")
         effects += [*found, *(run for gate in again.gates for run in gate.wanted)]
     return s, effects
 
@@ -75,8 +85,19 @@ def _radius(s: Snapshot, git: Graph, j: Judgement) -> CheckReport:
     return radius_report(paths.radius, paths.changes, violations, unmatched)
 
 
-def _stack(s: Snapshot, git: Graph, j: Judgement, blockers: Sequence[Blocker]) -> CheckReport:
+def _verdicts(
+    s: Snapshot, git: Graph, j: Judgement, blockers: Sequence[Blocker]
+) -> list[CheckReport]:
     if j.at.queued_from:
-        return checks.queue_report(blockers, asked=j.asked)
-    stale = bool(unjudged_paths(s, git, j.at))
-    return checks.stack_report(blockers, j.approvals.reviews, is_node=s.change.is_node, stale=stale)
+        return [checks.queue_report(name, blockers, asked=j.asked) for name in (STACK, READY)]
+    stale, reviews = bool(unjudged_paths(s, git, j.at)), j.approvals.reviews
+    tested = not (j.checks and j.base.needs_a_new_run) or j.readiness.passed is not None
+    if tested and not j.readiness.passed and all_passed(j.head_checks):
+        reported = s.ask(ChecksOn(j.at.head)) if j.head_checks else []
+        tested = not ran_as_a_draft(s, git, j.at, reported, j.head_checks)
+    return [
+        checks.stack_report(blockers, stale=stale),
+        checks.ready_report(
+            blockers, reviews, is_node=s.change.is_node, stale=stale, tested=tested
+        ),
+    ]

@@ -2,6 +2,7 @@
 
 from policies.landing.base_status import brings_marker
 from policies.landing.blockers import find_blockers, is_stuck
+from policies.landing.entry import waits_outside
 from policies.landing.judgement import Judgement
 from policies.messages import commits
 from policies.model.graph import Graph
@@ -10,6 +11,7 @@ from policies.model.snapshot import Snapshot
 from policies.model.steps import NewCommit, PushCommits, RememberOtherCi, UpdateFork
 from policies.rules.blockers import may_take_front
 from policies.rules.marker import says_skip_ci
+from policies.rules.pace import ci_required_by_github
 from policies.rules.restacks import Position, next_push
 from policies.stacks.authorship import is_builders_alone
 from policies.stacks.bases import former_bases, own_commits
@@ -48,22 +50,29 @@ def _due(s: Snapshot, j: Judgement) -> str | None:
     if j.at.work or j.paths.policy is None or merging or j.at.base == j.at.head:
         return None
     protected = {path for touched in j.paths.touched_rules for path in touched.paths}
+    ready = j.readiness
     position = Position(
         asked=j.asked,
         orphaned=j.base.orphaned,
         parent_open=j.at.stack.open_parent is not None,
         parent_has_new_content=j.base.outdated,
         parent_rewritten=j.base.parent_rewritten,
-        on_trunk=j.base.on_trunk,
-        on_trunk_tip=j.at.base == s.trunk_tip,
-        retargeted=j.base.retargeted,
+        on_target=j.base.on_target,
+        on_target_tip=j.at.base == s.target_tip,
+        retargeted=j.base.needs_a_new_run,
         # A replay of unreleased work has the marker again, and so would need another.
         needs_rebase=j.base.needs_rebase and j.released_once_restacked,
         hides_protected=not j.paths.violations and not protected.isdisjoint(j.paths.moved),
+        pace=ready.pace,
+        tree_passed=ready.passed is not None,
+        head_in_test=ready.own.state == "running",
+        as_it_stands=j.base.as_it_stands,
+        fits=ready.fits,
+        head_needs_ci=bool(ci_required_by_github(j.paths.policy, s.rules)),
         is_front=j.is_front,
-        eligible=may_take_front({blocker.code for blocker in find_blockers(s, j)}),
+        eligible=may_take_front({b.code for b in find_blockers(s, j)}) and not waits_outside(j),
         line_idle=s.line.state == "idle",
-        rules_dismiss=s.rules.dismiss_stale_approvals or s.rules.last_push_approval,
+        rules_dismiss=s.rules.dismisses,
         skips_ci=j.skips_ci,
         released=j.released,
     )

@@ -15,7 +15,7 @@ from policies.model.questions import PermissionOf, ReviewsOf
 from policies.model.snapshot import Snapshot
 from policies.paths.rules import Radius, RadiusError
 from policies.rules.approvals import LatestReview
-from policies.stacks.bases import reviewed_base
+from policies.stacks.bases import reviewed_base, reviewed_for
 
 
 def latest_reviews(s: Snapshot, number: int) -> dict[str, Review]:
@@ -63,7 +63,9 @@ def _from_review(
     s: Snapshot, git: Graph, at: Revision, paths: PathVerdict, review: Review
 ) -> LatestReview:
     login, act = review.author.lower(), s.acts.reviews.get(review.id)
-    can_write = not review.is_bot and s.ask(PermissionOf(login)).can_write
+    can_write = not review.is_bot and (
+        s.ask(PermissionOf(login)).can_write if review.can_write is None else review.can_write
+    )
     if review.state == "CHANGES_REQUESTED":
         return LatestReview(login, "changes_requested", can_write, review.is_bot)
     approved = review.state == "APPROVED"
@@ -71,6 +73,7 @@ def _from_review(
     base = reviewed_base(s, git, at.stack, act) if act and can_write else None
     if not (act and act.commit and base):
         return given
+    given = replace(given, retargeted=reviewed_for(s, act) != s.change.lands_on)
     return _given_on(git, at, given, base, act.commit, _widened(s, paths, act.radius))
 
 
@@ -86,6 +89,7 @@ def _from_command(
     given = LatestReview(
         command.actor, "approved", s.ask(PermissionOf(command.actor)).can_write, False
     )
+    given = replace(given, retargeted=then.lands_on != s.change.lands_on)
     return _given_on(git, at, given, then.base, then.commit, _widened(s, paths, command.radius))
 
 

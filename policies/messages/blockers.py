@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from policies.messages import stuck
-from policies.messages.markdown import code, listing, plural, prose
+from policies.messages.markdown import code, listing, plural, prose, some_of
 from policies.rules.blockers import Blocker, Work
 
-MAX_NAMED = 10
 WRITER = "anyone with write permission"
 AUTHOR = "its author"
 ADMIN = "an admin"
@@ -30,10 +29,7 @@ class Explained:
 
 def named(names: Sequence[str], word: str = "and") -> str:
     """As code, so that a login is no mention."""
-    shown = [code(name) for name in names[:MAX_NAMED]]
-    if len(names) > MAX_NAMED:
-        shown.append(f"{len(names) - MAX_NAMED:,} more")
-    return f"{', '.join(shown[:-1])} {word} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+    return some_of([code(name) for name in names], word)
 
 
 def explain(blocker: Blocker) -> Explained:
@@ -97,22 +93,30 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             return f"{text} Reopen that, or stack this on something else.", WRITER
         case "ancestor-elsewhere":
             return stuck.parent_merged_elsewhere(count), WRITER
-        case "other-target":
-            text = f"It targets {code(about[0])}, and the App lands only on the default branch."
-            stack = (
-                "To stack on that branch, open its pull request; if its name makes it long-lived,"
+        case "other-target" if len(about) > 1:
+            return (
+                f"It targets {code(about[0])}, and is meant for {code(about[1])}. Retarget it.",
+                WRITER,
             )
-            return f"{text} Merge this by hand. {stack} list it under `short_lived`.", WRITER
+        case "other-target":
+            text = f"It targets {code(about[0])}, on which the App does not land. List that under"
+            text += (
+                " `branches` in the policy, or merge this by hand. To stack on that branch, open"
+            )
+            text += (
+                " its pull request; if its name makes it long-lived, list it under `short_lived`."
+            )
+            return text, WRITER
         case "target-merged":
             text = f"It targets {code(about[0])}, which has been merged already, so merging it"
-            return f"{text} would miss the default branch. Retarget it.", AUTHOR
+            return f"{text} would land it nowhere. Retarget it.", AUTHOR
         case "long-lived":
             return stuck.long_lived(*about), WRITER if about[0] == "behind" else ADMIN
         case "conflict":
             return f"It conflicts with its base in {named(about)}. Merge the base in.", AUTHOR
         case "purged":
-            text = f"It holds {named([sha[:12] for sha in about])}, which a force-push took off the"
-            return f"{text} default branch. Rebase it without that, and force-push.", AUTHOR
+            text = f"It holds {named([sha[:12] for sha in about])}, which a force-push took off its"
+            return f"{text} target. Rebase it without that, and force-push.", AUTHOR
         case "would-expose":
             text = (
                 f"GitHub would then rebase its stack, and CI would run #{count} with the unreleased"
@@ -154,7 +158,7 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             text = f"{GATES[about[0]]} did not pass: {prose(' '.join(about[1].split()))}"
             return text, f"{WRITER}, with a push, `/foureyes modify` or `/foureyes retry`"
         case "rules-unreadable":
-            return f"The default branch's rules cannot be read: {prose(about[0])}", ADMIN
+            return f"Its target's rules cannot be read: {prose(about[0])}", ADMIN
         case "no-required-checks":
             text = "No check is required. Name some under `required_checks` in the policy,"
             return f"{text} or write `required_checks: []`.", ADMIN
@@ -176,10 +180,12 @@ def _words(blocker: Blocker) -> tuple[str, str]:
         case "stopped":
             see = f": see #{count}" if count else ""
             return f"The line is stopped{see}.", f"{WRITER}, with `/foureyes resume`"
-        case "turn":
-            return "Another change is at the front of the line.", NOBODY
-        case "behind":
-            return "It must be restacked, and tested on the latest default branch.", NOBODY
+        case "frozen":
+            return about[
+                0
+            ], "a maintainer, with `/foureyes unfreeze` or the label `foureyes:urgent`"
+        case "turn" | "behind":
+            return " ".join(about), NOBODY
         case "reapproval":
             text = "The change is the same, but GitHub's rules want it approved again since it was"
             return f"{text} restacked.", named(who)

@@ -1,28 +1,33 @@
-"""The `foureyes/stack` check, and the checks of a node's own gates."""
+"""The checks `foureyes/stack` and `foureyes/ready`, and the checks of a node's own gates."""
 
 from collections.abc import Callable, Sequence
 
 from policies.config import PolicyError
 from policies.messages.blockers import status, stored
-from policies.messages.markdown import block, code, fit, listing, prose
+from policies.messages.markdown import block, code, fit, listing, plural, prose
 from policies.messages.policy import broken_policy
 from policies.messages.protected import flawed_approvals
 from policies.reports import (
     GATE_CHECKS,
     MAX_SUMMARY_BYTES,
+    READY,
     STACK,
     Button,
     CheckReport,
     Conclusion,
 )
 from policies.rules.approvals import Reviews
-from policies.rules.blockers import LINE, TRANSIENT, Blocker
+from policies.rules.blockers import LINE, PLACE, TRANSIENT, Blocker
 from policies.runs.gates import Gate, failure_output
 
 RELEASE = Button("ci", "Release to CI", "Let CI run this commit, with secrets")
 RETRY = Button("retry", "Retry", "Start again with fresh attempts")
 ABORT = Button("abort", "Abort", "Stop the work on this node")
 
+STALE = "It also holds work that is not its own and has not landed"
+
+_UNDER_WAY = {"checks-pending", "gate-pending"}
+_FAILED = {"checks-failed", "gate-failed", "conflict", "outside-radius", "contract", "set-aside"}
 _ABSENT = {
     "unit": "The policy and the issue name no test for this change",
     "verifier": "The policy says `verifier: none`",
@@ -31,9 +36,7 @@ _ABSENT = {
 Link = Callable[..., str | None]
 
 
-def stack_report(
-    blockers: Sequence[Blocker], reviews: Reviews, *, is_node: bool, stale: bool
-) -> CheckReport:
+def stack_report(blockers: Sequence[Blocker], *, stale: bool) -> CheckReport:
     by_code = {blocker.code: blocker for blocker in blockers}
     conclusion: Conclusion = "success"
     title = "No ancestor is waiting to land"
@@ -47,7 +50,26 @@ def stack_report(
         conclusion, title = "action_required", f"Waiting for #{parent.count} to land"
     elif stale:
         conclusion = "action_required"
-        title = "It also holds work that is not its own and has not landed"
+        title = STALE
+    return CheckReport(STACK, conclusion, title, f"`{READY}` says why this has not merged.")
+
+
+def ready_report(
+    blockers: Sequence[Blocker], reviews: Reviews, *, is_node: bool, stale: bool, tested: bool
+) -> CheckReport:
+    """Without `tested`, its head's checks may have run on another tree."""
+    by_code = {blocker.code: blocker for blocker in blockers}
+    conclusion: Conclusion | None = "action_required"
+    if found := by_code.keys() - PLACE:
+        title = f"Not ready: {plural(len(found), 'thing')} in its way"
+        conclusion = None if found <= _UNDER_WAY else "failure" if found & _FAILED else conclusion
+    elif stale:
+        title = STALE
+    elif not tested:
+        title = "Its checks may have run on another target, or on a draft"
+    else:
+        conclusion = "success"
+        title = "Ready, once it is labelled" if "not-asked" in by_code else "Ready to land"
     buttons = []
     if is_node and "unreleased" in by_code:
         buttons.append(RELEASE)
@@ -56,22 +78,21 @@ def stack_report(
     elif by_code.keys() & {"gate-failed", "set-aside", "stuck"}:
         buttons.append(RETRY)
     summary = _why_not(blockers) + f"\n\n{flawed_approvals(reviews)}".rstrip()
-    return CheckReport(
-        STACK, conclusion, title, fit(summary, MAX_SUMMARY_BYTES), (), tuple(buttons)
-    )
+    summary = fit(summary, MAX_SUMMARY_BYTES)
+    return CheckReport(READY, conclusion, title, summary, (), tuple(buttons))
 
 
-def queue_report(blockers: Sequence[Blocker], *, asked: bool) -> CheckReport:
-    """In GitHub's queue this check is the App's last word. The queue itself waits for CI."""
-    if asked:
+def queue_report(name: str, blockers: Sequence[Blocker], *, asked: bool) -> CheckReport:
+    """In GitHub's queue these checks are the App's last word. The queue itself waits for CI."""
+    if asked or name == READY:
         found = [b for b in blockers if b.code not in LINE]
     else:
         found = [b for b in blockers if b.code.startswith("ancestor")]
     if not found:
-        return CheckReport(STACK, "success", "It may land", "Nothing is in its way.")
+        return CheckReport(name, "success", "It may land", "Nothing is in its way.")
     waiting = all(blocker.code in TRANSIENT for blocker in found)
     summary = fit(_why_not(found), MAX_SUMMARY_BYTES)
-    return CheckReport(STACK, None if waiting else "failure", "It may not land yet", summary)
+    return CheckReport(name, None if waiting else "failure", "It may not land yet", summary)
 
 
 def gate_reports(gates: Sequence[Gate], link: Link) -> list[CheckReport]:

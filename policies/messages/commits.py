@@ -44,5 +44,5 @@ def landing_trailers(facts: LandingFacts) -> list[str]:
             f"{'Self-approved' if a.self_approval else 'Approved'}-by: {a.login}"
             for a in facts.approvals
         ),
-        f"Tested-head: {facts.head}",
+        f"Tested-head: {facts.tested.commit if facts.tested else facts.head}",
     ]

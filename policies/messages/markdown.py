@@ -6,7 +6,7 @@ or break out of the place where it was put.
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from policies.text.markdown_blocks import blocks, fenced, longest_backticks
 from policies.text.visible import COLOUR, is_invisible
@@ -87,6 +87,12 @@ def listing(items: Iterable[str], limit: int = 20) -> str:
     every = list(items)
     more = [f"and {len(every) - limit:,} more"] if len(every) > limit else []
     return "\n".join("- " + item.replace("\n", "\n  ") for item in every[:limit] + more)
+
+
+def some_of(items: Sequence[str], word: str = "and", limit: int = 10) -> str:
+    """`a, b and 3 more`. The items are finished Markdown."""
+    shown = [*items[:limit], *[f"{len(items) - limit:,} more"] * (len(items) > limit)]
+    return f"{', '.join(shown[:-1])} {word} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
 def plural(count: int, word: str) -> str:

@@ -75,6 +75,22 @@ def label_removed(label: str) -> str:
     return f"`{label}` was removed. Someone with write permission can set it again."
 
 
+def not_a_target(branch: str, exists: bool, nearest: str | None) -> str:
+    if exists:
+        fault = f"the App does not land on {code(branch)}. List it under `branches` in the policy"
+    else:
+        fault = f"there is no branch {code(branch)}. Name one that the App lands on"
+    hint = f" Did you mean {code(nearest)}?" if nearest else ""
+    return f"Target: {fault}, or remove the section; then set the label again.{hint}"
+
+
+def target_differs(branch: str, parent: int, theirs: str) -> str:
+    return (
+        f"Target: it names {code(branch)}, and is stacked on #{parent}, which lands on"
+        f" {code(theirs)}. Remove one of the two sections, and set the label again."
+    )
+
+
 def pull_closed(pull: int) -> str:
     return f"#{pull} was closed without landing. Reopen it to go on."
 

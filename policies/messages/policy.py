@@ -57,7 +57,9 @@ def unknown_command(command: Command) -> str:
     hint = f" Did you mean `/foureyes {command.nearest}`?" if command.nearest else ""
     return (
         f"{typed} is not a command.{hint}\n\n"
-        "The commands are `approve`, `modify TEXT`, `abort`, `retry`, `ci` and `status`."
+        "The commands are `approve`, `modify TEXT`, `abort`, `retry`, `ci` and `status`; for the"
+        " line, `resume`, `freeze REASON` and `unfreeze`; and once a pull request has landed,"
+        " `backport BRANCH` and `revert`."
     )
 
 

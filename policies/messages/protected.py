@@ -22,6 +22,8 @@ _FLAWS: dict[Flaw, str] = {
     "dismissed": "lapsed: it was dismissed",
     "unrecorded": "lapsed: we were never told which commit it was for, so please approve again",
     "changed": "lapsed: the change is no longer the one that they approved",
+    "retargeted": "lapsed: it was given for landing on another branch",
+    "original": "does not count: they could not approve the pull request that this backports",
     "widened": "lapsed: the blast radius was widened after it",
 }
 

@@ -5,12 +5,15 @@ STILL_NOT_STARTED = (
     "The work still cannot start, for the reason given above. An edit to the issue counts once you"
     " remove the label and set it again."
 )
-RESUMED = "The line is running, and changes land as they become ready."
 MODIFY_WHAT = "Say what to change after the command, as in `/foureyes modify keep the old name`."
 APPROVE_BY_REVIEW = (
     "A pull request is approved with a review. `/foureyes approve SHA` is for its own author, and"
     " only where the policy says `allow_self_approval: true`."
 )
+
+
+def only_once_landed(name: str) -> str:
+    return f"`/foureyes {name}` is for a pull request that has landed. Give it again there."
 
 
 def approve_which(head: str | None) -> str:

@@ -24,6 +24,13 @@ def fork(target: str, reason: str) -> str:
     )
 
 
+def fork_is_behind(target: str) -> str:
+    return (
+        f"GitHub wants it up to date with {code(target)}, and its fork allows no edits by"
+        " maintainers. Its author can allow those, or update the branch."
+    )
+
+
 def merge_refused(reason: str) -> str:
     return f"GitHub refused the merge: {_line(reason)}"
 
@@ -70,12 +77,12 @@ def event_failed(cause: str) -> str:
 
 def line_stopped(pull: int, head: str, trunk: str, commit: str | None) -> tuple[str, str]:
     body = (
-        f"#{pull} was merged, but what landed is not the tree that was tested. Most likely the"
-        " default branch moved in the instant before the merge.\n\n"
+        f"#{pull} was merged, but what landed is not the tree that was tested. Most likely its"
+        " target moved in the instant before the merge.\n\n"
         f"| | Commit |\n|---|---|\n| Tested | {head} |\n| On top of | {trunk} |\n"
         f"| Landed | {commit} |\n\n"
         f"See the difference with `git diff {head[:12]} {(commit or '')[:12]}`. Check that the"
-        " default branch is sound, and revert if it is not.\n\n"
+        " branch is sound, and revert if it is not.\n\n"
         "**Nothing more lands until someone with write permission comments `/foureyes resume`.**"
         " Where this is an issue, closing it does the same.\n\n"
         'To have GitHub prevent this, turn on "Require branches to be up to date before merging".'
@@ -85,7 +92,7 @@ def line_stopped(pull: int, head: str, trunk: str, commit: str | None) -> tuple[
 
 def parent_merged_elsewhere(number: int) -> str:
     return (
-        f"It is stacked on #{number}, which was merged into another branch than the default one."
+        f"It is stacked on #{number}, which was merged into another branch than its target."
         " Stack it on something else."
     )
 
@@ -105,7 +112,7 @@ def long_lived(obstacle: str, branch: str) -> str:
         "auto-delete": f"{start}, and GitHub would delete that branch on merging. Protect it from"
         ' deletion, or turn off "Automatically delete head branches".',
         "behind": f"{start}, so the App never pushes to it. It must be tested on the latest"
-        " default branch: merge that in, or push a new commit if it holds that already.",
+        " commit of its target: merge that in, or push a new commit if it holds that already.",
     }[obstacle] + " If the branch is not long-lived, list it under `short_lived` in the policy."
 
 

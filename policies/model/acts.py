@@ -1,13 +1,23 @@
 """What people have done to one change, each act as it was at the time."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, TypeVar
 
-from policies.issues.briefs import HOLD_LABEL, ORDER_LABELS, Instruction, Order
-from policies.text.commands import COMMANDS
+from policies.issues.briefs import (
+    HOLD_LABEL,
+    ORDER_LABELS,
+    PEOPLES_LABELS,
+    URGENT_LABEL,
+    Instruction,
+    Order,
+)
+from policies.model.github import IssueEvent
+from policies.model.line import Urgency
+from policies.text.commands import FOR_NODES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +38,7 @@ class LabelAct(BaseAct):
     added: bool
     # Whether its actor had write permission.
     counts: bool
+    by_maintainer: bool
     by_bot: bool
     # For a label that ordered work: the issues as they were, those that were edited at that very
     # moment, and sub-issues in other repositories.
@@ -42,6 +53,7 @@ class CommandAct(BaseAct):
     argument: str
     nearest: str | None
     counts: bool
+    by_maintainer: bool
     # None for a button.
     comment: int | None
     # The blast radius in the pull request's description, if we know what that said at the time.
@@ -118,6 +130,23 @@ class Acts:
         last = self.labellings(number, [label])[-1:]
         return label in present and any(act.added and act.counts for act in last)
 
+    def account_for(self, number: int, events: Iterable[IssueEvent]) -> bool:
+        """Whether we have heard of each of these that set or removed one of the App's labels."""
+        listed = Counter(
+            ((e.label or "").lower(), e.event == "labeled", e.actor.lower(), e.created_at)
+            for e in events
+            if e.event.endswith("labeled") and (e.label or "").lower() in PEOPLES_LABELS
+        )
+        acts = self.labellings(number, PEOPLES_LABELS)
+        return listed <= Counter((act.label, act.added, act.actor, act.at) for act in acts)
+
+    def urgency(self, number: int, present: Collection[str]) -> Urgency | None:
+        if not self.label_counts(number, URGENT_LABEL, present):
+            return None
+        return (
+            "maintainer" if self.labellings(number, [URGENT_LABEL])[-1].by_maintainer else "writer"
+        )
+
     def is_held(self, number: int, present: Collection[str]) -> bool:
         """Only a writer sets or lifts a hold, so a label that is merely gone lifts none."""
         counted = [act for act in self.labellings(number, [HOLD_LABEL]) if act.counts]
@@ -144,4 +173,4 @@ def _instructs(command: CommandAct, pull: int | None) -> bool:
     """On a pull request, `approve` is for a commit and never for a plan."""
     if command.name == "approve":
         return command.number != pull
-    return bool(command.argument) if command.name == "modify" else command.name in COMMANDS
+    return bool(command.argument) if command.name == "modify" else command.name in FOR_NODES

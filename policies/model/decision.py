@@ -24,6 +24,9 @@ class Merge:
     method: str
     route: Literal["direct", "async", "queue"]
     facts: LandingFacts
+    # The target's tip, and the tree that the merge must put on it.
+    tip: str
+    tree: str
 
 
 @dataclass(frozen=True, kw_only=True)

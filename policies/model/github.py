@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from policies.rules.checks import Reported
+
 
 @dataclass(frozen=True)
 class AppIdentity:
@@ -108,16 +110,8 @@ class Comment:
 
 
 @dataclass(frozen=True)
-class NativeStack:
-    number: int | None
-    size: int | None
-    position: int | None
-    base_ref: str
-
-
-@dataclass(frozen=True)
 class Pull:
-    """Lists leave out `merged_by`, `mergeable` and `maintainer_can_modify`."""
+    """Lists leave out `merged_by` and `maintainer_can_modify`."""
 
     number: int
     title: str
@@ -130,17 +124,13 @@ class Pull:
     labels: tuple[str, ...]
     head_ref: str
     head_sha: str
-    # Both None once a fork is deleted.
+    # None once a fork is deleted.
     head_repo: str | None
-    head_repo_id: int | None
     is_fork: bool
     base_ref: str
     base_sha: str
-    mergeable: bool | None
     maintainer_can_modify: bool
-    requested_reviewers: tuple[str, ...]
-    requested_teams: tuple[str, ...]
-    stack: NativeStack | None
+    in_native_stack: bool
     created_at: datetime
     updated_at: datetime
     merged_at: datetime | None
@@ -157,6 +147,21 @@ class Review:
     commit_id: str | None
     body: str
     submitted_at: datetime | None
+    # Whether its author may push now. Only GraphQL says.
+    can_write: bool | None = None
+
+
+@dataclass(frozen=True)
+class Overview:
+    """One read of a pull request. A list that did not come whole is None, or is left out."""
+
+    pull: Pull
+    reviews: list[Review] | None
+    # Labellings, retargetings and the ends of drafts. They have no ids.
+    events: list[IssueEvent] | None
+    checks: Mapping[str, list[Reported]]
+    # Of each commit, the account that wrote it, if that is a person's, and the address.
+    authors: list[tuple[str, str]] | None
 
 
 @dataclass(frozen=True)
@@ -202,13 +207,10 @@ class CheckRun:
     status: str
     conclusion: str | None
     external_id: str
-    details_url: str
     title: str
     summary: str
     text: str
-    annotations_count: int
     started_at: datetime | None
-    completed_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -218,7 +220,6 @@ class Status:
     state: str
     creator: str
     description: str
-    target_url: str
     created_at: datetime
 
 

@@ -4,7 +4,6 @@
 again from the start.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -19,6 +18,7 @@ from policies.model.github import (
     Review,
 )
 from policies.model.heads import Heads
+from policies.model.line import CandidateRecord, Freeze, PortRecord
 from policies.model.records import (
     ChangeRecord,
     LandingRecord,
@@ -53,8 +53,10 @@ class Unread(Exception):
 
 
 @dataclass(frozen=True)
-class TrunkRules(OfGitHub[tuple[BranchRules, str | None]]):
+class TargetRules(OfGitHub[tuple[BranchRules, str | None]]):
     """With the error, if they could not be read."""
+
+    branch: str
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,23 @@ class ActivityOn(OfGitHub[list[Activity] | None]):
 
 
 @dataclass(frozen=True)
-class ForcePushesToTrunk(OfGitHub[list[Activity]]):
-    pass
+class ForcePushesTo(OfGitHub[list[Activity]]):
+    branch: str
+
+
+@dataclass(frozen=True)
+class TipAfter(OfGitHub[str | None]):
+    """A branch's tip, read only once these runs are known to have begun."""
+
+    branch: str
+    runs: frozenset[str]
+
+
+@dataclass(frozen=True)
+class TimelineOf(OfGitHub[list[IssueEvent]]):
+    """At least a pull request's labellings, retargetings and ends of drafts, without their ids."""
+
+    number: int
 
 
 @dataclass(frozen=True)
@@ -221,15 +238,35 @@ class LandingsOf(OfStore[list[LandingRecord]]):
 
 
 @dataclass(frozen=True)
-class LandedBy(OfStore[int | None]):
-    """The change whose landing this commit is on record as."""
+class CandidatesOf(OfStore[list[CandidateRecord]]):
+    """Those of one line that had this tree and gave a result, oldest first."""
 
-    commit: str
+    lands_on: str
+    tree: str
 
 
 @dataclass(frozen=True)
-class HeardOfChecks(OfStore[Mapping[str, str]]):
-    """What webhooks said, by name in lower case. It decides when to look, never what passed."""
+class FreezeInForce(OfStore[Freeze | None]):
+    pass
+
+
+@dataclass(frozen=True)
+class PortsOf(OfStore[list[PortRecord]]):
+    """The backports and reverts of a pull request."""
+
+    original: int
+
+
+@dataclass(frozen=True)
+class PortAt(OfStore[PortRecord | None]):
+    """The backport or revert that has this branch, or this issue."""
+
+    where: str | int
+
+
+@dataclass(frozen=True)
+class LandedBy(OfStore[int | None]):
+    """The change whose landing this commit is on record as."""
 
     commit: str
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal, TypedDict
 
+from policies.model.line import Entry, Place
 from policies.rules.attempts import AttemptState
 from policies.rules.blockers import WorkState
 from policies.runs.requests import Role, RunResult
@@ -27,9 +29,11 @@ class ChangeRecord:
     pull: int | None
     branch: str | None
     target: str | None
+    lands_on: str
     parent: int | None
     head: str | None
     base: str | None
+    entry: Mapping[str, Any]
     blockers: Sequence[Mapping[str, str]]
     checks: Mapping[str, str]
     facts: Mapping[str, Any]
@@ -54,6 +58,10 @@ class ChangeRecord:
     def codes(self) -> frozenset[str]:
         return frozenset(blocker["code"] for blocker in self.blockers)
 
+    @cached_property
+    def in_line(self) -> Entry:
+        return Entry.model_validate(self.entry)
+
 
 class Columns(TypedDict, total=False):
     """Those of a change that a pass may set."""
@@ -63,9 +71,11 @@ class Columns(TypedDict, total=False):
     pull: int | None
     branch: str | None
     target: str | None
+    lands_on: str
     parent: int | None
     head: str | None
     base: str | None
+    entry: Mapping[str, Any]
     blockers: Sequence[Mapping[str, str]]
     checks: Mapping[str, str]
     facts: Mapping[str, Any]
@@ -93,6 +103,7 @@ class HeadRecord:
     commit: str
     base: str
     target: str
+    lands_on: str
     parent: int | None
     origin: Origin
     at: datetime
@@ -170,6 +181,25 @@ class LineRecord:
     since: datetime | None
     stop_issue: int | None
     set_aside: Mapping[str, Mapping[str, Any]]
+    places: Mapping[str, Mapping[str, Any]]
+    alone: Mapping[str, Any]
+    fallback: Mapping[str, str]
+
+    def place_of(self, number: int) -> Place | None:
+        found = self.places.get(str(number))
+        return Place.model_validate(found) if found else None
+
+
+IDLE = LineRecord(
+    state="idle",
+    front=None,
+    since=None,
+    stop_issue=None,
+    set_aside={},
+    places={},
+    alone={},
+    fallback={},
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,9 @@ from policies.config.operator import Operator
 from policies.model.acts import Acts
 from policies.model.github import Issue, Pull
 from policies.model.heads import Heads
-from policies.model.questions import Question, TrunkRules, Unread
+from policies.model.questions import Question, TargetRules, Unread
 from policies.model.records import (
+    IDLE,
     AttemptRecord,
     ChangeRecord,
     Columns,
@@ -23,6 +24,7 @@ from policies.model.records import (
 )
 from policies.model.steps import Refusal, Step
 from policies.rules.branch_rules import BranchRules
+from policies.rules.branches import is_target
 
 T = TypeVar("T")
 
@@ -59,7 +61,8 @@ class Snapshot:
     is_new: bool
     acts: Acts
     heads: Heads
-    line: LineRecord
+    # By `lands_on`.
+    lines: Mapping[str, LineRecord]
     # A node's, oldest first.
     attempts: tuple[AttemptRecord, ...]
     runs: tuple[RunRecord, ...]
@@ -83,12 +86,32 @@ class Snapshot:
         return self.branches[self.repo.trunk]
 
     @property
+    def target(self) -> str:
+        """The branch that the change is to land on in the end."""
+        return self.change.lands_on if self.change.lands_on in self.branches else self.repo.trunk
+
+    @property
+    def target_tip(self) -> str:
+        return self.branches[self.target]
+
+    @property
+    def line(self) -> LineRecord:
+        return self.lines.get(self.change.lands_on, IDLE)
+
+    def is_target(self, branch: str) -> bool:
+        return is_target(branch, self.repo.trunk, self.policy_file.policy)
+
+    def landing_on(self, target: str) -> Self:
+        """The trunk is stored as the empty name, so that renaming it changes nothing."""
+        return self.changing(lands_on="" if target == self.repo.trunk else target)
+
+    @property
     def rules(self) -> BranchRules:
-        return self.ask(TrunkRules())[0]
+        return self.ask(TargetRules(self.target))[0]
 
     @property
     def rules_error(self) -> str | None:
-        return self.ask(TrunkRules())[1]
+        return self.ask(TargetRules(self.target))[1]
 
     def changing(self, **columns: Unpack[Columns]) -> Self:
         if all(getattr(self.change, name) == value for name, value in columns.items()):
@@ -96,12 +119,13 @@ class Snapshot:
         return replace(self, change=replace(self.change, **columns))
 
     def with_head(self, commit: str, base: str, target: str, origin: Origin) -> Self:
-        parent = self.change.parent if target != self.repo.trunk else None
+        parent = self.change.parent if target != self.target else None
         head = HeadRecord(
             id=None,
             commit=commit,
             base=base,
             target=target,
+            lands_on=self.change.lands_on,
             parent=parent,
             origin=origin,
             at=self.now,

@@ -6,6 +6,7 @@ from typing import Literal
 
 from policies.model.github import Pull
 from policies.model.graph import Person
+from policies.model.line import PortRecord
 from policies.model.records import (
     AttemptRecord,
     ContextRecord,
@@ -193,8 +194,17 @@ class OpenPlannedIssue:
     was_intended: bool
 
 
+@dataclass(frozen=True)
+class OpenPort:
+    """Pushes `commit` on `onto` and opens its pull request; or, with none, a node's issue."""
+
+    port: PortRecord
+    onto: str
+    commit: NewCommit | None
+
+
 BranchStep = PushCommits | SettlePush | AdoptHead | WithdrawRelease | ShowWork | RestoreBranch
 PullStep = OpenPull | Retarget | ReopenPull | UpdateFork
 WorkStep = BeginAttempts | MoveAttempts | RecordContext | RememberOtherCi
 PlanStep = RecordPlan | ShowPlan | ApprovePlan | OpenPlannedIssue
-Step = BranchStep | PullStep | WorkStep | PlanStep
+Step = BranchStep | PullStep | WorkStep | PlanStep | OpenPort

@@ -83,7 +83,7 @@ def _next_version(
         return Briefing(None, "escalated" if found.spent_budget else "blocked", "", told)
     if isinstance(found, Answer):
         return Briefing(None, "planning", words.planning(number, found.note), found.wanted)
-    version = versions.new_version(task, found, requests, latest, tree_paths(git, s.trunk_tip))
+    version = versions.new_version(task, found, requests, latest, tree_paths(git, s.target_tip))
     return Briefing(None, "planning", words.planning(number, ""), step=RecordPlan(version))
 
 
@@ -103,7 +103,7 @@ def _approved(
     opened = [(issue.kind, split.as_approved(issue)) for issue in plans.issues if issue.number]
     numbers = [(kind, issue.number) for kind, issue in opened]
     status = words.approved(version.version, approval.by, numbers)
-    if opening := split.next_to_open(approval, plan, plans.issues):
+    if opening := split.next_to_open(approval, plan, plans.issues, s.change.lands_on):
         return Briefing(None, "planning", status, step=opening)
     sub_issues = (*task.order.sub_issues, *(i for kind, i in opened if kind == "sub_issue"))
     order = replace(task.order, sub_issues=tuple({i.number: i for i in sub_issues}.values()))

@@ -39,7 +39,9 @@ class NoPlan:
 class ProbedPlan:
     run: int
     plan: Plan
+    # The commit that was probed, and the one whose policy was in force.
     trunk: str
+    policy_commit: str
     private: bool
     faults: tuple[str, ...]
     oracle: Answer | None = None
@@ -89,8 +91,9 @@ def _planner_request(
     grant = s.repo.operator.grant(s.repo.name)
     return RunRequest(
         role="planner",
-        commit=s.trunk_tip,
+        commit=s.target_tip,
         trunk=s.trunk_tip,
+        target=s.target_tip,
         limits=task.limits,
         network=grant.plan_network,
         secrets=grant.plan_secrets if grant.plan_network else (),
@@ -121,12 +124,14 @@ def _read(
         return NoPlan(run, ("The planner's answer is not a plan.", *error.messages), True)
     if task.reading.node.said.contract:
         plan = plan.model_copy(update={"contract": ""})
-    asked, paths = s.ask(RequestOf(run)), tree_paths(git, s.trunk_tip)
+    asked, paths = s.ask(RequestOf(run)), tree_paths(git, s.target_tip)
     faults = record_faults(plan, task.policy, task.reading, paths, _opened_titles(s, task))
     if not faults:
         plan = with_components_expanded(plan, task.policy.components)
     faults = unknown_faults(plan) + faults
-    return ProbedPlan(run, plan, asked.commit, asked.network is not None, tuple(faults))
+    return ProbedPlan(
+        run, plan, asked.commit, asked.trunk, asked.network is not None, tuple(faults)
+    )
 
 
 def _try_oracle(
@@ -137,7 +142,8 @@ def _try_oracle(
         RunRequest,
         role="runner",
         commit=found.trunk,
-        trunk=found.trunk,
+        trunk=found.policy_commit,
+        target=found.trunk,
         limits=task.limits,
         commands=(found.plan.oracle.command,),
     )

@@ -29,7 +29,7 @@ def as_approved(issue: PlannedIssueRecord) -> FrozenIssue:
 
 
 def next_to_open(
-    approval: PlanApprovalRecord, plan: Plan, issues: Sequence[PlannedIssueRecord]
+    approval: PlanApprovalRecord, plan: Plan, issues: Sequence[PlannedIssueRecord], target: str
 ) -> OpenPlannedIssue | None:
     """They are opened in order, since one may be stacked on an earlier one."""
     if unopened := next((issue for issue in issues if issue.number is None), None):
@@ -39,7 +39,14 @@ def next_to_open(
     kind, piece = plan.pieces[len(issues)]
     contract = piece.contract if isinstance(piece, Child) else None
     parent = _parent(approval.node, plan, piece, issues)
-    sections = render_issue(piece.task, piece.write_targets, parent, piece.acceptance, contract)
+    sections = render_issue(
+        piece.task,
+        piece.write_targets,
+        parent,
+        piece.acceptance,
+        contract,
+        target=None if parent else target,
+    )
     issue = PlannedIssueRecord(
         node=approval.node,
         version=approval.version,

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from policies.paths.rules import TouchedRule
 
-Involvement = Literal["asked", "opened", "pushed"]
-Flaw = Involvement | Literal["bot", "no-access", "dismissed", "unrecorded", "changed", "widened"]
-LAPSES: tuple[Flaw, ...] = ("dismissed", "unrecorded", "changed", "widened")
+Involvement = Literal["asked", "opened", "pushed", "original"]
+Lapse = Literal["dismissed", "unrecorded", "changed", "widened", "retargeted"]
+Flaw = Involvement | Lapse | Literal["bot", "no-access"]
+LAPSES: tuple[Flaw, ...] = get_args(Lapse)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class LatestReview:
     # The head is exactly that change, on its present base.
     carries: bool = False
     radius_widened: bool = False
+    # It was to land on another target then.
+    retargeted: bool = False
     # The paths in the diff that they looked at.
     paths: frozenset[str] = frozenset()
 
@@ -113,6 +116,8 @@ def _flaw(review: LatestReview, involvement: Involvement | None) -> Flaw | None:
         return involvement
     if review.commit is None or review.base is None:
         return "unrecorded"
+    if review.retargeted:
+        return "retargeted"
     if not review.carries:
         return "changed"
     if review.radius_widened:

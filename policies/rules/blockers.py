@@ -14,7 +14,7 @@ Code = Literal[
     "changes-requested", "pushers-unknown", "approvals", "protected", "reapproval",
     "unreleased", "gate-pending", "gate-failed", "rules-unreadable", "no-required-checks",
     "checks-failed", "checks-filtered", "checks-skipped", "checks-pending",
-    "stuck", "set-aside", "stopped", "turn", "behind",
+    "stuck", "set-aside", "stopped", "frozen", "turn", "behind",
 ]  # fmt: skip
 
 # These clear by themselves, or only at the front, so they do not keep a change from it.
@@ -23,6 +23,8 @@ TRANSIENT: frozenset[Code] = frozenset(
 )
 # The front keeps its place for a while when its own restack cost it an approval.
 REAPPROVAL: Code = "reapproval"
+# These leave `foureyes/ready` green: nobody has asked, or it waits for its place in the line.
+PLACE: frozenset[Code] = frozenset({"not-asked", "turn", "behind"})
 # These stop only the App's own merge. They are no fault of the change.
 LINE: frozenset[Code] = frozenset(
     {"not-asked", "behind", "turn", "stopped", "set-aside", "stuck", "long-lived", "dequeued",
@@ -57,3 +59,13 @@ def may_take_front(codes: Collection[str]) -> bool:
 
 def may_keep_front(codes: Collection[str]) -> bool:
     return (TRANSIENT | {REAPPROVAL}).issuperset(codes)
+
+
+def may_enter(codes: Collection[str], *, behind_its_parent: bool) -> bool:
+    """A freeze keeps it waiting, but costs it no seniority."""
+    return TRANSIENT.issuperset(set(codes) - {"frozen", behind_its_parent and "ancestor-open"})
+
+
+def minds_the_line(codes: Collection[str]) -> bool:
+    """Whether so little else is in its way that a stop or a freeze is worth telling it of."""
+    return may_keep_front(set(codes) - {"not-asked", "ancestor-open", "frozen"})

@@ -25,3 +25,12 @@ class BranchRules:
     merge_methods: frozenset[str] = MERGE_METHODS
     blocks_force_push: bool = False
     blocks_deletion: bool = False
+
+    @property
+    def check_names(self) -> frozenset[str]:
+        return frozenset(check.name for check in self.required_checks)
+
+    @property
+    def dismisses(self) -> bool:
+        """Whether a restack can cost a change its approvals."""
+        return self.dismiss_stale_approvals or self.last_push_approval

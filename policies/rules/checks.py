@@ -1,8 +1,11 @@
 """Which checks a change needs, and where each stands. Only the latest success counts."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from itertools import chain
 from typing import Literal
 
 from policies.config import Policy
@@ -14,6 +17,11 @@ from policies.workflows.files import ACTIONS_APP_ID, ACTIONS_SLUG
 
 # `filtered` is missing for good: no workflow that reports it starts for this change.
 State = Literal["passed", "failed", "running", "missing", "filtered"]
+_ORDER = ("failed", "filtered", "running", "missing", "passed")
+# Well-known checks of sign-offs, titles and licence agreements, unless the policy says `per`.
+_ABOUT_THE_PULL = re.compile(
+    r"DCO|WIP|Semantic (Pull Request|PR)|EasyCLA|license/cla|cla/[\w-]+|verification/cla-signed"
+)
 # Other conclusions, such as cancelled and skipped, say nothing of the code.
 CODE_FAILURES = ("failure", "error", "timed_out")
 # With no more than this many, each result is worth a look of its own.
@@ -28,6 +36,8 @@ class Requirement:
     app_slug: str | None = None
     app_id: int | None = None
     allow_skipped: bool = False
+    # It judges the pull request and not a tree, so only the change's own head can answer it.
+    per_pull: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,8 @@ class Reported:
     text: str = ""
     started_at: datetime | None = None
     suite: int | None = None
+    # Of Actions: the workflow and its event, which are the same on every branch.
+    workflow: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,33 +75,69 @@ def requirements(
     if not listed and not ruled and policy.required_checks != ():
         return None
     skippable = {check.name for check in listed if check.allow_skipped}
+    per_pull = partial(is_per_pull, policy)
     return (
         *(
-            Requirement(check.name, app_slug=check.app, allow_skipped=check.allow_skipped)
+            Requirement(check.name, check.app, None, check.allow_skipped, per_pull(check.name))
             for check in listed
             if applies(check.paths, changes)
         ),
-        *(Requirement(c.name, app_id=c.app_id, allow_skipped=c.name in skippable) for c in ruled),
+        *(
+            Requirement(c.name, None, c.app_id, c.name in skippable, per_pull(c.name))
+            for c in ruled
+        ),
     )
+
+
+def tree_requirements(
+    policy: Policy, rules: BranchRules, changes: Sequence[FileChange]
+) -> tuple[Requirement, ...]:
+    """What a tree must pass to make these changes to its target."""
+    return tuple(one for one in requirements(policy, rules, changes) or () if not one.per_pull)
+
+
+def is_per_pull(policy: Policy, name: str) -> bool:
+    said = {check.per for check in policy.required_checks or () if check.name == name} - {None}
+    return said == {"pull"} if said else _ABOUT_THE_PULL.fullmatch(name) is not None
+
+
+def answering(required: Iterable[Requirement], reported: Sequence[Reported]) -> list[Reported]:
+    """The reports that these requirements go by: of each producer, the latest."""
+    return [report for one in required for report in _latest(one, reported)]
+
+
+def worst(*groups: Iterable[Check]) -> tuple[Check, ...]:
+    """One for each name."""
+    by_name: dict[str, list[Check]] = {}
+    for check in chain(*groups):
+        by_name.setdefault(check.name, []).append(check)
+    return tuple(min(checks, key=lambda c: _ORDER.index(c.state)) for checks in by_name.values())
+
+
+def job_name(report: Reported) -> str:
+    return f"{report.workflow}: {report.name}"
+
+
+def skipped_jobs(reported: Iterable[Reported]) -> tuple[str, ...]:
+    latest = {job_name(one): one for one in sorted(reported, key=lambda one: one.id)}
+    return tuple(sorted(name for name, one in latest.items() if one.conclusion == "skipped"))
+
+
+def all_passed(checks: Iterable[Check]) -> bool:
+    return all(check.state == "passed" for check in checks)
 
 
 def judge_checks(
     required: Iterable[Requirement], reported: Sequence[Reported]
 ) -> tuple[Check, ...]:
     """One for each name. Where a name has several producers, the worst decides."""
-    by_name: dict[str, list[Check]] = {}
-    for requirement in required:
-        latest = {
-            (report.is_status, report.app_id, report.source): report
-            for report in sorted(reported, key=lambda report: report.id)
-            if _answers(report, requirement)
-        }
-        judged = [_judge(report, requirement) for report in latest.values()]
-        by_name.setdefault(requirement.name, []).extend(
-            judged or [Check(requirement.name, "missing")]
+    return worst(
+        *(
+            [_judge(report, one) for report in _latest(one, reported)]
+            or [Check(one.name, "missing")]
+            for one in required
         )
-    order = ("failed", "running", "missing", "passed")
-    return tuple(min(checks, key=lambda c: order.index(c.state)) for checks in by_name.values())
+    )
 
 
 def with_filtered(
@@ -136,6 +184,11 @@ def worth_a_look(
     ):
         return "now"
     return "soon"
+
+
+def _latest(requirement: Requirement, reported: Sequence[Reported]) -> list[Reported]:
+    own = sorted((one for one in reported if _answers(one, requirement)), key=lambda one: one.id)
+    return list({(one.is_status, one.app_id, one.source): one for one in own}.values())
 
 
 def _answers(report: Reported, requirement: Requirement) -> bool:

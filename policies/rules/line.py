@@ -1,12 +1,12 @@
-"""Who is at the front of the line, and what happens there next."""
+"""Merging at the front of the line: by which method, and when to try again."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from policies.backoff import back_off
-from policies.rules.blockers import REAPPROVAL, may_keep_front
+from policies.config import Policy
 from policies.rules.branch_rules import BranchRules
 
 FIRST_RETRY_SECONDS = 0.5
@@ -15,61 +15,16 @@ MAX_POLL_SECONDS = 120
 _TRANSIENT_REFUSAL = re.compile(r"was modified|not mergeable|try .*again|in progress", re.I)
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """An open change, as its own job last judged it."""
-
-    number: int
-    codes: frozenset[str]
-    base: str | None
-    eligible_at: datetime | None
-
-    @property
-    def waits_for(self) -> str:
-        return "approval" if REAPPROVAL in self.codes else "checks"
-
-    @property
-    def expects_news(self) -> bool:
-        """If not, as when the App was down before it could restack, nothing would bring it back."""
-        return not self.codes.isdisjoint({REAPPROVAL, "checks-pending", "gate-pending"})
-
-
-@dataclass(frozen=True)
-class Take:
-    entrant: Entrant | None
-
-
-@dataclass(frozen=True)
-class Land:
-    entrant: Entrant
-
-
-@dataclass(frozen=True)
-class Wait:
-    entrant: Entrant
-
-
-@dataclass(frozen=True)
-class TimeOut:
-    entrant: Entrant
-
-
-def next_step(
-    front: Entrant | None, entrants: Sequence[Entrant], trunk: str, overdue: bool
-) -> Take | Land | Wait | TimeOut:
-    """`Take(None)` leaves the line idle. The first to be eligible goes first."""
-    if front is None or not may_keep_front(front.codes):
-        waiting = [entrant for entrant in entrants if entrant.eligible_at]
-        return Take(min(waiting, key=lambda e: (e.eligible_at, e.number), default=None))
-    if front.codes <= {"turn", "stopped"} and front.base == trunk:
-        return Land(front)
-    return TimeOut(front) if overdue else Wait(front)
-
-
-def is_set_aside(entry: Mapping[str, str | None], progress: str, now: datetime) -> bool:
+def is_set_aside(entry: Mapping[str, Any], progress: str, now: datetime) -> bool:
     """Until something about the change moves, or the time to try again has come."""
     until = entry["until"]
     return entry["progress"] == progress and (until is None or datetime.fromisoformat(until) > now)
+
+
+def fallback_reason(fallback: Mapping[str, str], policy: Policy, now: datetime) -> str | None:
+    """Why the line goes one at a time for now. A new policy may have mended that."""
+    lasts = fallback and datetime.fromisoformat(fallback["until"]) > now
+    return fallback["reason"] if lasts and fallback["policy"] == policy.digest else None
 
 
 def is_transient(status: int, message: str) -> bool:

@@ -27,9 +27,11 @@ class RunRequest(Record):
     role: Role
     # The commit whose tree goes into /repo. It may be one that is not pushed.
     commit: str
-    # The commit that gives the policy (agents, image, setup, hidden paths, canary), the
-    # Dockerfile's inputs and the hidden files.
+    # The commit that gives the policy (agents, image, setup, hidden paths, canary) and the
+    # Dockerfile's inputs.
     trunk: str
+    # The tip of the branch that the work is for, which gives the hidden files. By default `trunk`.
+    target: str | None = None
     limits: Limits
     # By name under /task. An agent always has prompt.md.
     files: dict[str, str] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from policies.model.acts import ReviewAct
 from policies.model.graph import Commit, Graph
-from policies.model.questions import ChangeFor, ForcePushesToTrunk
+from policies.model.questions import ChangeFor, ForcePushesTo
 from policies.model.records import HeadRecord
 from policies.model.snapshot import Snapshot
 from policies.stacks.long_lived import is_from_long_lived, may_be_stacked
@@ -17,7 +17,8 @@ def at_head(s: Snapshot, git: Graph, stack: Stack, head: str, target: str) -> tu
     """The snapshot with `head` as the change's, on record if it is new, and that head's base."""
     base = find_base(s, git, stack, head, target)
     last = s.heads.on_branch[-1:]
-    if [(h.commit, h.base, h.target) for h in last] != [(head, base, target)]:
+    now = (head, base, target, s.change.lands_on)
+    if [(h.commit, h.base, h.target, h.lands_on) for h in last] != [now]:
         s = s.with_head(head, base, target, "seen")
     return s.changing(head=head, base=base, target=target), base
 
@@ -26,14 +27,14 @@ def find_base(s: Snapshot, git: Graph, stack: Stack, head: str, target: str) -> 
     parent = stack.parent.record if stack.parent else None
     # A person may turn a node to any branch, even one that holds its own work.
     strayed = s.change.is_node and not (stack.parent and stack.parent.branch == target)
-    tips = [s.trunk_tip, parent.head if parent else None]
+    tips = [s.target_tip, parent.head if parent else None]
     tips += [] if strayed else [s.branches.get(target)]
     if s.pull and not s.change.is_node and not may_be_stacked(s, s.pull):
         # What it holds of the trunk is part of what it would bring to its target.
         tips = [s.branches.get(target)]
     base = _newest_taken_in(s, git, head, _still_valid(s, stack, target), filter(None, tips))
-    if target == s.repo.trunk and base != s.trunk_tip and _lacks_only_its_own_merges(s, git, head):
-        return s.trunk_tip
+    if target == s.target and base != s.target_tip and _lacks_only_its_own_merges(s, git, head):
+        return s.target_tip
     return base
 
 
@@ -52,6 +53,15 @@ def reviewed_base(s: Snapshot, git: Graph, stack: Stack, review: ReviewAct) -> s
     return _newest_taken_in(s, git, review.commit, earlier, [review.target_tip])
 
 
+def reviewed_for(s: Snapshot, review: ReviewAct) -> str:
+    """The target that the change was bound for when it was reviewed, as `lands_on` has it."""
+    if s.is_target(review.target):
+        return "" if review.target == s.repo.trunk else review.target
+    recorded = [head for head in s.heads.on_branch if head.target == review.target]
+    by_then = [head for head in recorded if head.at <= review.received_at]
+    return next((head.lands_on for head in by_then[-1:] or recorded), "")
+
+
 def own_commits(s: Snapshot, git: Graph, stack: Stack, base: str, head: str) -> list[Commit]:
     """Newest first. Its history also holds the commits of each parent that was squashed."""
     return git.commits_beyond(head, former_bases(s, git, stack, base))
@@ -64,14 +74,14 @@ def former_bases(s: Snapshot, git: Graph, stack: Stack, base: str) -> list[str]:
 
 
 def purged_commits(s: Snapshot, git: Graph, head: str) -> tuple[str, ...]:
-    """The newest of those that `head` holds and that a force-push took off the trunk."""
+    """The newest of those that `head` holds and that a force-push took off its target."""
     heads = s.heads.on_branch
-    tips = {push.before for push in s.ask(ForcePushesToTrunk()) if push.before}
+    tips = {push.before for push in s.ask(ForcePushesTo(s.target)) if push.before}
     # GitHub need not serve a commit that no branch holds, but our record may know of it.
-    if tips and all(one.target == s.repo.trunk for one in heads):
+    if tips and all(one.target == s.target for one in heads):
         tips.update(one.base for one in heads)
     shared = {base for tip in tips if git.has(tip) for base in git.merge_bases(head, tip)}
-    return tuple(sorted(one for one in shared if not git.is_ancestor(one, s.trunk_tip)))
+    return tuple(sorted(one for one in shared if not git.is_ancestor(one, s.target_tip)))
 
 
 def _lacks_only_its_own_merges(s: Snapshot, git: Graph, head: str) -> bool:
@@ -82,7 +92,7 @@ def _lacks_only_its_own_merges(s: Snapshot, git: Graph, head: str) -> bool:
         len(commit.parents) == 2
         and commit.tree == git.tree(commit.parents[1])
         and git.is_ancestor(commit.parents[1], head)
-        for commit in git.first_parents(s.trunk_tip, [head])
+        for commit in git.first_parents(s.target_tip, [head])
     )
 
 
@@ -120,8 +130,8 @@ def _newest_taken_in(
         if not any(other != base and git.is_ancestor(base, other) for other in taken)
     ]
     if len(newest) <= 1:
-        return newest[0] if newest else s.trunk_tip
-    newest.sort(key=lambda base: not git.is_ancestor(base, s.trunk_tip))
+        return newest[0] if newest else s.target_tip
+    newest.sort(key=lambda base: not git.is_ancestor(base, s.target_tip))
     return _joined(git, newest[0], newest[1])
 
 

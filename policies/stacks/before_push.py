@@ -32,7 +32,7 @@ def before_push(
     # `create` runs the workflows of the new branch itself.
     found = {
         Cause("workflow", path)
-        for commit in (s.trunk_tip, onto)
+        for commit in (s.trunk_tip, s.target_tip, onto)
         for path in exposing_at(git, commit, s.repo.trunk, stacked, wary)
     }
     # The cheapest signs come first, and end the search.

@@ -7,11 +7,10 @@ from policies.rules import branches
 
 
 def is_long_lived(s: Snapshot, branch: str) -> bool:
-    if branch == s.repo.trunk:
+    if s.is_target(branch):
         return True
-    policy = s.policy_file.policy
-    short_lived = policy.short_lived if policy else ()
-    return branches.is_long_lived(branch, s.repo.trunk, s.ask(ProtectedNames()), short_lived)
+    named = s.ask(ProtectedNames())
+    return branches.is_long_lived(branch, s.repo.trunk, named, s.policy_file.policy)
 
 
 def is_from_long_lived(s: Snapshot, pull: Pull) -> bool:
@@ -19,7 +18,7 @@ def is_from_long_lived(s: Snapshot, pull: Pull) -> bool:
 
 
 def may_be_stacked(s: Snapshot, pull: Pull) -> bool:
-    """False for a pull request from or into a long-lived branch, unless it targets the trunk."""
-    if pull.base_ref == s.repo.trunk:
+    """False for a pull request from or into a long-lived branch, unless that is a target."""
+    if s.is_target(pull.base_ref):
         return True
     return not is_long_lived(s, pull.base_ref) and not is_from_long_lived(s, pull)

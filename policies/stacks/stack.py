@@ -28,7 +28,7 @@ class Parent:
     number: int
     # None until its own job has run.
     record: ChangeRecord | None
-    # `elsewhere` is merged, but not into the trunk.
+    # `elsewhere` is merged, but not into its target.
     state: Literal["open", "closed", "landed", "elsewhere"]
     branch: str | None
     # GitHub has shown us something of it that its own job has not seen.
@@ -64,9 +64,11 @@ NO_STACK = Stack(None, ())
 def stack_by_target(s: Snapshot, pull: Pull) -> Stack:
     """A person's pull request is stacked on the one whose branch it targets."""
     target, change = pull.base_ref, s.change
-    if target == s.repo.trunk:
+    if s.is_target(target):
         former = stack_on(s, change.parent)
-        return former if former.parent and former.parent.state == "landed" else NO_STACK
+        parent = former.parent
+        landed_there = parent and parent.state == "landed" and target_of(s, former) == target
+        return former if landed_there else NO_STACK
     if not may_be_stacked(s, pull):
         return NO_STACK
     owners = [other for other in s.ask(ChangesFrom(target)) if other.number != change.number]
@@ -89,8 +91,14 @@ def stack_on(s: Snapshot, number: int | None) -> Stack:
     return NO_STACK if number is None else _stack(s, _parent(s, number))
 
 
+def target_of(s: Snapshot, stack: Stack) -> str:
+    """A stack lands where its root does."""
+    record = stack.parent.record if stack.parent else None
+    return (record.lands_on if record else "") or s.repo.trunk
+
+
 def wanted_target(s: Snapshot, stack: Stack) -> str:
-    return (stack.open_parent and stack.open_parent.branch) or s.repo.trunk
+    return (stack.open_parent and stack.open_parent.branch) or s.target
 
 
 def node_on_its_branch(s: Snapshot, change: ChangeRecord) -> ChangeRecord | None:
@@ -136,7 +144,7 @@ def is_outdated(s: Snapshot, git: Graph, parent: ChangeRecord | None, taken: str
         seen.add(parent.number)
         if git.is_ancestor(parent.head, taken) or git.tree(parent.head) == git.tree(taken):
             return False
-        if parent.state == "landed" and git.is_ancestor(taken, s.trunk_tip):
+        if parent.state == "landed" and git.is_ancestor(taken, s.target_tip):
             return False
         heads = s.ask(HeadsOf(parent.number)).on_branch
         then = next((head for head in heads if head.commit == taken), None)
@@ -151,9 +159,9 @@ def is_outdated(s: Snapshot, git: Graph, parent: ChangeRecord | None, taken: str
 def _claim_to_branch(s: Snapshot, change: ChangeRecord) -> tuple[bool, bool, bool, int]:
     """A further pull request from a branch leaves the stack on that branch as it is."""
     is_open = change.state not in ENDED
-    leads_to_trunk = change.is_node or change.parent is not None or change.target == s.repo.trunk
+    lands = change.is_node or change.parent is not None or s.is_target(change.target or "")
     first_come = -change.number if is_open else change.number
-    return leads_to_trunk, is_open, is_open and change.is_node, first_come
+    return lands, is_open, is_open and change.is_node, first_come
 
 
 def _stack(s: Snapshot, parent: Parent) -> Stack:
@@ -163,22 +171,24 @@ def _stack(s: Snapshot, parent: Parent) -> Stack:
 
 def _parent(s: Snapshot, number: int) -> Parent:
     """One that was merged into its own parent stands for that one."""
-    record, trunk = s.ask(ChangeFor(number)), s.repo.trunk
+    record = s.ask(ChangeFor(number))
     if record is None:
         return Parent(number, None, "open", None)
     record = node_on_its_branch(s, record) or record
     for older in s.ask(Lineage(record.number))[1:]:
-        if record.state == "landed" and record.target != trunk:
+        if record.state == "landed" and not s.is_target(record.target or ""):
             record = older
     parent = Parent(record.number, record, "open", record.branch)
+    meant = record.lands_on or s.repo.trunk
     if record.state == "landed":
-        # The trunk may have had another name then.
-        on_trunk = record.target == trunk or record.needs_landing
-        return replace(parent, state="landed" if on_trunk else "elsewhere")
+        renamed_since = record.needs_landing and not s.is_target(record.target or "")
+        return replace(
+            parent, state="landed" if record.target == meant or renamed_since else "elsewhere"
+        )
     # GitHub deletes the branch and retargets the child before we hear of the merge.
     disturbed = s.pull and (s.pull.base_ref != record.branch or record.branch not in s.branches)
     if disturbed and record.pull and (theirs := s.ask(PullNumbered(record.pull))).merged:
         parent = replace(parent, has_news=True)
-        if theirs.base_ref == trunk:
+        if theirs.base_ref == meant:
             return replace(parent, state="landed")
     return replace(parent, state="closed") if record.state == "aborted" else parent

@@ -7,7 +7,10 @@ from policies.text.markdown_blocks import CODE_SPAN, blocks
 from policies.text.spelling import nearest
 from policies.text.visible import visible_text
 
-COMMANDS = ("approve", "modify", "abort", "retry", "ci", "status", "resume")
+FOR_NODES = ("approve", "modify", "abort", "retry", "ci", "status")
+FREEZES = ("freeze", "unfreeze")
+FOR_WHAT_LANDED = ("backport", "revert")
+COMMANDS = (*FOR_NODES, "resume", *FREEZES, *FOR_WHAT_LANDED)
 
 _COMMAND = re.compile(r"\s*/foureyes(?::?\s+(\S+)(.*))?\s*", re.I)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")

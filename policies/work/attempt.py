@@ -150,7 +150,12 @@ def _request(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Run
         previous_diff=start_of(_left_out(s, git, node, attempt, last), MAX_DIFF_BYTES),
     )
     return RunRequest(
-        role="builder", commit=attempt.start, trunk=s.trunk_tip, limits=limits, files=files
+        role="builder",
+        commit=attempt.start,
+        trunk=s.trunk_tip,
+        target=s.target_tip,
+        limits=limits,
+        files=files,
     )
 
 

@@ -19,6 +19,7 @@ from policies.paths.rules import leaves_nothing_to_build
 from policies.planning.briefing import plan_briefing
 from policies.planning.split import planned_order
 from policies.planning.task import Briefing, PlanningTask
+from policies.work.targets import ported_order
 
 
 def brief_for(
@@ -33,7 +34,9 @@ def brief_for(
         return _not_started(order, "builder", no_builder())
     if not (policy.image or policy.dockerfile):
         return _not_started(order, "image", words.no_image())
-    reading, direct = _without_a_plan(git, s.trunk_tip, s.policy_file, s.repo.name, order)
+    reading, direct = _without_a_plan(
+        git, s.trunk_tip, s.target_tip, s.policy_file, s.repo.name, order
+    )
     if reading is None or (direct and not _wants_plan(s, policy, order)):
         return direct or Briefing(None, "blocked")
     limits = narrow(s.repo.operator.budget, policy.budget, inherited, reading.node.said.budget)
@@ -45,7 +48,7 @@ def brief_for(
 
 @lru_cache(maxsize=64)
 def _without_a_plan(
-    git: Graph, trunk: str, file: PolicyFile, repository: str, order: Order
+    git: Graph, trunk: str, tip: str, file: PolicyFile, repository: str, order: Order
 ) -> tuple[ParsedOrder | None, Briefing | None]:
     """What the order says, if it can be read, and its briefing, if it names a blast radius."""
     policy = file.policy or Policy()
@@ -56,14 +59,14 @@ def _without_a_plan(
     radius = reading.node.radius
     if radius is None:
         return reading, None
-    paths = tree_paths(git, trunk)
+    paths = tree_paths(git, tip)
     if mistakes := reading.beyond(radius, paths):
         return reading, _not_started(order, "issue", bad_issue(mistakes))
     if leaves_nothing_to_build(policy, radius):
         return reading, _not_started(order, "issue", bad_issue([words.ALL_OFF_LIMITS]))
     remarks = (
         words.unmatched(reading.unmatched(paths)),
-        words.missing_rules([path for path in policy.rules if path not in paths]),
+        words.missing_rules([path for path in policy.rules if git.read(trunk, path) is None]),
     )
     return reading, Briefing(direct_brief(order, reading), None, "\n\n".join(filter(None, remarks)))
 
@@ -74,7 +77,7 @@ def _wants_plan(s: Snapshot, policy: Policy, order: Order) -> bool:
     if policy.plan != "required":
         return False
     # An issue that a plan opened is covered by that plan's approval, until someone changes it.
-    planned = planned_order(s, order.issue.number)
+    planned = planned_order(s, order.issue.number) or ported_order(s, order.issue.number)
     is_covered = planned is not None and fingerprint(planned.issue) == fingerprint(order.issue)
     return not is_covered or bool(order.sub_issues)
 

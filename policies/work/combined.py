@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from policies.landing.involvement import port_of
 from policies.model.graph import Graph, Merged
 from policies.model.node import Node
 from policies.model.records import AttemptRecord
@@ -44,6 +45,9 @@ def combine(s: Snapshot, git: Graph, stack: Stack, node: Node) -> CombinedWork:
     base, head = s.change.base, s.change.head
     onto = _onto(s, git, stack, node)
     kept = Merged(git.tree(onto))
+    if port := port_of(s):
+        # Its Builder is told of the rest, and so must not be sent back for it.
+        kept = Merged(git.merge_trees(port.before, port.after, onto).tree)
     if head and base:
         ours = is_builders_alone(s.heads, git, base, head)
         merged = git.restack(head, base, onto)
@@ -81,7 +85,7 @@ def _onto(s: Snapshot, git: Graph, stack: Stack, node: Node) -> str:
     """Work stays on the base that it began on, until its parent's content changes or lands."""
     pinned = s.change.onto if s.change.epoch == str(node.epoch) else None
     parent = stack.open_parent.record if stack.open_parent else None
-    wanted = (parent.head or parent.onto if parent else None) or s.trunk_tip
+    wanted = (parent.head or parent.onto if parent else None) or s.target_tip
     if pinned is None or pinned == wanted:
         return wanted
     if parent is None:

@@ -1,19 +1,22 @@
 """Getting a failure of a node's combined work to the Builder that can mend it, or to a person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from policies.landing.gates import deployment, staged_test
+from policies.landing.gates import candidate_gates, deployment, staged_test
 from policies.landing.judgement import Judgement, judge
 from policies.landing.revision import present_revision
 from policies.landing.runs import house_rules, look_up
+from policies.line.results import each_suite
 from policies.messages import node as words
 from policies.messages.prompts import tracer_files
 from policies.model.graph import Graph, changed_paths
 from policies.model.node import Node
-from policies.model.questions import JobLog
+from policies.model.questions import ChecksOn, JobLog
 from policies.model.snapshot import Snapshot
 from policies.model.steps import BeginAttempts, MoveAttempts
-from policies.rules.checks import CODE_FAILURES, Reported
+from policies.rules.checks import CODE_FAILURES, Check, Reported, Requirement, judge_checks
+from policies.rules.line import is_set_aside
 from policies.runs.answers import WantedRun, run_key
 from policies.runs.gates import Gate, failure_output
 from policies.runs.requests import RunRequest
@@ -36,6 +39,7 @@ class Failure:
     commit: str
     # One of the App's gates, or a required check.
     cause: Gate | Reported
+    on_a_candidate: bool = False
 
 
 def answer_failure(s: Snapshot, git: Graph, node: Node, j: Judgement) -> Next | None:
@@ -53,14 +57,28 @@ def answer_failure(s: Snapshot, git: Graph, node: Node, j: Judgement) -> Next | 
     parent = stack.open_parent.record if stack.open_parent else None
     if parent and (parent.state != "open" or parent.codes & {"checks-failed", "gate-failed"}):
         return None
-    culprits = (check.culprit for check in j.checks or ())
+    cause = _first_cause(j.gates, j.checks or ())
+    failure = Failure(at.base, at.head, cause) if cause else _why_it_left_the_line(s, git, node, j)
+    return route(s, git, combine(s, git, stack, node), failure) if failure else None
+
+
+def _first_cause(gates: Sequence[Gate], checks: Sequence[Check]) -> Gate | Reported | None:
+    culprits = (check.culprit for check in checks)
     causes: list[Gate | Reported] = [
-        *(gate for gate in j.gates if gate.state == "failed" and gate.name != "verifier"),
+        *(gate for gate in gates if gate.state == "failed" and gate.name != "verifier"),
         *(one for one in culprits if one and one.conclusion in CODE_FAILURES),
     ]
-    if not causes:
+    return next(iter(causes), None)
+
+
+def _why_it_left_the_line(s: Snapshot, git: Graph, node: Node, j: Judgement) -> Failure | None:
+    aside = s.line.set_aside.get(str(s.change.number))
+    if not (aside and "candidate" in aside and is_set_aside(aside, j.progress, s.now)):
         return None
-    return route(s, git, combine(s, git, stack, node), Failure(at.base, at.head, causes[0]))
+    commit, named = aside["candidate"], map(Requirement, aside["failed"])
+    gates = candidate_gates(s, git, j.at, node, commit, aside["retry"], start=False)
+    cause = _first_cause(gates, judge_checks(named, each_suite(s.ask(ChecksOn(commit)))))
+    return Failure(aside["tip"], commit, cause, on_a_candidate=True) if cause else None
 
 
 def needless_attempts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> MoveAttempts | None:
@@ -97,7 +115,8 @@ def route(
     evidence = words.traced(trace.reason, _evidence(s, node, failure, for_verifier=False))
     found = owners(git, node, trace.paths)
     if len(found) == 1 and not trace.breaks_contract:
-        check = None if isinstance(cause, Gate) else cause.name
+        # That check has passed on its own head, which must not end the attempt.
+        check = None if isinstance(cause, Gate) or failure.on_a_candidate else cause.name
         return send_back(s, work, found.pop(), why, evidence, failed_check=check)
     why, key = words.ownerless(why, found, trace.breaks_contract), f"{failure.commit}:{node.epoch}"
     return trouble(s, work.stack, "escalated", s.change.number, key, why, evidence)
@@ -143,6 +162,7 @@ def _tracer_request(s: Snapshot, git: Graph, node: Node, failure: Failure, why: 
         role="tracer",
         commit=failure.commit,
         trunk=s.trunk_tip,
+        target=s.target_tip,
         limits=node.limits(node.brief.whole),
         files=files,
         network=network,

@@ -29,6 +29,7 @@ from policies.work.orders import Orders, find_order, read_orders, unheard_orders
 from policies.work.progress import Progress
 from policies.work.status import landed_status, status
 from policies.work.summary import description
+from policies.work.targets import with_target
 
 
 def decide_node(s: Snapshot, git: Graph) -> Decision:
@@ -46,7 +47,7 @@ def decide_node(s: Snapshot, git: Graph) -> Decision:
     if pull and pull.merged:
         return _landed(s, git, issue, order, pull)
 
-    s = with_labels(s, pull) if pull else s
+    s = with_target(with_labels(s, pull) if pull else s, order)
     orders = read_orders(s, git, issue, order)
     node, stack, progress = orders.node, orders.stack, orders.halt
     if orders.step:

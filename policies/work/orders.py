@@ -23,6 +23,7 @@ from policies.stacks.long_lived import is_long_lived
 from policies.stacks.stack import Stack, stack_on
 from policies.work.briefing import brief_for
 from policies.work.progress import Progress
+from policies.work.targets import ported_order, target_fault
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,9 @@ class Orders:
 
 def find_order(s: Snapshot, issue: Issue) -> Order | None:
     ordered = s.acts.orderings(issue.number)
-    return ordered[-1].order if ordered else planned_order(s, issue.number)
+    if ordered:
+        return ordered[-1].order
+    return planned_order(s, issue.number) or ported_order(s, issue.number)
 
 
 def unheard_orders(s: Snapshot, issue: Issue) -> Iterator[Recover]:
@@ -131,6 +134,8 @@ def _refusal(s: Snapshot, order: Order) -> tuple[str, str]:
             return "edited", words.edited_since_label(act.doubtful)
         if act.foreign:
             return "foreign", words.foreign_sub_issues(act.foreign)
+    if fault := target_fault(s, order):
+        return "target", fault
     return "", ""
 
 

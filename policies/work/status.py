@@ -39,8 +39,8 @@ def landed_status(s: Snapshot, issue: Issue, pull: Pull) -> Iterator[Effect]:
     for number in (issue.number, *s.change.issues):
         yield Post(number, STATUS, summary.landed(pull.number, pull.base_ref))
     yield from _labels(issue, "landed")
-    # GitHub closes them too, but only while the description still says so.
-    if pull.base_ref == s.repo.trunk:
+    # GitHub closes them too, but only on the trunk, and while the description still says so.
+    if pull.base_ref == s.target:
         others = [s.ask(IssueNumbered(n)) for n in s.change.issues if n != issue.number]
         yield from (
             CloseIssue(one.number) for one in (*others, issue) if one and one.state == "open"

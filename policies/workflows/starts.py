@@ -1,5 +1,6 @@
 """Required checks that will not start, because their workflows' filters leave a change out."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +11,7 @@ from policies.workflows.names import Name, all_checks
 
 # Of one commit. With more, no check is declared filtered out.
 MAX_NAMES = 5000
+_DRAFT = re.compile(r"pull_request\.draft|\bisDraft\b")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,24 @@ def filtered_out(
         possible |= {check for path, _, check in fitting if starts[path]}
         named |= {check for path, name, check in fitting if name.start and _is_ci(workflows[path])}
     return named - possible
+
+
+def heeding_drafts(checks: Collection[str], workflows: Workflows) -> list[str]:
+    """The workflows behind these checks that may do less for a draft, and still skip no job."""
+
+    def heeds(workflow: Workflow) -> bool:
+        jobs = (workflow.jobs or {}).values()
+        return any(_DRAFT.search(repr(v)) for job in jobs for key, v in job.items() if key != "if")
+
+    def reports(workflow: Workflow) -> bool:
+        names = islice(all_checks(workflow, workflows), MAX_NAMES)
+        return any(_may_be(one.name, check) for one in names for check in checks)
+
+    return [
+        path
+        for path, workflow in workflows.items()
+        if heeds(workflow) and (workflow.starts_on(["workflow_call"]) or reports(workflow))
+    ]
 
 
 def push_starts(filters: Fields, branch: str) -> bool | None:

@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.work import Run
-from tests.support.dashboard_rows import add_attempt, add_change, add_everything, add_run
+from tests.support.dashboard_rows import add_attempt, add_change, add_everything, add_line, add_run
 
 MARKUP = (
     '</pre></title>"><script>window.ran=1</script><img src=/planted onerror="window.ran=1">'
@@ -45,6 +45,7 @@ def work(board):
         repo.paths = [*add_everything(db, repo.id, 10, AWKWARD), "/20/diff", "/history"]
         add_change(db, repo.id, 20, AWKWARD, parent=10, base=base, head=head)
         add_change(db, repo.id, 30, AWKWARD, state="landed")
+        add_line(db, repo.id, "release/" + "w" * 80, 40, AWKWARD)
     return repo
 
 

@@ -10,12 +10,13 @@ import pytest
 from github_app.trial.people import Executable, Link, Submodule
 from ledger import bodies, journal
 from ledger.base import now
-from ledger.work import Landing, Line
+from ledger.line import Landing, Line
 from tests.support.dashboard_rows import (
     COMMIT,
     add_attempt,
     add_change,
     add_exchange,
+    add_line,
     add_plan,
     add_run,
 )
@@ -83,6 +84,20 @@ def test_the_line_is_in_landing_order(board, work, read):
 
     assert re.findall(r"#(\d+)", read("").partition("Stacks")[0]) == ["30", "20", "10"]
     assert "Number 3 in the line" in read("/10")
+
+
+def test_each_target_has_a_line_drawn_with_its_candidates(board, work, read):
+    with board.store.write() as db:
+        add_line(db, work.id, "stable", 10, "a reason")
+
+    page = read("")
+
+    assert "The line for stable" in page and "The line for main" in page
+    assert re.search(
+        r"#10.*Passed.*#12.*Testing.*Candidate #91 , with the 1 change before it", page
+    )
+    assert "Suspect" in page and "tries a stack of 2 alone" in page
+    assert "froze landings in #7 : a reason" in page
 
 
 def test_a_stopped_line_says_how_to_resume_it(board, work, read):

@@ -47,7 +47,7 @@ def test_a_deleted_fork_and_author_are_tolerated():
     data = examples("pull_request/opened.payload.json")[0]["pull_request"]
     pull = parsers.parse_pull({**data, "user": None, "head": {**data["head"], "repo": None}})
 
-    assert (pull.author, pull.is_fork, pull.head_repo_id) == ("ghost", True, None)
+    assert (pull.author, pull.is_fork, pull.head_repo) == ("ghost", True, None)
     assert not parsers.parse_pull(data).is_fork
 
 

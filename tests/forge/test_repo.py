@@ -121,9 +121,11 @@ def test_pulls_and_reviews(api, mirror, r):
     ours = api.create_pull("a#b", "main", "Title", "Body")
     api.request_reviewers(ours.number, ["reviewer2"], ["qa"])
     requested = api.edit_pull(ours.number, title="New")
+    asked = r.pull_from("a#b").requested_reviewers
     review = r.pull_from("a#b").request_changes("No", comments={("a.py", 1): "Here"})
 
-    assert (requested.requested_reviewers, requested.requested_teams) == (("reviewer2",), ("qa",))
+    assert requested.title == "New"
+    assert asked == ["reviewer2", "acme/qa"]
     assert [pull.title for pull in api.pulls(head="a#b")] == ["New"]
     assert (len(api.pulls(base="main")), len(api.pulls(limit=1))) == (2, 1)
     assert api.pull(fork.number).head_repo == "outsider/repo-1"
@@ -164,7 +166,7 @@ def test_merging_pins_the_head_and_is_never_repeated(api, r):
 def test_a_native_stack_merges_asynchronously(api, r):
     lower = r.open_pull({"b.py": "1"})
     r.stack(lower, r.open_pull({"c.py": "1"}, on=lower))
-    assert api.pull(lower.number).stack.position == 1
+    assert api.pull(lower.number).in_native_stack
 
     started = api.merge_async(lower.number, lower.head, "squash", "T", "M")
     r.settle()

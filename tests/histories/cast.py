@@ -6,11 +6,23 @@ from functools import partial
 
 from github_app.trial.people.client import ApiError
 from github_app.trial.people.issues import Pull
+from github_app.trial.people.organisation import as_yaml
 from github_app.trial.people.rules import Rules
 from tests.histories.edits import PROJECT, edited
 from tests.histories.oracle import AGENT_FILES, Oracle
 from tests.histories.waiting import Waiting
-from tests.histories.witness import CHECK, HOLD, MERGE, RULED_SIDE, TRUNK, VAULT, passes, source
+from tests.histories.witness import (
+    CHECK,
+    HOLD,
+    INNER_JOB,
+    MERGE,
+    RULED_SIDE,
+    TRUNK,
+    URGENT,
+    VAULT,
+    passes,
+    source,
+)
 from tests.support.builds import BUILD, agents
 from tests.support.harness import workflow
 
@@ -24,8 +36,20 @@ KEEP_THE_SIDE = {
 }
 RULES = {
     None: None,
+    "checks": Rules(checks=[CHECK]),
+    "ready": Rules(checks=["foureyes/ready", "foureyes/stack"], strict=True, approvals=1),
+    "dismiss": Rules(approvals=1, dismiss_stale=True),
     "up-to-date": Rules(checks=[CHECK], strict=True),
     "dismiss-stale": Rules(checks=[CHECK], strict=True, approvals=1, dismiss_stale=True),
+}
+_STEPS = {"runs-on": "ubuntu-latest", "steps": [{"uses": "actions/checkout@v4"}]}
+# The required job passes where the tests were skipped.
+SKIPS_DRAFTS = {
+    "on": "pull_request",
+    "jobs": {
+        INNER_JOB: _STEPS | {"if": "github.event.pull_request.draft == false"},
+        CHECK: _STEPS | {"needs": INNER_JOB, "if": "always()"},
+    },
 }
 
 
@@ -48,11 +72,11 @@ class Cast:
     def __init__(self, stage, directory):
         self.stage, self._directory = stage, directory
         self.repo = self.oracle = None
-        self.ordered = []
+        self.ordered, self.odd_results, self.mishaps = [], [], 0
         self._mode = "deliver"
         self._serial = itertools.count(1)
 
-    def begin(self, method, rules, auto_delete, side="develop"):
+    def begin(self, method, rules, auto_delete, side="develop", line="usual", lands_on_side=False):
         policy = agents(
             BUILDER,
             required_checks=[CHECK],
@@ -60,8 +84,12 @@ class Cast:
             merge_method=method,
             # The second producer of the check also reports on heads that are not released.
             ci="on-approval",
+            line={"parallel": {"one": 1, "two": 2}.get(line, 5)},
+            branches=[side] * lands_on_side,
         )
         files = PROJECT | workflow(CHECK)
+        if line == "skips-drafts":
+            files[".github/workflows/ci.yml"] = as_yaml(SKIPS_DRAFTS)
         self.repo = self.stage.people.create_repo(
             files, policy, RULES[rules], delete_branch_on_merge=auto_delete
         )
@@ -69,16 +97,16 @@ class Cast:
         if side == RULED_SIDE:
             self.repo.api("POST", "/rulesets", KEEP_THE_SIDE)
         self._side_name, self._first_tip = side, self.state.tip(TRUNK)
-        github = self.stage.github
-        self.oracle = Oracle(self.state, self.sim.ci.runs, github.app.bot, self._directory)
+        github, targets = self.stage.github, {TRUNK, *[side] * lands_on_side}
+        self.oracle = Oracle(self.state, self.sim.ci.runs, github.app.bot, self._directory, targets)
         self.seen = self.oracle.seen
         self.waiting = Waiting(self.seen, github.world.accounts)
         github.world.listeners.insert(0, self.oracle.hear)
-        self.sim.ci.rule = lambda job: passes(self.seen.git.files(job.run.tree))
+        self.sim.ci.rule = self._result
 
     def open(self, edit, on, has_radius, approver, asked, author="developer"):
         """`on` is the first or last pull request that can be a parent, the side, or the trunk."""
-        parents = list(filter(self._can_be_parent, self.state.pulls()))
+        parents = list(filter(self._can_be_parent, self.seen.pulls()))
         parent = (
             parents[0 if on == "first" else -1] if parents and on in ("first", "last") else None
         )
@@ -143,6 +171,24 @@ class Cast:
     def ci(self, slow):
         self.sim.ci.hold() if slow else self.sim.ci.release()
 
+    def mishap(self, result):
+        """The next run to end fails or is cancelled, whatever it tests."""
+        self.odd_results.append(result)
+        self.mishaps += 1
+
+    def finish_run(self, which):
+        """While CI is slow, one run ends before the others."""
+        held = [run for run in self.sim.ci.runs if run.conclusion is None]
+        if held and self.sim.ci.is_held:
+            self.sim.ci.finish(lambda run: run is held[which % len(held)])
+
+    def freeze(self, by):
+        self.repo.open_issue("Release").comment("/foureyes freeze", by)
+
+    def urge(self, change, by):
+        if pull := self._pick(change):
+            pull.label(URGENT, by=by)
+
     def move_trunk(self, edit):
         self._commit(TRUNK, edit)
 
@@ -150,6 +196,7 @@ class Cast:
         self._commit(self._side(), edit)
 
     def wait(self, seconds):
+        self.mishaps += seconds > 3600
         self.stage.advance(seconds)
 
     def ask(self, change, by):
@@ -173,8 +220,8 @@ class Cast:
             pull.set_draft()
 
     def relent(self):
-        """Undoes each closing, hold and draft, and says whether there was any."""
-        acts = []
+        """Undoes each closing, hold, draft and freeze, and says whether there was any."""
+        acts = [self._unfreeze] * self.seen.is_frozen
         for state in self._unlanded():
             pull = Pull(self.repo, state.number)
             acts += [pull.reopen] * bool(state.closed_at)
@@ -243,6 +290,16 @@ class Cast:
         finally:
             self.sim.webhooks(self._mode)
 
+    def _unfreeze(self):
+        self.repo.issues[-1].comment("/foureyes unfreeze", "admin")
+
+    def _result(self, job):
+        if job.name == CHECK and INNER_JOB in job.run.jobs:
+            suite = next(s for s in self.state.suites[job.run.commit] if s.workflow is job.run)
+            return suite.latest()[0].conclusion in ("success", "skipped")
+        is_sound = passes(self.seen.git.files(job.run.tree))
+        return self.odd_results.pop(0) if self.odd_results else is_sound
+
     def _build(self, radius, parent):
         body = f"Do it.\n### Blast radius\n{radius}"
         if parent:
@@ -275,7 +332,7 @@ class Cast:
     def _branch(self, which):
         if which in ("trunk", "side"):
             return TRUNK if which == "trunk" else self._side()
-        pulls = list(filter(self._can_be_parent, self.state.pulls()))
+        pulls = list(filter(self._can_be_parent, self.seen.pulls()))
         return pulls and pulls[which % len(pulls)].head_ref
 
     def _commit(self, branch, edit):
@@ -294,14 +351,14 @@ class Cast:
         return is_first and not seen.is_fork(state) and not seen.is_long_lived(branch)
 
     def _unlanded(self):
-        return [pull for pull in self.state.pulls("all") if not pull.merged_at]
+        return [pull for pull in self.seen.pulls("all") if not pull.merged_at]
 
     def _pick(self, change):
         pulls = self._unlanded()
         return Pull(self.repo, pulls[change % len(pulls)].number) if pulls else None
 
     def _nodes(self):
-        found = [pull for pull in self.state.pulls() if pull.user.type == "Bot"]
+        found = [pull for pull in self.seen.pulls() if pull.user.type == "Bot"]
         return [Pull(self.repo, pull.number) for pull in found]
 
     def _is_root(self, state):

@@ -50,6 +50,9 @@ def edited(git, commit, edit, serial):
             new = f"{'src/' if edit == 'move-lib' else VAULT}lib-{serial}"
             moves = [move(p, f"{new}/{basename(p)}") for p in present if dirname(p) == lib]
             return {path: text for one in moves for path, text in one.items()}
+        case "undo" if added := [path for path in present if path.startswith("src/file-")]:
+            # On a stack it takes back what the change ahead of it did.
+            return {max(added, key=lambda path: int(path[9:])): None, f"src/after-{serial}": "1\n"}
         case "mend":
             return {path: None for path in (ADDED["broken"], ADDED["stray"]) if path in present}
     return {ADDED.get(edit, f"src/file-{serial}"): f"{serial}\n"}

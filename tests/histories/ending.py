@@ -4,7 +4,7 @@ All that can land then has to, and all else has to say why not.
 """
 
 from github_app.trial.people.issues import Pull
-from tests.histories.witness import CHECK, MERGE, TRUNK, source
+from tests.histories.witness import CANDIDATES, CHECK, MERGE, source
 
 # Past a retry, a look by the line, a sweep, and the longest waits for an approval and a check.
 LEAPS = (3, 15, 65, 1900, 3700, 3700)
@@ -22,6 +22,8 @@ class Ending:
         # Before any sweep, so that the App comes to its merges with whatever it has missed.
         self._cast.sim.webhooks("deliver")
         self._cast.ci(slow=False)
+        self._repo.settle()
+        self._cast.odd_results.clear()
         self._repo.settle()
         if faults := self._come_to_rest():
             return faults
@@ -52,7 +54,7 @@ class Ending:
 
     def _moves_in_time(self):
         def position():
-            return dict(self._state.refs), [pull.base_ref for pull in self._state.pulls()]
+            return dict(self._state.refs), [pull.base_ref for pull in self._seen.pulls()]
 
         before = position()
         for seconds in LEAPS:
@@ -62,15 +64,18 @@ class Ending:
         return False
 
     def _silences(self):
-        for pull in self._state.pulls():
+        for pull in self._seen.pulls():
             if why := self._waiting.silence(pull):
                 yield f"#{pull.number} {why}"
+        for branch in self._state.branches:
+            if branch.startswith(CANDIDATES):
+                yield f"The candidate {branch} was left behind."
         for issue in self._cast.ordered:
             if not (issue.pull or issue.app_comments):
                 yield f"#{issue.number} has neither a pull request nor a word of why not."
 
     def _ask_for_all(self):
-        for state in reversed(self._state.pulls()):
+        for state in reversed(self._seen.pulls()):
             if not state.merged_at and not self._seen.is_asked(state, surely=True):
                 pull = Pull(self._repo, state.number)
                 if MERGE in pull.labels:
@@ -78,7 +83,7 @@ class Ending:
                 pull.label(MERGE)
 
     def _ready(self):
-        return [pull for pull in self._state.pulls() if not self._waiting.obstacles(pull)]
+        return [pull for pull in self._seen.pulls() if not self._waiting.obstacles(pull)]
 
     def _supply(self):
         if want := next(filter(None, map(self._want, self._ready())), None):
@@ -100,7 +105,7 @@ class Ending:
         failing = {producer for producer, run in results.items() if run.conclusion != "success"}
         # The App may push to neither of these.
         is_own = seen.is_long_lived(source(state)) or seen.is_fork(state)
-        is_behind = self._state.tip(TRUNK) not in seen.git.history(state.head_sha)
+        is_behind = seen.tip_for(state) not in seen.git.history(state.head_sha)
         if not seen.is_asked(state, surely=True):
             yield "label", self._ask_for_all
         if is_behind and seen.is_long_lived(source(state)):
@@ -108,11 +113,15 @@ class Ending:
         lacking = [who[0] for who in self._waiting.lacking(state, files)]
         for login in [*sorted(seen.objectors(state)), *lacking]:
             yield login, lambda login=login: pull.approve(login)
+        # Two runs that fail for no reason, or that outlast the limit, take a change out.
+        if self._cast.mishaps > 1 and "/foureyes retry" in self._waiting.said(state):
+            yield "retry", lambda: pull.comment("/foureyes retry")
         if "ci" in failing:
             yield "check", lambda: pull.report_check(CHECK)
         tested = [seen.tested(run) for run in seen.results(state, files).values()]
         # Nothing tells the App which tree a run tested before a retargeting.
-        in_doubt = files not in tested or any(e.event == "base_ref_changed" for e in state.events)
+        doubts = ("base_ref_changed", "ready_for_review")
+        in_doubt = files not in tested or any(event.event in doubts for event in state.events)
         if (
             failing - {"ci"}
             or seen.failed_for_another(state)
@@ -123,7 +132,7 @@ class Ending:
     def _tempt(self):
         """Asks for and approves what must not land, so that only its obstacle stops it."""
         self._ask_for_all()
-        return any(self._approve_once(pull, "tempted") for pull in self._state.pulls())
+        return any(self._approve_once(pull, "tempted") for pull in self._seen.pulls())
 
     def _approve_again(self, stalled):
         """Only an App that may have missed something is allowed to ask twice."""

@@ -37,7 +37,7 @@ NODE = one_of(*[None] * 24, "node", "node", "node", "rogue")
 EDITS = {
     "files": one_of(
         *["own", "own", "shared", "shared-end", "vault", "left", "right"] * 2,
-        *("stray", "github", "broken", "mend"),
+        *("stray", "github", "broken", "mend", "undo", "undo"),
     ),
     "renames": one_of("own", "shared", "shared-end", "rename", "delete", "to-vault", "to-docs"),
     "directories": one_of("own", "lib", "lib", "add-to-lib", "move-lib", "lib-to-vault"),
@@ -57,7 +57,11 @@ class Histories(RuleBasedStateMachine):
 
     @initialize(
         method=one_of("squash", "squash", "merge", "rebase"),
-        rules=one_of(None, None, None, "up-to-date", "dismiss-stale"),
+        rules=one_of(
+            None, None, "ready", "ready", "checks", "dismiss", "up-to-date", "dismiss-stale"
+        ),
+        line=one_of("usual", "usual", "usual", "two", "one", "skips-drafts"),
+        lands_on_side=st.booleans(),
         auto_delete=SELDOM,
         side=one_of(*SIDES),
         uses_side=st.booleans(),
@@ -65,15 +69,33 @@ class Histories(RuleBasedStateMachine):
         slow_ci=MOSTLY,
         data=st.data(),
     )
-    def begin(self, method, rules, auto_delete, side, uses_side, edits, slow_ci, data):
+    def begin(
+        self, method, rules, line, lands_on_side, auto_delete, side, uses_side, edits, slow_ci, data
+    ):
         """Slow CI keeps changes on the brink of landing while things happen to them."""
         self.edits, self.uses_side = EDITS[edits], uses_side
-        self.steps += [("begin", method, rules, auto_delete, side), ("ci", slow_ci)]
+        self.steps += [
+            ("begin", method, rules, auto_delete, side, line, lands_on_side),
+            ("ci", slow_ci),
+        ]
         self.open(data)
         if uses_side:
             self.move_side(data)
             self.join(data)
-        self.open(data)
+        if data.draw(one_of(True, True, False)):
+            self.queue_up(data)
+        else:
+            self.open(data)
+
+    @precondition(lambda self: self.changes_left > 0)
+    @rule(data=st.data())
+    def queue_up(self, data):
+        """Changes that are ready at once, on a trunk that then moves, all need candidates."""
+        for _ in range(min(self.changes_left, 3)):
+            self.changes_left -= 1
+            edit, on = data.draw(self.edits), data.draw(one_of(None, None, "last"))
+            self.steps.append(("open", edit, on, False, "reviewer", True))
+        self.steps += [("move_trunk", "own"), ("finish_run", data.draw(CHANGE))]
 
     @precondition(lambda self: self.changes_left > 0)
     @rule(data=st.data())
@@ -125,6 +147,19 @@ class Histories(RuleBasedStateMachine):
     def ci(self, slow):
         self.steps.append(("ci", slow))
 
+    @rule(which=CHANGE, result=one_of(None, None, "failure", "failure", "cancelled"))
+    def finish_run(self, which, result):
+        self.steps += [("mishap", result)] * bool(result) + [("finish_run", which)]
+
+    @rule(
+        change=CHANGE,
+        freezes=st.booleans(),
+        by=one_of("maintainer", "maintainer", "developer"),
+        mode=one_of(None, None, "lose"),
+    )
+    def manage_a_release(self, change, freezes, by, mode):
+        self._unheard(mode, ("freeze", by) if freezes else ("urge", change, by))
+
     @rule(data=st.data())
     def move_trunk(self, data):
         self.steps.append(("move_trunk", data.draw(self.edits.filter(lambda x: x != "broken"))))
@@ -149,7 +184,9 @@ class Histories(RuleBasedStateMachine):
     def interfere(self, change, move, mode):
         self._unheard(mode, (move, change))
 
-    @precondition(lambda self: any(step[0] in ("hold", "close", "draft") for step in self.steps))
+    @precondition(
+        lambda self: any(step[0] in ("hold", "close", "draft", "freeze") for step in self.steps)
+    )
     @rule()
     def relent(self):
         self.steps.append(("relent",))

@@ -5,6 +5,7 @@ It listens inside the simulated GitHub, so it hears what the App's webhooks lose
 
 from tests.histories.trees import Git, changed
 from tests.histories.witness import (
+    CANDIDATES,
     HOLD,
     NO_COMMIT,
     TRUNK,
@@ -18,10 +19,10 @@ AGENT_FILES = "src/agent-"
 
 
 class Oracle:
-    def __init__(self, repo, ci_runs, app, directory):
-        self.seen = Witness(repo, Git(directory, repo.git.path))
+    def __init__(self, repo, ci_runs, app, directory, targets):
+        self.seen = Witness(repo, Git(directory, repo.git.path), targets)
         self.faults = []
-        self.merges = self.runs = self.agent_runs = 0
+        self.merges = self.runs = self.agent_runs = self.candidate_runs = 0
         self._repo, self._git, self._ci_runs, self._app = repo, self.seen.git, ci_runs, app
         self._pushed = set(self._git.files(repo.tip(TRUNK)).items())
         self._released = set()
@@ -85,12 +86,14 @@ class Oracle:
         seen = self.seen
         if unlanded := [one.number for one in seen.ancestors(pull) if not seen.has_landed(one)]:
             yield f"its ancestors {unlanded} have not landed"
-        if pull.base_ref != TRUNK:
+        if pull.base_ref not in seen.targets:
             yield f"into {pull.base_ref}"
         if not seen.is_asked(pull):
             yield "nobody asks for that"
         if seen.has_label(pull, HOLD):
             yield "it is on hold"
+        if seen.is_held_by_a_freeze(pull):
+            yield "landings are frozen"
         if objectors := seen.objectors(pull):
             yield f"{sorted(objectors)} requested changes"
 
@@ -110,15 +113,16 @@ class Oracle:
             yield "no independent person approved a change that git merges to that tree"
         for guardians in unguarded(paths, approvers)[:1]:
             yield f"none of {sorted(guardians)} saw and approved its protected paths"
-        if {run.conclusion for run in results} != {"success"}:
+        if {run.conclusion for run in results} - {"success", None}:
             yield f"its required check says {[run.conclusion for run in results]}"
-        if any(seen.tested(run) != files for run in results):
-            yield "the tree that landed is not the one that was tested"
+        if not seen.has_passed(pull, files):
+            yield "no run of CI passed the tree that landed"
         if "[skip ci]" in git.messages(trunk, landed):
             yield "the marker reached the trunk"
 
     def _judge_run(self, run):
         self.runs += 1
+        self.candidate_runs += run.branch.startswith(CANDIDATES)
         written = {path for path in self._git.files(run.tree) if path.startswith(AGENT_FILES)}
         self.agent_runs += bool(written)
         has_secrets = not self.seen.is_fork(self._repo.issues[run.pull])

@@ -35,6 +35,7 @@ def _play(stage, cast, steps):
         _clear(stage, cast)
     counts = Counter(histories=1, steps=len(steps), merges=oracle.merges, ci_runs=oracle.runs)
     counts.update(merging=oracle.merges > 0, agent_runs=oracle.agent_runs, failures=bool(faults))
+    counts.update(candidate_runs=oracle.candidate_runs)
     return Outcome(faults, counts)
 
 

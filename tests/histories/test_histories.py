@@ -65,6 +65,15 @@ BRANCHES_AND_MOVES = {
         ("rework", "reviewer"),
         ("join", 1, "side", None, False),
     ),
+    "a change undoes the one ahead, behind a flaky run": (
+        3,
+        ("open", "left", None, True, "reviewer", False),
+        ("open", "own", None, True, "reviewer", False),
+        ("open", "undo", "last", True, "reviewer", False),
+        ("move_trunk", "shared"),
+        ("mishap", "failure"),
+        ("ask", 0, "developer"),
+    ),
     "a parent's branch has a second pull request": (
         2,
         ("open", "own", None, True, "reviewer", False),

@@ -8,7 +8,7 @@ import re
 from tests.histories.trees import changed
 from tests.histories.witness import CHECK, HOLD, RULED_SIDE, TRUNK, passes, source, unguarded
 
-STACK = "foureyes/stack"
+READY = "foureyes/ready"
 REVIEWERS = ("reviewer", "reviewer2", "maintainer", "admin")
 # Where the promises leave it to the App whether to land, any reason will do.
 ANY = "."
@@ -26,7 +26,7 @@ class Waiting:
 
     def lacking(self, pull, files):
         """For each approval that it lacks, those who may give it."""
-        seen, trunk = self._seen, self._repo.tip(TRUNK)
+        seen, trunk = self._seen, self._seen.tip_for(pull)
         paths = changed(seen.git.files(trunk), files) | seen.own_paths(pull, pull.head_sha)
         approvers = seen.approvers(pull, trunk, files, as_shown=False)
         groups = [*unguarded(paths, approvers), *([] if approvers else [REVIEWERS])]
@@ -37,28 +37,28 @@ class Waiting:
         seen = self._seen
         paths = seen.own_paths(pull, pull.head_sha)
         if files := seen.restacked(pull):
-            paths |= changed(seen.git.files(self._repo.tip(TRUNK)), files)
+            paths |= changed(seen.git.files(seen.tip_for(pull)), files)
         groups = [self._able(pull, group) for group in unguarded(paths, {}) or [REVIEWERS]]
         return sorted({group[0] for group in groups if group})
 
     def said(self, pull):
         suites = self._repo.suites.get(pull.head_sha, [])
-        runs = [run for suite in suites for run in suite.runs if run.name == STACK]
+        runs = [run for suite in suites for run in suite.runs if run.name == READY]
         return max(runs, key=lambda run: run.id).output["summary"] if runs else ""
 
     def silence(self, pull):
         """What is wrong with the App's account of a pull request that has stopped moving."""
         said = self.said(pull)
         # A check belongs to a commit, so pull requests with one head share it.
-        twins = [one for one in self._repo.pulls() if one.head_sha == pull.head_sha]
+        twins = [one for one in self._seen.pulls() if one.head_sha == pull.head_sha]
         reasons = [reason for one in twins for reason in self.obstacles(one)]
         if any(run.conclusion != "success" for run in self._seen.results(pull).values()):
             reasons.append(f"`{CHECK}`")
         # Until someone updates a branch that the App may not push to, nobody sees the result.
-        is_behind = self._repo.tip(TRUNK) not in self._seen.git.history(pull.head_sha)
+        is_behind = self._seen.tip_for(pull) not in self._seen.git.history(pull.head_sha)
         of_the_result = {f"`{CHECK}`", "nothing"}.intersection(reasons)
         if of_the_result and is_behind and self._seen.is_long_lived(source(pull)):
-            reasons.append("latest default branch")
+            reasons.append("latest commit of its target")
         if not (clearers := _WHO.findall(said)):
             return f"does not say what it waits for and who can clear that: {said!r}"
         if set(clearers) == {"the App, by itself"}:
@@ -77,6 +77,8 @@ class Waiting:
             yield "draft"
         if seen.has_label(pull, HOLD):
             yield HOLD
+        if seen.is_held_by_a_freeze(pull):
+            yield ANY  # One that has other blockers is not told of it.
         if any(not self._able(pull, [login]) for login in seen.objectors(pull)):
             yield "Changes are requested"
         if seen.node_of(pull.head_ref) and self._has_given_up(pull):
@@ -93,19 +95,22 @@ class Waiting:
         seen, ancestors = self._seen, self._seen.ancestors(pull)
         if any(not ancestor.merged_at for ancestor in ancestors):
             yield r"#\d+"
-        elif any(ancestor.base_ref != TRUNK for ancestor in ancestors):
+        elif any(ancestor.base_ref != seen.target_of(pull) for ancestor in ancestors):
             yield ANY
-        elif pull.base_ref != TRUNK and not self._targets_what_landed(pull, ancestors):
+        elif pull.base_ref not in seen.targets and not self._targets_what_landed(pull, ancestors):
             yield f"`{pull.base_ref}`"
         if seen.is_long_lived(source(pull)):
-            if self._repo.settings["delete_branch_on_merge"] and pull.head_ref != RULED_SIDE:
+            if self._repo.settings["delete_branch_on_merge"] and pull.head_ref not in (
+                RULED_SIDE,
+                TRUNK,
+            ):
                 yield "delet"
-            if "[skip ci]" in seen.git.messages(self._repo.tip(TRUNK), pull.head_sha):
+            if "[skip ci]" in seen.git.messages(seen.tip_for(pull), pull.head_sha):
                 yield "skip ci"
         if pull.user.type != "Bot":
             yield from self._of_a_shared_branch(pull)
         # CI would run a Builder's new work with these, and the App may not mark their heads.
-        into = [one for one in self._repo.pulls() if one.base_ref == pull.head_ref]
+        into = [one for one in self._seen.pulls() if one.base_ref == pull.head_ref]
         is_sent_back = any(
             review.state == "CHANGES_REQUESTED" and seen.can_write(review.user)
             for review in pull.reviews
@@ -122,7 +127,7 @@ class Waiting:
 
     def _of_a_shared_branch(self, pull):
         """Updating a branch must not take the trunk's work into its other pull requests."""
-        seen, trunk = self._seen, self._repo.tip(TRUNK)
+        seen, trunk = self._seen, self._seen.tip_for(pull)
         for other in seen.pulls_from(source(pull)):
             if other is pull or other.state != "open":
                 continue
@@ -134,7 +139,7 @@ class Waiting:
                     yield f"#{other.number}"
 
     def _of_its_files(self, pull):
-        seen, git, trunk = self._seen, self._seen.git, self._repo.tip(TRUNK)
+        seen, git, trunk = self._seen, self._seen.git, self._seen.tip_for(pull)
         if seen.outside_radius(pull, seen.own_paths(pull, pull.head_sha)):
             yield "radius"
         if (files := seen.restacked(pull)) is None:

@@ -8,8 +8,11 @@ TRUNK = "main"
 # The last has no customary name. It is long-lived because a rule names it.
 SIDES = ("develop", "release/1", "integration")
 RULED_SIDE = SIDES[-1]
-MERGE, HOLD = "foureyes:merge", "foureyes:hold"
+MERGE, HOLD, URGENT = "foureyes:merge", "foureyes:hold", "foureyes:urgent"
+CANDIDATES = "foureyes/line/"
 CHECK = "test"
+# Where the required job only sums up, this is the one that runs the tests.
+INNER_JOB = "suite"
 VAULT = "src/vault/"
 GUARDIANS = {VAULT: {"reviewer"}, ".github/": {"maintainer", "admin"}}
 NO_COMMIT = "0" * 40
@@ -26,15 +29,17 @@ def source(pull):
 
 
 class Witness:
-    def __init__(self, repo, git):
-        self.repo, self.git = repo, git
+    def __init__(self, repo, git, targets):
+        self.repo, self.git, self.targets = repo, git, targets
+        self.is_frozen = False
         # Each branch's every tip, oldest first.
         self.tips = [((repo, TRUNK), repo.tip(TRUNK))]
         self.pushers = defaultdict(set)
         self.rewritten = set()
         self._parents = {}
         self._labellers = {}
-        # By review: its commit, where the change began, and where GitHub's diff of it began.
+        # By review: its commit, where the change began, where GitHub's diff of it began, and the
+        # target that it was bound for.
         self._shown = {}
 
     def hear(self, event):
@@ -51,13 +56,38 @@ class Witness:
             self._labellers[subject, event.payload["label"]["name"]] = event.sender
         elif (event.name, event.action) == ("pull_request_review", "submitted"):
             review = subject.reviews[-1]
-            commit = review.commit_id
+            commit, target = review.commit_id, self.target_of(subject)
             shown_from = self.git.merge_base(subject.base_sha, commit)
-            self._shown[review] = commit, self.base_of(subject, commit), shown_from
+            self._shown[review] = commit, self.base_of(subject, commit), shown_from, target
+        elif (event.name, event.action) == ("issue_comment", "created"):
+            said = event.payload["comment"]["body"]
+            if said.endswith("freeze") and self.can_maintain(event.sender):
+                self.is_frozen = said == "/foureyes freeze"
 
     def can_write(self, account):
         role = self.repo.role_of(account)
         return account.type == "User" and role in ("write", "maintain", "admin")
+
+    def can_maintain(self, account):
+        return self.repo.role_of(account) in ("maintain", "admin")
+
+    def pulls(self, state="open"):
+        """People's and agents', and none of the line's candidates."""
+        return [one for one in self.repo.pulls(state) if not one.head_ref.startswith(CANDIDATES)]
+
+    def target_of(self, pull):
+        roots = (one.base_ref for one in (pull, *self.ancestors(pull)))
+        return next((branch for branch in roots if branch in self.targets), TRUNK)
+
+    def tip_for(self, pull):
+        return self.repo.tip(self.target_of(pull))
+
+    def is_held_by_a_freeze(self, pull):
+        covering = [one for one in self.pulls() if pull in self.ancestors(one)]
+        urgent = (one for one in (pull, *covering) if self.has_label(one, URGENT))
+        return self.is_frozen and not any(
+            self.can_maintain(self._labellers[one, URGENT]) for one in urgent
+        )
 
     def is_long_lived(self, branch):
         return branch[0] is self.repo and branch[1] in (TRUNK, *SIDES)
@@ -77,8 +107,8 @@ class Witness:
         return [parent, *self.ancestors(parent)] if parent else []
 
     def has_landed(self, pull):
-        """Whether it was merged, and then reached the trunk."""
-        if not pull.merged_at or pull.base_ref == TRUNK:
+        """Whether it was merged, and then reached a target."""
+        if not pull.merged_at or pull.base_ref in self.targets:
             return bool(pull.merged_at)
         later = self.repo.merged[self.repo.merged.index(pull) + 1 :]
         return any(source(p) == (self.repo, pull.base_ref) and self.has_landed(p) for p in later)
@@ -88,23 +118,23 @@ class Witness:
         return outside_radius(described, paths)
 
     def base_of(self, pull, commit):
-        """Where the change begins. None where that is the trunk, and so git's to find."""
-        trunk, history = (self.repo, TRUNK), self.git.history(commit)
+        """Where the change begins. None where that is its target, and so git's to find."""
+        trunk, history = (self.repo, self.target_of(pull)), self.git.history(commit)
         below = {trunk, *map(source, self.ancestors(pull))}
         branch, tip = next(t for t in reversed(self.tips) if t[0] in below and t[1] in history)
         if branch != trunk:
             return tip
-        if pull.base_ref != TRUNK and not self.ancestors(pull):
+        if pull.base_ref not in self.targets and not self.ancestors(pull):
             return self.git.merge_base(pull.base_sha, commit)
         return None
 
     def own_paths(self, pull, commit):
-        return self._paths(self.base_of(pull, commit), commit)
+        return self._paths(pull, self.base_of(pull, commit), commit)
 
     def restacked(self, pull):
-        """The files that it would leave on today's trunk, or None on a conflict."""
+        """The files that it would leave on its target's present tip, or None on a conflict."""
         head = pull.head_sha
-        return self.git.merge(self.repo.tip(TRUNK), head, self.base_of(pull, head))
+        return self.git.merge(self.tip_for(pull), head, self.base_of(pull, head))
 
     def has_label(self, pull, name):
         present = any(label.name == name for label in pull.labels)
@@ -120,7 +150,7 @@ class Witness:
             reached = takewhile(is_plain, self.ancestors(other))
             return other.user is pull.user and not self.is_fork(other) and pull in reached
 
-        labelled = any(self.has_label(p, MERGE) for p in (pull, *filter(covers, self.repo.pulls())))
+        labelled = any(self.has_label(p, MERGE) for p in (pull, *filter(covers, self.pulls())))
         return labelled or (not self.is_fork(pull) and bool(self.node_of(pull.head_ref)))
 
     def is_independent(self, pull, account):
@@ -139,11 +169,13 @@ class Witness:
         """
         found = defaultdict(set)
         for review in self._standing(pull, "APPROVED"):
-            commit, base, shown_from = self._shown[review]
+            commit, base, shown_from, target = self._shown[review]
+            if target != self.target_of(pull):
+                continue
             for start in (base, shown_from) if as_shown else (base,):
                 is_same = self.git.merge(trunk, commit, start) == files
                 if is_same and self.is_independent(pull, review.user):
-                    found[review.user.login] |= self._paths(start or shown_from, commit)
+                    found[review.user.login] |= self._paths(pull, start or shown_from, commit)
         return dict(found)
 
     def results(self, pull, files=None):
@@ -170,8 +202,30 @@ class Witness:
         workflow = run.suite.workflow
         return self.git.files(workflow.tree if workflow else run.suite.head_sha)
 
-    def _paths(self, base, commit):
-        return self.git.changed(base or self.git.merge_base(self.repo.tip(TRUNK), commit), commit)
+    def has_passed(self, pull, files):
+        """Whether CI really ran the tests on these files, for one of its heads or a candidate.
+
+        Of each producer's runs on a commit, only the latest on those files counts.
+        """
+        tips = {
+            tip
+            for branch, tip in self.tips
+            if branch == source(pull) or branch[1].startswith(CANDIDATES)
+        }
+        for commit in {*tips, pull.head_sha}:
+            suites = self.repo.suites.get(commit, [])
+            runs = sorted(
+                (r for s in suites for r in s.runs if r.name == CHECK), key=lambda r: r.id
+            )
+            latest = {run.suite.app: run for run in runs if self.tested(run) == files}
+            for run in latest.values():
+                inner = {job.conclusion for job in run.suite.latest() if job.name == INNER_JOB}
+                if {run.conclusion, *inner} == {"success"}:
+                    return True
+        return False
+
+    def _paths(self, pull, base, commit):
+        return self.git.changed(base or self.git.merge_base(self.tip_for(pull), commit), commit)
 
     def _standing(self, pull, state):
         latest = {review.user: review for review in pull.reviews if review.state != "COMMENTED"}

@@ -33,7 +33,7 @@ def take(w, decision):
             save(w, replace(change, pull=pull))
         case steps.Retarget(_, new):
             w.retarget(change.pull, new, BOT)
-            save(w, change)
+            save(w, replace(change, target=new))
         case steps.ReopenPull(restore, target):
             if restore:
                 w.push(restore.branch, restore.commit, BOT)
@@ -134,9 +134,11 @@ def _add_heads(w, decision):
 
 
 def _add_head(w, change, commit, base, target, origin):
-    parent = change.parent if target != w.settings.default_branch else None
+    parent = change.parent if target != (change.lands_on or w.settings.default_branch) else None
     given = {"commit": commit, "base": base, "target": target, "parent": parent, "origin": origin}
-    w.heads[change.number].append(HeadRecord(id=next(w.ids), at=w.now, **given))
+    w.heads[change.number].append(
+        HeadRecord(id=next(w.ids), at=w.now, lands_on=change.lands_on, **given)
+    )
     w.wait(seconds=1)
 
 

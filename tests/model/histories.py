@@ -57,6 +57,15 @@ class Watched(World):
                 self.report(pull.number, conclusion)
                 self.green |= {merged.tree} if conclusion == "success" else set()
 
+    def try_candidate(self, number):
+        """As the line does for one whose own head will not serve."""
+        change, tip = self.changes[number], self.branches[TRUNK]
+        entry, merged = change.in_line, self.git.restack(change.head, change.base, tip)
+        if not (entry.alone or entry.waits or merged.conflicts):
+            assert not self.unreleased & self.blobs(merged.tree), "unreleased work in a candidate"
+            self.candidate(number)
+            self.green.add(merged.tree)
+
     def push(self, branch, commit, by="author"):
         before = self.branches.get(branch)
         if by == BOT and commit not in self.landed.values():
@@ -108,8 +117,10 @@ class History:
 
     def play(self):
         w, pick = self.w, self.random.choice
-        w.set_policy(merge_method=pick(["squash", "squash", "merge", "rebase"]))
+        method = pick(["squash", "squash", "merge", "rebase"])
+        w.set_policy(merge_method=method, line={"parallel": pick([1, 5, 5])})
         w.set_rules(dismiss_stale_approvals=self.random.random() < 0.2)
+        w.set_rules(up_to_date=self.random.random() < 0.3)
         w.push("develop", w.branches[TRUNK])
         for _ in range(STEPS):
             pulls = w.open_pulls()
@@ -255,13 +266,14 @@ class History:
         if front and front.state not in ENDED and may_keep_front(front.codes):
             if self.random.random() < 0.7:
                 w.run_ci(front.pull)
+                w.try_candidate(front.number)
             if w.land(front.number):
                 self.log.append(f"landed #{front.pull}")
                 w.moved.update(c.number for c in w.changes.values() if c.parent == front.number)
                 return True
             self._pass(front.number)
             return False
-        waiting = [change for change in w.changes.values() if change.eligible_at]
+        waiting = [c for c in w.changes.values() if c.eligible_at and may_keep_front(c.codes)]
         first = min(waiting, key=lambda change: change.eligible_at, default=None)
         w.line = replace(IDLE, state="testing", front=first.number, since=w.now) if first else IDLE
         w.moved.update([first.number] if first else [])

@@ -26,6 +26,8 @@ POLICY = {
     "required_checks": ["ci"],
     "protected": [{"paths": ["billing/"], "approvers": ["@owner"]}],
     "contracts": [{"paths": ["api.json"]}],
+    # Most tables are of one pull request at the front. Those of the line say otherwise.
+    "line": {"parallel": 1},
 }
 FILES = {
     "src/a.py": "a",
@@ -105,7 +107,7 @@ class Hub:
         number, head = self._number(), self.branches[branch]
         self.pulls[number] = Pull(
             number, "A change", "", "open", False, None, False, by, (), branch, head, REPOSITORY,
-            1, False, into, self.branches[into], None, True, (), (), None, self.now, self.now, None,
+            False, into, self.branches[into], True, False, self.now, self.now, None,
         )  # fmt: skip
         self.edit(number, **more)
         return number
@@ -138,6 +140,7 @@ class Hub:
             frozen = FrozenIssue(number, one.title, one.body)
             order = Order(f"label-{next(self.ids)}", label, (by,), self.now, frozen)
         said = {"label": label, "added": added, "counts": counts, "by_bot": False, "order": order}
+        said["by_maintainer"] = self.permission(by).can_maintain
         self.hear(acts.LabelAct, number, by, doubtful=(), foreign=(), **said)
 
     def unlabel(self, number, label, by="author"):
@@ -145,6 +148,7 @@ class Hub:
 
     def command(self, number, name, argument="", by="author"):
         said = {"name": name, "argument": argument, "counts": self.permission(by).can_write}
+        said["by_maintainer"] = self.permission(by).can_maintain
         known = {"nearest": None, "comment": next(self.ids), "knows_radius": True, "radius": None}
         self.hear(acts.CommandAct, number, by, **said, **known)
 
@@ -167,11 +171,13 @@ class Hub:
 
     def report(self, number, conclusion="success", name="ci", app="github-actions"):
         """CI's result for the present head."""
+        self.report_on(self.head(number), conclusion, name, app, number)
+
+    def report_on(self, commit, conclusion="success", name="ci", app="github-actions", suite=0):
         self.wait(seconds=5)
-        reported = Reported(
-            next(self.ids), name, conclusion, app, started_at=self.now, suite=number
+        self.checks[commit].append(
+            Reported(next(self.ids), name, conclusion, app, started_at=self.now, suite=suite)
         )
-        self.checks[self.head(number)].append(reported)
 
     def merge(self, number, by="admin", method="squash"):
         """As GitHub does it, from the merge base. False on a conflict."""
@@ -202,4 +208,6 @@ class Hub:
         self.events[number].append(IssueEvent(0, event, by, by == BOT, None, None, self.now))
 
     def log_push(self, branch, kind, by, before, after):
-        self.activity[branch].insert(0, Activity(0, kind, by, by == BOT, before, after, self.now))
+        self.activity[branch].insert(
+            0, Activity(next(self.ids), kind, by, by == BOT, before, after, self.now)
+        )

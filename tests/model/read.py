@@ -38,7 +38,7 @@ def snapshot(w, number, taken=()):
         is_new=stored is None,
         acts=Acts(tuple(heard)),
         heads=Heads(tuple(w.heads[number])),
-        line=w.line,
+        lines={change.lands_on: w.line},
         attempts=tuple(w.attempts[number]),
         runs=tuple(w.runs[number]),
         contexts=tuple(w.contexts[number]),
@@ -62,7 +62,7 @@ class Answers:
 
 def _of_github(w, question):
     match question:
-        case q.TrunkRules():
+        case q.TargetRules():
             return w.rules, w.rules_error
         case q.ProtectedNames():
             return frozenset()
@@ -86,7 +86,7 @@ def _of_github(w, question):
             return w.open_pulls(head_ref=branch)
         case q.PullHead(number):
             return w.head(number)
-        case q.EventsOf(number):
+        case q.EventsOf(number) | q.TimelineOf(number):
             return w.events[number]
         case q.LandedCommit(number):
             return w.landed[number]
@@ -94,8 +94,10 @@ def _of_github(w, question):
             return {f"{login}@example.com"}
         case q.ActivityOn(repository, branch):
             return w.activity[branch] if repository == REPOSITORY else None
-        case q.ForcePushesToTrunk():
-            return [push for push in w.activity[TRUNK] if push.kind == "force_push"]
+        case q.ForcePushesTo(branch):
+            return [push for push in w.activity[branch] if push.kind == "force_push"]
+        case q.TipAfter(branch):
+            return w.branches.get(branch)
         case q.DeploymentsOf(commit, environment):
             return [d for d in w.deployments if (d.sha, d.environment) == (commit, environment)]
         case q.JobLog() | q.SignOfDeployments():
@@ -129,9 +131,14 @@ def _of_store(w, question):
             return next((one.number for one in changes if one.pull in pulls), None)
         case q.HeadsOf(number):
             return Heads(tuple(w.heads[number]))
-        case q.HeardOfChecks(commit):
-            states = {"success": "passed", None: "running"}
-            return {one.name: states.get(one.conclusion, "failed") for one in w.checks[commit]}
+        case q.CandidatesOf(_, tree):
+            return [one for one in w.candidates if one.tree == tree]
+        case q.FreezeInForce():
+            return w.freeze
+        case q.PortsOf(original):
+            return [port for port in w.ports if port.original == original]
+        case q.PortAt(where):
+            return next((p for p in w.ports if (p.branch or p.opened) == where), None)
         case q.RequestOf(run):
             return w.requests[run]
         case q.OtherCiOnRecord():
@@ -153,8 +160,8 @@ def _new_change(w, number):
         state="open",
         updated_at=w.now,
         **dict.fromkeys((*unset, "epoch", "onto")),
-        **dict.fromkeys(("title", "progress"), ""),
+        **dict.fromkeys(("title", "progress", "lands_on"), ""),
         **dict.fromkeys(("merge_asked", "released", "incoming", "needs_landing"), False),
         **{name: [] for name in ("blockers", "pushers", "issues")},
-        **{name: {} for name in ("checks", "facts", "stuck", "for_children", "budget")},
+        **{name: {} for name in ("checks", "entry", "facts", "stuck", "for_children", "budget")},
     )

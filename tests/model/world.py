@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from policies.decide import decide
 from policies.issues.briefs import BUILD_LABEL, MERGE_LABEL
+from policies.line.results import names_of
+from policies.model.line import CandidateRecord
 from policies.model.outputs import Post, PublishCheck, RequestReviews, Respond
 from policies.model.questions import Plans
-from policies.model.records import ACTIVE, LandingRecord, LineRecord
+from policies.model.records import ACTIVE, IDLE, LandingRecord
+from policies.rules.checks import Requirement
 from policies.runs.requests import RunResult
 from tests.model import apply
 from tests.model.hub import BOT, TRUNK, Hub
 from tests.model.read import snapshot
 
-IDLE = LineRecord(state="idle", front=None, since=None, stop_issue=None, set_aside={})
 MAX_ROUNDS = 50
 
 
@@ -24,6 +26,7 @@ class World(Hub):
         self.heads, self.landings = defaultdict(list), defaultdict(list)
         self.attempts, self.runs, self.contexts = (defaultdict(list) for _ in range(3))
         self.written, self.plans = defaultdict(dict), defaultdict(lambda: Plans(None, None, (), ()))
+        self.candidates, self.ports, self.freeze = [], [], None
         # By the type of a step, what GitHub answers in place of taking it.
         self.refusals = {}
         # Each step that was taken, and each change that was stored anew.
@@ -68,6 +71,24 @@ class World(Hub):
     def to_front(self, number):
         self.line = replace(self.line, state="testing", front=number, since=self.now)
         return self.look(number)
+
+    def candidate(self, number, conclusion="success", checks=("ci",)):
+        """One of the change on its target's tip, whose checks have ended so. Gives its commit."""
+        change = self.changes[number]
+        tip = self.branches[change.lands_on or TRUNK]
+        tree = self.git.restack(change.head, change.base, tip).tree
+        commit = self.git.make_commit(tree, [tip], f"Candidate {next(self.ids)}")
+        for name in checks:
+            self.report_on(commit, conclusion, name)
+        state = "passed" if conclusion == "success" else "failed"
+        self.candidates.append(
+            CandidateRecord(
+                id=next(self.ids), number=number, tree=tree, commit=commit, pull=99, state=state,
+                is_scout=False, required=names_of(map(Requirement, checks)),
+                checks=dict.fromkeys(checks, state),
+            )
+        )  # fmt: skip
+        return commit
 
     def land(self, number):
         """As the line does: a last decision, then the merge. Gives how it merged, if it did."""

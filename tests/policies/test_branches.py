@@ -1,5 +1,6 @@
 import pytest
 
+from policies.config import Policy
 from policies.rules.branches import forbidden_push, is_long_lived
 
 LONG = """main master trunk develop development dev next stable staging production gh-pages Develop
@@ -10,16 +11,25 @@ SHORT = "feature 123 123-fix v2-api main-fix my/develop release-notes dev/ann/x 
 
 @pytest.mark.parametrize("branch", [*LONG.split(), *SHORT.split()])
 def test_customary_names(branch):
-    assert is_long_lived(branch, "default", (), ()) == (branch in LONG.split())
+    assert is_long_lived(branch, "default", (), None) == (branch in LONG.split())
 
 
 @pytest.mark.parametrize(
     ("branch", "expected"),
-    [("qa", True), ("next", False), ("release/a", False), ("main", True), ("foureyes/audit", True)],
+    [
+        ("qa", True),
+        ("next", False),
+        ("release/a", False),
+        ("main", True),
+        ("foureyes/audit", True),
+        ("release/1", True),
+        ("foureyes/node-1", False),
+    ],
 )
-def test_rules_add_and_the_policy_exempts_all_but_the_trunk(branch, expected):
+def test_rules_add_and_the_policy_exempts_all_but_the_targets(branch, expected):
     exempt = ["next", "release/*", "main", "foureyes/**"]
-    assert is_long_lived(branch, "main", {"qa", "next"}, exempt) == expected
+    policy = Policy(short_lived=exempt, branches=["release/1", "foureyes/*"])
+    assert is_long_lived(branch, "main", {"qa", "next"}, policy) == expected
 
 
 PUSHES = {
@@ -29,6 +39,7 @@ PUSHES = {
     "rewriting the evidence": ("foureyes/audit", True, False, False, False),
     "deleting the evidence": ("foureyes/audit", True, True, False, False),
     "deleting a node's branch": ("foureyes/node-1", False, True, False, True),
+    "deleting a candidate's branch": ("foureyes/line/1", False, True, False, True),
     "deleting a person's branch": ("topic", False, True, False, False),
 }
 

@@ -262,3 +262,34 @@ def test_any_text_gives_an_issue_or_messages(name, text):
         assert isinstance(parse(f"### {name}\n{text}").task, str)
     except IssueError as error:
         assert error.messages
+
+
+TARGETS = [
+    "### Target\nrelease/1.2",
+    "### Target\r\n\r\n`release/1.2`\r\n",
+    "## Target branch: release/1.2",
+    "**Target:** refs/heads/release/1.2",
+    "### TARGET\n- the release/1.2 branch.",
+    "### Target\n```text\nrelease/1.2\n```",
+]
+
+
+@pytest.mark.parametrize("typed", TARGETS)
+def test_a_target_is_read_however_it_is_typed(typed):
+    assert parse_issue(f"Do it.\n\n{typed}", "acme/shop") == IssueText(
+        "Do it.", target="release/1.2"
+    )
+
+
+@pytest.mark.parametrize("text", ["_No response_", "Pages load in under a second."])
+def test_a_target_that_is_empty_or_a_sentence_names_no_branch(text):
+    said = parse_issue(f"Do it.\n\n### Target\n{text}", "acme/shop")
+
+    assert said.target is None
+    assert (text in said.task) == text.endswith(".")
+
+
+@pytest.mark.parametrize("typed", ["stable, main", "stable and main", "- stable\n- main"])
+def test_two_targets_are_a_mistake(typed):
+    with pytest.raises(IssueError, match="more than one branch"):
+        parse_issue(f"### Target\n{typed}", "acme/shop")

@@ -4,49 +4,14 @@ import pytest
 
 from policies.rules.branch_rules import MERGE_METHODS, BranchRules
 from policies.rules.line import (
-    Entrant,
-    Land,
-    Take,
-    TimeOut,
-    Wait,
     is_set_aside,
     is_transient,
     merge_method,
-    next_step,
     seconds_before_retry,
 )
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 MINUTE = timedelta(minutes=1)
-
-
-def entrant(*codes, number=1, base="trunk", since=NOW):
-    return Entrant(number, frozenset(codes), base, since)
-
-
-@pytest.mark.parametrize(
-    ("front", "overdue", "step"),
-    [
-        (entrant(), False, Land),
-        (entrant("turn"), True, Land),
-        (entrant(base="older"), False, Wait),
-        (entrant("checks-pending"), False, Wait),
-        (entrant("checks-pending"), True, TimeOut),
-        (entrant("reapproval", since=None), False, Wait),
-        (entrant("reapproval", since=None), True, TimeOut),
-        (entrant("checks-failed", since=None), False, Take),
-    ],
-)
-def test_what_happens_at_the_front(front, overdue, step):
-    assert type(next_step(front, [front], "trunk", overdue)) is step
-
-
-def test_the_first_to_be_eligible_goes_first():
-    early, late = entrant(number=9, since=NOW - MINUTE), entrant(number=2)
-    failing = entrant("checks-failed", since=None)
-
-    assert next_step(None, [failing, late, early], "trunk", False) == Take(early)
-    assert next_step(None, [failing], "trunk", False) == Take(None)
 
 
 @pytest.mark.parametrize(

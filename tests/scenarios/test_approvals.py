@@ -3,13 +3,14 @@
 from sqlalchemy import select
 
 from github_app.trial.people.rules import Rules
-from ledger.work import Landing
+from ledger.line import Landing
 from tests.support.builds import BUILD, agents, task
 from tests.support.path_checks import (
     APPROVED,
     DECISION,
     MERGE,
     PROTECTED,
+    READY,
     STACK,
     WAITING,
     guarding,
@@ -90,7 +91,7 @@ def test_whoever_asked_an_agent_cannot_approve_its_work(repo):
     pull = task(repo(policy=agents("mkdir src; echo 1 >src/a.py"))).label(BUILD, by="reviewer").pull
     pull.approve()
     assert not pull.merged
-    assert "`reviewer` does not count: they asked for this work." in said(pull, STACK)
+    assert "`reviewer` does not count: they asked for this work." in said(pull, READY)
     pull.approve(by="reviewer2")
     assert pull.merged
 
@@ -126,13 +127,13 @@ def test_a_comment_keeps_an_approval_a_dismissal_ends_it_and_an_objection_blocks
         pull.approve(by="reviewer2")
         pull.label(MERGE)
     assert not pull.merged
-    assert "Changes are requested by `reviewer`." in said(pull, STACK)
+    assert "Changes are requested by `reviewer`." in said(pull, READY)
     pull.dismiss()
     assert pull.merged
 
 
 def test_an_approval_carries_over_a_clean_restack_and_the_proof_is_kept(repo, stage):
-    r = repo({DECISION: LINES}, guarding())
+    r = repo({DECISION: LINES}, guarding(line={"parallel": 1}))
     base, pull = r.tip(), r.open_pull({DECISION: "first\n" + LINES})
     approved = pull.head
     pull.approve()
@@ -146,7 +147,7 @@ def test_an_approval_carries_over_a_clean_restack_and_the_proof_is_kept(repo, st
 
 
 def test_where_github_dismisses_it_the_app_says_so_and_waits(repo):
-    r = repo(policy=guarding(), rules=Rules(approvals=1, dismiss_stale=True))
+    r = repo(policy=guarding(), rules=Rules([STACK], True, approvals=1, dismiss_stale=True))
     pull = r.open_pull({DECISION: "Yes."})
     pull.approve()
     r.commit({"a.py": "1"})
@@ -194,13 +195,13 @@ def test_an_approval_names_one_commit_and_the_merge_pins_one(repo):
         pull.push({"a.py": "pushed during the review"})
         pull.label(MERGE).approve(commit=read)
     assert not pull.merged
-    assert CHANGED in said(pull, STACK)
+    assert CHANGED in said(pull, READY)
 
     r.sim.before("PUT", "/merge", lambda: pull.push({"a.py": "pushed during the merge"}))
     pull.approve()
     assert r.files(pull.branch)["a.py"] == "pushed during the merge"
     assert not pull.merged
-    assert CHANGED in said(pull, STACK)
+    assert CHANGED in said(pull, READY)
 
 
 def test_widening_the_radius_lapses_an_approval_and_narrowing_does_not(repo):

@@ -10,7 +10,7 @@ from tests.support.path_checks import (
     DECISION,
     MERGE,
     PROTECTED,
-    STACK,
+    READY,
     WAITING,
     guarding,
     said,
@@ -109,7 +109,7 @@ def test_no_approval_counts_while_a_push_is_unaccounted_for(repo):
         pull.push({DECISION: "Whose?"})
     pull.approve()
     assert verdict(pull) == WAITING
-    assert "GitHub has not told us who made one of its pushes" in said(pull, STACK)
+    assert "GitHub has not told us who made one of its pushes" in said(pull, READY)
     r.sim.calm()
     pull.rerun(PROTECTED)
     assert verdict(pull) == APPROVED
@@ -131,11 +131,11 @@ def test_what_we_missed_at_the_last_moment_still_stops_the_merge(repo, missed):
         r.sim.webhooks("deliver")
 
     # Its own job has then read the reviews, and finds it fit to land.
-    r.sim.after("GET", "/reviews", unheard_act)
+    r.sim.after("POST", "/graphql", unheard_act)
     pull.label(MERGE)
     assert not pull.merged
     reason = {"objection": "Changes are requested", "dismissal": "dismissed", "push": "no longer"}
-    assert reason[missed] in said(pull, STACK)
+    assert reason[missed] in said(pull, READY)
 
 
 @pytest.mark.parametrize("first", ["push", "pull_request"])

@@ -1,8 +1,6 @@
 """From webhooks to signed evidence, checked by the real program in a fresh clone."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -15,26 +13,6 @@ POLICY = {
     "protected": [{"paths": ["docs/"], "approvers": ["@acme/qa"]}],
 }
 RADIUS = "### Blast radius\nsrc/\ndocs/"
-
-
-@pytest.fixture
-def auditor(stage, tmp_path):
-    """Gives a way to run `foureyes` in a clone: with the store, or with only the public key."""
-
-    def arrive(r):
-        clone = r.clone(tmp_path / "clone")
-        outside = {k: v for k, v in stage.env.items() if not k.startswith("FOUREYES_")}
-        outside["XDG_DATA_HOME"] = str(tmp_path)
-
-        def foureyes(*arguments, store=False):
-            command = [sys.executable, "-m", "github_app", *arguments]
-            env = stage.env if store else outside
-            return subprocess.run(command, cwd=clone, env=env, capture_output=True, text=True)
-
-        (clone / "key.pub").write_text(foureyes("audit", "key", store=True).stdout)
-        return foureyes
-
-    return arrive
 
 
 def test_a_nodes_line_is_traced_to_its_attempt_verdict_and_approver(repo, auditor):

@@ -22,7 +22,7 @@ from tests.support.lines import (
 )
 
 GUARDED = NO_CHECKS | {"protected": [{"paths": ["decisions/"], "approvers": ["@admin"]}]}
-NOT_LANDED = "the App lands only on the default branch"
+NOT_LANDED = "on which the App does not land. List that under `branches`"
 
 
 def ruleset(r, pattern, rule="deletion"):

@@ -16,11 +16,11 @@ from tests.support.nodes import (
 from tests.support.stores import until
 
 FILES = {"src/a": "old\n"}
-STACK = "foureyes/stack"
+READY = "foureyes/ready"
 
 
 def buttons(pull):
-    return [action["identifier"] for action in pull.check(STACK).actions]
+    return [action["identifier"] for action in pull.check(READY).actions]
 
 
 def test_requested_changes_add_a_commit_and_the_reviewer_is_asked_again(repo, stage):
@@ -68,21 +68,21 @@ def test_buttons_give_the_commands_that_fit(repo, stage):
     assert buttons(pull) == ["ci"]
 
     assert "[skip ci]" in r.log(pull.branch)[0]
-    pull.press(STACK, "ci")
+    pull.press(READY, "ci")
     assert "[skip ci]" not in r.log(pull.branch)[0]
 
     with r.unsettled():
         pull.comment(f"/foureyes modify DO: test -e src/b && echo two >src/a || {HANG}")
         at_work(stage, issue)
         until(lambda: buttons(pull) == ["abort"])
-        pull.press(STACK, "abort")
+        pull.press(READY, "abort")
 
     assert status(issue).startswith("**Aborted.** It was aborted by `developer`.")
     assert runs(stage, issue)[-1].state == "cancelled"
     assert buttons(pull) == ["retry"]
 
     r.commit({"src/b": "now there"})
-    pull.press(STACK, "retry")
+    pull.press(READY, "retry")
 
     assert work(issue) == {"a": "two", "b": "now there"}
     assert pull.changed_files == ["src/a"]

@@ -8,6 +8,7 @@ from tests.support.lines import (
     MERGING,
     NEEDS_CI,
     NO_CHECKS,
+    ONE_AT_A_TIME,
     ask,
     assert_landed_as_tested,
     node,
@@ -18,7 +19,7 @@ from tests.support.lines import (
 
 
 def test_a_move_of_the_trunk_restacks_only_the_front(repo):
-    r = repo(CI, NEEDS_CI)
+    r = repo(CI, ONE_AT_A_TIME)
     r.sim.ci.hold()
     with r.unsettled():
         pulls = [r.open_pull({name: "1"}) for name in "abc"]
@@ -39,7 +40,7 @@ def test_a_move_of_the_trunk_restacks_only_the_front(repo):
 
 
 def test_siblings_that_fail_or_conflict_together_do_not_land_and_the_line_moves_on(repo):
-    r = repo(CI, NEEDS_CI)
+    r = repo(CI, ONE_AT_A_TIME)
     r.sim.ci.rule = lambda job: not (job.read("a") and job.read("b"))
     with r.unsettled():
         first, failing = r.open_pull({"a": "1"}), r.open_pull({"b": "1"})

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ledger.work import Change
 from tests.support.builds import agents
 from tests.support.lines import (
     HOLD,
@@ -93,7 +94,7 @@ def test_a_green_pull_request_lands_though_its_last_event_is_lost(repo, stage):
     ask(pull)
     r.sim.webhooks("drop")
     pull.report_check("ci")
-    r.sim.rate_limit("GET", "/check-runs")
+    r.sim.rate_limit("POST", "/graphql")
 
     stage.wake(f"repo:{r.id}")
 
@@ -146,7 +147,12 @@ def test_a_flood_of_checks_costs_few_requests_and_repeated_events_cost_no_write(
     names = [f"job {number}" for number in range(32)]
     r = repo(None, {"version": 1, "required_checks": names})
     pull, bystander = r.open_pull({"a": "1"}), r.open_pull({"b": "1"})
-    head, before = pull.head, len(r.sim.requests)
+
+    def last_look_at(one):
+        with stage.store.read() as db:
+            return db.get(Change, (r.id, one.number)).looked_at
+
+    head, untouched, before = pull.head, last_look_at(bystander), len(r.sim.requests)
     r.sim.webhooks("duplicate")
 
     for name in names:
@@ -154,10 +160,10 @@ def test_a_flood_of_checks_costs_few_requests_and_repeated_events_cost_no_write(
 
     during = r.sim.requests[before:]
     assert len(during) <= 12
-    assert not [request for request in during if f"/pulls/{bystander.number}" in request.path]
+    assert last_look_at(bystander) == untouched
     before = len(r.sim.requests)
     stage.wake(f"change:{r.id}:{pull.number}")
-    assert {request.method for request in r.sim.requests[before:]} == {"GET"}
+    assert {request.is_read for request in r.sim.requests[before:]} == {True}
 
 
 def test_a_crash_between_the_merge_and_its_answer_merges_once_and_goes_on(repo, stage):

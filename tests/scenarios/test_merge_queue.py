@@ -3,7 +3,7 @@
 import pytest
 
 from github_app.trial.people.rules import Rules
-from tests.support.harness import workflow
+from tests.support.harness import in_time, workflow
 from tests.support.lines import (
     HOLD,
     MERGE,
@@ -100,10 +100,8 @@ def test_a_failure_in_the_queue_is_found_though_its_webhook_is_lost(repo, stage)
     r.sim.ci.release()
     r.settle()
 
-    stage.wake(f"line:{r.id}")
-
+    assert in_time(stage, lambda: said(pull, "It left the merge queue"))
     assert r.merged == []
-    assert said(pull, "It left the merge queue")
 
 
 def test_a_check_that_only_the_policy_requires_must_pass_on_the_tree_that_the_queue_lands(repo):

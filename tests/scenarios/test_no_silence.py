@@ -41,8 +41,9 @@ def test_a_refused_merge_is_tried_again_though_an_earlier_timer_came_between(rep
     assert (r.merged, len(merge_requests(r))) == ([pull], 4)
 
 
-def test_a_trunk_that_moves_during_every_run_of_ci_is_named(repo):
-    r = repo(None, NEEDS_CI)
+@pytest.mark.parametrize("parallel", [1, 5])
+def test_a_trunk_that_moves_during_every_run_of_ci_is_named(repo, parallel):
+    r = repo(None, NEEDS_CI | {"line": {"parallel": parallel}})
     pull = r.open_pull({"a": "1"})
     ask(pull)
     counts = []
@@ -102,7 +103,7 @@ def test_a_delivery_that_is_dropped_is_announced(repo, stage):
 
 
 def test_a_push_that_fails_in_an_incident_is_tried_again(repo, stage):
-    r = repo(None, obedient(required_checks=[]))
+    r = repo(None, obedient(required_checks=[], line={"parallel": 1}))
     pull = r.open_pull({"a": "1"})
     r.commit({"other": "1"})
     incident = r.sim.fail("POST", "/git-receive-pack", 403, "Forbidden", times=None)

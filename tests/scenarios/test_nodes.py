@@ -58,7 +58,7 @@ def test_a_label_becomes_one_commit_and_a_pull_request_that_lands(repo, stage):
             *("blast-radius", "protected-paths", "stack"),
             *("unit-tests", "verifier", "integration"),
         )
-    }
+    } | {"foureyes/ready": "action_required"}
     assert [run.role for run in runs(stage, issue)] == ["builder", "runner", "verifier"]
     (built,), (judged,) = prompts(stage, issue), prompts(stage, issue, "verifier")
     assert "Use short names." in built and "Use short names." in judged

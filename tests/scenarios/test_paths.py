@@ -10,6 +10,7 @@ from tests.support.path_checks import (
     MERGE,
     PROTECTED,
     RADIUS,
+    READY,
     STACK,
     UNTOUCHED,
     WAITING,
@@ -49,7 +50,7 @@ def test_a_fork_is_told_what_it_broke_and_what_to_do(repo):
     pull.label(MERGE)
     assert (verdict(pull), annotated(pull)) == (APPROVED, [])
     assert not pull.merged
-    assert "It changes `docs/decisions/007.md`, outside its blast radius." in said(pull, STACK)
+    assert "It changes `docs/decisions/007.md`, outside its blast radius." in said(pull, READY)
 
     pull.push({DECISION: None})
     assert verdict(pull, RADIUS) == ("success", "1 path is inside the blast radius")
@@ -218,7 +219,7 @@ def test_a_parent_that_never_reached_the_trunk_does_not_ride_along(repo):
     assert verdict(child, STACK) == STOWAWAY
 
     child.label(MERGE)
-    assert child.merged, said(child, STACK)
+    assert child.merged, said(child, READY)
     assert DECISION not in r.tree()
 
 
@@ -234,5 +235,5 @@ def test_a_reverted_parent_does_not_come_back_with_its_child(repo):
     child.approve()
     assert verdict(child, STACK) == STOWAWAY
     child.label(MERGE)
-    assert child.merged, said(child, STACK)
+    assert child.merged, said(child, READY)
     assert DECISION not in r.tree()

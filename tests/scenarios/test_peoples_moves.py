@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select
 
-from ledger.work import Landing
+from ledger.line import Landing
 from tests.support.builds import BUILD
 from tests.support.lines import (
     CI,

@@ -7,6 +7,7 @@ from tests.support.path_checks import (
     POLICY_FILE,
     PROTECTED,
     RADIUS,
+    READY,
     STACK,
     UNTOUCHED,
     WAITING,
@@ -31,7 +32,7 @@ def test_no_policy_means_no_checks_and_each_new_one_judges_what_is_open(repo):
     assert told.startswith("**This repository has no `.github/foureyes.yml` yet")
 
     r.commit({POLICY_FILE: "required_checks: []"})
-    assert sorted(pull.checks) == [RADIUS, PROTECTED, STACK]
+    assert sorted(pull.checks) == [RADIUS, PROTECTED, READY, STACK]
     assert verdict(pull) == UNTOUCHED
 
     r.commit({POLICY_FILE: as_yaml(guarding())})
@@ -53,7 +54,7 @@ def test_a_proposed_policy_is_validated_and_judges_nothing(repo):
         pull.label(MERGE).approve()
         pull.approve(by="admin")
     assert not pull.merged
-    assert "The policy that it proposes has mistakes." in said(pull, STACK)
+    assert "The policy that it proposes has mistakes." in said(pull, READY)
 
     head = pull.push({POLICY_FILE: LAX})
     pull.comment(f"/foureyes approve {head}")

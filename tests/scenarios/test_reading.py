@@ -30,7 +30,7 @@ def test_reading_and_deciding_write_nothing(stage, repo, monkeypatch, tmp_path):
         decision = Reading.begin(Repository.open(services, r.id), number).evaluate(decide)
         assert decision.step or decision.outputs
 
-    sent = [one for one in stage.github.requests[before:] if one.method != "GET"]
+    sent = [one for one in stage.github.requests[before:] if not one.is_read]
     assert {one.path.rpartition("/")[2] for one in sent} <= {"git-upload-pack", "access_tokens"}
     services.jobs.stop()
     services.store.close()

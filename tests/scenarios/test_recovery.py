@@ -162,7 +162,7 @@ def test_polling_takes_an_issue_from_label_to_landing(repo, new_stage):
     assert r.files()["src/a"] == "HI\n"
     assert pull.check("ci").conclusion == "success"
     assert not r.sim.deliveries
-    writes = [call.at for call in r.sim.requests if call.method != "GET"]
+    writes = [call.at for call in r.sim.requests if not call.is_read]
     assert writes[5] - writes[0] > 4 * 0.2, "Writes are paced."
 
 

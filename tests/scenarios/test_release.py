@@ -9,7 +9,7 @@ from tests.support.harness import workflow
 from tests.support.lines import (
     CI,
     EAGER_CI,
-    STACK,
+    READY,
     assert_landed_as_tested,
     node,
     obedient,
@@ -25,7 +25,7 @@ def test_ci_sees_nothing_before_an_approval_and_then_only_what_was_approved(repo
     issue.pull.approve(by="developer")
     assert seen_by_ci(r, "src/a") == set()
 
-    issue.pull.press(STACK, "ci")
+    issue.pull.press(READY, "ci")
     assert seen_by_ci(r, "src/a") == {"first\n"}
     issue.comment("/foureyes modify RUN echo second >src/a")
     r.commit({"other": "1"})

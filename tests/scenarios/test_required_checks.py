@@ -112,7 +112,7 @@ def test_unreadable_rules_block_except_on_a_plan_that_has_none(repo, stage):
     r.sim.fail("GET", "/rules/branches/", 403, "Resource not accessible", times=None)
     ask(pull)
     assert r.merged == []
-    assert "The default branch's rules cannot be read" in why(pull)
+    assert "Its target's rules cannot be read" in why(pull)
 
     r.sim.calm()
     r.sim.quirks.free_plan = True
@@ -167,7 +167,7 @@ def test_a_childs_failure_that_went_unheard_is_found_when_its_parent_lands(repo)
         pull.approve()
     upper.label("foureyes:merge")
     assert r.merged == [lower]
-    assert "`lint`" in upper.check("foureyes/stack").summary
+    assert "`lint`" in upper.check("foureyes/ready").summary
 
 
 NOT_FOR_DOCS = workflow("ci", on={"pull_request": {"paths-ignore": ["docs/**"]}})

@@ -8,6 +8,7 @@ from tests.support.lines import (
     MERGE,
     NEEDS_CI,
     NO_CHECKS,
+    ONE_AT_A_TIME,
     STACK,
     TRUNK_CI,
     approve,
@@ -120,7 +121,7 @@ def test_a_title_cannot_bring_the_marker_to_the_trunk(repo):
 
 
 def test_a_fork_is_updated_through_github_or_its_author_is_asked(repo):
-    r = repo(CI, NEEDS_CI, private=False)
+    r = repo(CI, ONE_AT_A_TIME, private=False)
     with r.unsettled():
         open_to_us = r.open_pull({"a": "1"}, author="outsider", fork=True)
         closed_to_us = r.open_pull({"b": "1"}, author="triager", fork=True)

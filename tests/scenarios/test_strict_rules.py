@@ -71,7 +71,7 @@ def test_an_approval_that_a_restack_costs_is_asked_for_again_and_the_front_waits
 
 def test_the_front_waits_for_an_approval_only_so_long(repo, stage):
     policy = NEEDS_CI | {"line": {"approval_timeout_minutes": 10}}
-    r = repo(CI, policy, Rules(approvals=1, dismiss_stale=True))
+    r = repo(CI, policy, Rules(["ci"], strict=True, approvals=1, dismiss_stale=True))
     forgotten = r.open_pull({"a": "1"})
     r.commit({"other": "1"})
     fresh = r.open_pull({"b": "1"})

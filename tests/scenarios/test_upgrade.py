@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
+from ledger.line import Landing, Line
 from ledger.schedule import Job
-from ledger.work import Landing, Line
 from tests.support.builds import APPROVE, BUILD, agents, containers, instance, runs
 from tests.support.containers import docker, leftovers
 from tests.support.crashes import MARK
 from tests.support.harness import workflow
-from tests.support.lines import ask
+from tests.support.lines import ask, candidates
 from tests.support.nodes import BUILDER, attempts, node, said
 from tests.support.plans import record
 from tests.support.stores import until
@@ -121,7 +121,7 @@ def test_work_that_the_first_release_began_is_finished_once(
     assert next_sweep(stage) > timer
 
     assert {"landed", "front", "src/built", "src/planned"} <= r.tree().keys()
-    assert (len(r.pulls), len(r.merged), len(r.log())) == (4, 4, 2 + 4)
+    assert (len(r.pulls) - len(candidates(r)), len(r.merged), len(r.log())) == (4, 4, 2 + 4)
     assert attempts(stage, building) == attempts(stage, planned) == ["accepted"]
     assert len(runs(stage, planned, role="planner")) == 1
     for one in (building, planned, *r.pulls):

@@ -52,5 +52,5 @@ def test_the_diagram_is_redrawn_only_when_the_stack_gains_or_loses_a_member(repo
     upper.label(MERGE)
 
     assert r.merged == [lower, upper]
-    writes = [request for request in r.sim.requests[before:] if request.method != "GET"]
+    writes = [request for request in r.sim.requests[before:] if not request.is_read]
     assert not [request for request in writes if "comments" in request.path]

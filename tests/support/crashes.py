@@ -14,21 +14,27 @@ from sqlalchemy import select
 
 from ledger import deliveries, journal
 from ledger.deliveries import Delivery
-from ledger.work import Attempt, Landing, Run
+from ledger.line import Landing
+from ledger.work import Attempt, Run
 from tests.support.builds import BUILD, agents, task
 from tests.support.containers import leftovers
 from tests.support.harness import workflow
+from tests.support.lines import CANDIDATES, candidates
 from tests.support.stores import POSTGRES
 
 SETTINGS = {"FOUREYES_SWEEP_SECONDS": "8", "FOUREYES_WORKER_TIMEOUT": "5"}
 WORKERS = 2 if POSTGRES else 1
 BUILDER = "name=$(grep -om1 'src/node-[0-9]*' /task/prompt.md | head -1); echo built >$name"
-POLICY = agents(BUILDER, tests={"unit": "test -s src/seed"}, required_checks=["ci"])
+POLICY = agents(
+    BUILDER, tests={"unit": "test -s src/seed"}, required_checks=["ci"], line={"parallel": 3}
+)
 WRITES = ("POST", "PUT", "PATCH", "DELETE")
 MOST_WRITES_SURVIVED = 5
 LONGEST_LIFE_SECONDS = 8
 LONGEST_DELAY_SECONDS = 1.5
 FINISH_SECONDS = 240
+# One more than the line has slots, once in so many kills.
+CROWD, CROWD_EVERY = 4, 15
 MARK = re.compile(r"<!-- foureyes:\w+ -->")
 
 
@@ -37,7 +43,7 @@ class Ordeal:
         self.stage = stage
         self.dice = random.Random(seed)
         self.repo = stage.people.create_repo({"src/seed": "1", **workflow()}, POLICY)
-        self.nodes, self.pulls, self.approved = [], [], set()
+        self.nodes, self.pulls, self.crowd, self.approved = [], [], [], set()
         self.files = set()
         self.moments = Counter()
         self._writes_left = 0
@@ -48,12 +54,16 @@ class Ordeal:
 
     def run(self, kills):
         with self.repo.unsettled(settle=False):
-            for _ in range(kills):
+            for turn in range(kills):
                 # People's changes land sooner, and would otherwise crowd out the nodes.
                 while len(self._unlanded(self.nodes)) < 2:
                     self._order_a_node()
-                if not self._unlanded(self.pulls) and len(self.pulls) + 2 <= len(self.nodes):
+                if not self._unlanded(self.pulls) and len(self.pulls) - len(self.crowd) + 2 <= len(
+                    self.nodes
+                ):
                     self._open_a_stack()
+                if not self._unlanded(self.crowd) and turn % CROWD_EVERY == 1:
+                    self._fill_the_line()
                 self._crash()
             deadline = time.monotonic() + FINISH_SECONDS
             while self._unlanded(self.nodes + self.pulls) and time.monotonic() < deadline:
@@ -67,7 +77,14 @@ class Ordeal:
         r, stage = self.repo, self.stage
         found = [f"{one} did not land" for one in self._unlanded(self.nodes + self.pulls)]
         found += [f"{path} is not on the trunk" for path in self.files - r.tree().keys()]
-        changes, pulls = len(self.nodes) + len(self.pulls), r.pulls
+        changes, drafts = len(self.nodes) + len(self.pulls), candidates(r)
+        pulls = [pull for pull in r.pulls if pull.number not in {one.number for one in drafts}]
+        found += [f"candidate #{one.number} is open" for one in candidates(r, "open")]
+        found += [f"{name} was left" for name in r.branches if name.startswith(CANDIDATES)]
+        passed = {run.tree for run in r.sim.ci.runs if run.conclusion == "success"}
+        for pull in r.sim.state.merged:
+            if r.sim.state.git.commit(pull.merge_commit_sha).tree not in passed:
+                found.append(f"#{pull.number} landed as a tree that CI never passed")
         if len(pulls) != changes:
             found.append(f"{len(pulls)} pull requests for {changes} changes")
         if (commits := len(r.log()) - 2) != changes:
@@ -111,6 +128,13 @@ class Ordeal:
             self.pulls.append(below)
         below.label("foureyes:merge")
 
+    def _fill_the_line(self):
+        for _ in range(CROWD):
+            path = f"src/pull-{len(self.pulls)}"
+            self.files.add(path)
+            self.pulls.append(self.repo.open_pull({path: "written"}).label("foureyes:merge"))
+            self.crowd.append(self.pulls[-1])
+
     def _approve(self):
         for change in self.nodes + self.pulls:
             if change not in self.approved and (pull := self._pull_of(change)):
@@ -145,6 +169,7 @@ class Ordeal:
             victim.kill()
         self._writes_left = 0
         self._killed.set()
+        self.moments["with candidates open"] += bool(candidates(self.repo, "open"))
         self.moments["during a write" if wrote and not delay else "at another moment"] += 1
         for victim in victims:
             victim.start(wait=False)

@@ -4,11 +4,13 @@ from datetime import timedelta
 
 from ledger import journal
 from ledger.base import now
+from ledger.line import Candidate, Line
 from ledger.plans import PlanApproval, PlanVersion
-from ledger.work import Attempt, Change, Context, Run
+from ledger.work import Act, Attempt, Change, Context, Run
 from policies.config.budget import narrow
 from policies.evidence.facts import ApprovalFact, CheckFact, IssueFact, LandingFacts, ProtectedFact
 from policies.issues.plan import Evidence, Oracle, Piece, Plan, Unknown
+from policies.model.line import Place
 from policies.runs.requests import CommandResult, RunRequest, RunResult
 from sandbox.gateway.wire.transcript import Exchange
 from sandbox.gateway.wire.usage import Usage
@@ -51,6 +53,33 @@ def add_change(db, repo, number, words="A change", **columns):
         "facts": facts.model_dump(mode="json"),
     }
     return add(db, Change(repo=repo, number=number, **usual | columns))
+
+
+def add_line(db, repo, target, first, words):
+    """Frozen, with four changes from the number `first` on, each in another state."""
+    numbers, places = range(first, first + 8, 2), {}
+    states = {"passed": "passed", "testing": "running", "suspect": "failed", "waiting": None}
+    empty = {"repo": repo, "lands_on": target, "tip": COMMIT, "required": [], "checks": {}}
+    for at, (number, (state, tried)) in enumerate(zip(numbers, states.items(), strict=True)):
+        add_change(db, repo, number, words, lands_on=target, eligible_at=now(), blockers=[])
+        tree, members = f"tree-{at}" if tried else None, [[n, COMMIT] for n in numbers[: at + 1]]
+        place = Place(state=state, position=at + 1, tree=tree, failures=tried == "failed", at=now())
+        places[str(number)] = place.model_dump(mode="json")
+        if tried:
+            db.add(
+                Candidate(
+                    number=number, members=members, tree=tree, pull=90 + at, state=tried, **empty
+                )
+            )
+    db.add(
+        Candidate(
+            number=first, members=members[:2], tree="", is_scout=True, state="running", **empty
+        )
+    )
+    db.add(Line(repo=repo, lands_on=target, places=places))
+    said = {"reason": words, "where": 7, "event": 1}
+    times = {"at": now(), "received_at": now()}
+    db.add(Act(repo=repo, key="freeze", kind="freeze", actor=words, number=0, data=said, **times))
 
 
 def add_attempt(db, change, number, words="It failed", **columns):

@@ -14,7 +14,8 @@ from github_app.wiring import build_services
 from handlers.audit import publish_evidence
 from handlers.repository import Repository
 from ledger import journal
-from ledger.work import Landing, Repo
+from ledger.line import Landing
+from ledger.work import Repo
 from policies.config import load_policy
 from tests.support.stores import empty_database
 

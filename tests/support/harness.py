@@ -52,6 +52,7 @@ TEAMS = {"qa": ["reviewer"], "core": ["reviewer", "reviewer2"]}
 PACED = {"FOUREYES_WRITE_INTERVAL": "0.1"}
 CLEARING_SECONDS = 45
 LOG_CHARACTERS_SHOWN = 30_000
+ERROR_CHARACTERS_SHOWN = 1000
 WATCHED = pytest.StashKey[dict]()
 
 
@@ -225,7 +226,8 @@ def pytest_runtest_call(item):
         for stage, start in item.stash.get(WATCHED, {}).items():
             assert not stage.github.crashes, "\n".join(stage.github.crashes)
             if (errors := stage.errors(start)) and not item.get_closest_marker("faults"):
-                pytest.fail(f"The App logged {len(errors)} error(s).", pytrace=False)
+                first = str(errors[0].get("exception") or errors[0])[-ERROR_CHARACTERS_SHOWN:]
+                pytest.fail(f"The App logged {len(errors)} error(s): {first}", pytrace=False)
     except BaseException:
         for stage, start in item.stash.get(WATCHED, {}).items():
             item.add_report_section(

@@ -1,16 +1,26 @@
 """What the scenarios of the line share."""
 
+from github_app.ruleset import ruleset
 from github_app.trial.people.issues import Pull
+from github_app.trial.people.rules import Rules
+from policies.config import POLICY_PATH, load_policy
+from policies.evidence.signing import read_statement
+from policies.evidence.statement import AUDIT_BRANCH
 from policies.rules.marker import says_skip_ci
+from simulator.behaviour.actions import Job
 from tests.support.builds import BUILD, agents
 from tests.support.harness import workflow
 
 MERGE = "foureyes:merge"
 HOLD = "foureyes:hold"
 STACK = "foureyes/stack"
+READY = "foureyes/ready"
+URGENT = "foureyes:urgent"
+CANDIDATES = "foureyes/line/"
 MERGING = r"/pulls/\d+/merge(-async)?$"
 NO_CHECKS = {"version": 1, "required_checks": []}
 NEEDS_CI = {"version": 1, "required_checks": ["ci"]}
+ONE_AT_A_TIME = NEEDS_CI | {"line": {"parallel": 1}}
 CI = workflow("ci")
 TRUNK_CI = workflow("ci", on={"pull_request": {"branches": ["main"]}})
 EAGER_CI = workflow("ci", on=["push", "pull_request"])
@@ -58,7 +68,7 @@ def ask(*pulls):
 
 
 def why(pull):
-    return pull.check(STACK).summary
+    return pull.check(READY).summary
 
 
 def said(issue, text):
@@ -71,8 +81,6 @@ def merge_requests(repo):
 
 def seen_by_ci(repo, path):
     """Each content that the file had in a tree that CI checked out."""
-    from simulator.behaviour.actions import Job
-
     return {Job("", run, repo.sim.state).read(path) for run in repo.sim.ci.runs} - {None}
 
 
@@ -83,3 +91,49 @@ def assert_landed_as_tested(repo, *pulls):
     for pull in pulls:
         assert repo.api("GET", f"/git/commits/{pull.merge_commit}")["tree"]["sha"] in passed
     assert not [message for message in repo.log() if says_skip_ci(message)]
+
+
+def green(repo, *files, **more):
+    """Unrelated pull requests that have passed CI on the present trunk."""
+    with repo.unsettled():
+        return [
+            repo.open_pull({one: "1"} if isinstance(one, str) else one, **more) for one in files
+        ]
+
+
+def candidates(repo, state="all"):
+    """Their pull requests, as the simulator has them."""
+    return [pull for pull in repo.sim.state.pulls(state) if pull.head_ref.startswith(CANDIDATES)]
+
+
+def candidate_runs(repo):
+    return [run for run in repo.sim.ci.runs if run.branch.startswith(CANDIDATES)]
+
+
+def files_in(repo, run, among="abcdefghij"):
+    """Which of these one-letter files the tree that it tested has."""
+    return "".join(name for name in among if Job("", run, repo.sim.state).read(name))
+
+
+def finish(repo, *trees):
+    """Ends the held runs that tested these files, or all that are held. Gives what they tested."""
+    ended = repo.sim.ci.finish(lambda run: not trees or files_in(repo, run) in trees)
+    repo.settle()
+    return [files_in(repo, run) for run in ended]
+
+
+def assert_nothing_is_left(repo):
+    assert candidates(repo, "open") == []
+    assert not [name for name in repo.sim.state.branches if name.startswith(CANDIDATES)]
+
+
+def evidence(repo, pull):
+    statement = repo.files(AUDIT_BRANCH)[f"pulls/{pull.number}/statement.json"]
+    return read_statement(statement.encode(), None)
+
+
+def import_ruleset(repo):
+    """As an admin does with what `foureyes rules` prints. Admins may still move the trunk."""
+    policy = load_policy(repo.files()[POLICY_PATH].encode())
+    admins = {"bypass_actors": Rules().ruleset()["bypass_actors"]}
+    repo.api("POST", "/rulesets", ruleset(policy, repo.client.github.app.id) | admins)

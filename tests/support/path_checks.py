@@ -3,6 +3,7 @@
 RADIUS = "foureyes/blast-radius"
 PROTECTED = "foureyes/protected-paths"
 STACK = "foureyes/stack"
+READY = "foureyes/ready"
 MERGE = "foureyes:merge"
 POLICY_FILE = ".github/foureyes.yml"
 DECISION = "docs/decisions/007.md"

@@ -7,11 +7,13 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
-from github_app.dashboard.pages.line import in_line, open_changes
+from github_app.dashboard.lines import in_line
+from github_app.dashboard.pages.line import open_changes
 from github_app.dashboard.spend import spend
 from github_app.dashboard.trees import tree_rows
 from github_app.dashboard.visit import Page, Visit
-from ledger.work import Attempt, Change, Landing, Line, Run
+from ledger.line import Landing, Line
+from ledger.work import Attempt, Change, Run
 from policies.model.records import ENDED
 
 ITEMS_PER_PAGE = 20
@@ -35,7 +37,7 @@ def page(visit: Visit) -> Page:
         timeline = visit.part(items, ITEMS_PER_PAGE)
         shown = [run for item in timeline.rows for run in item.run_ids]
         others = open_changes(db, repo)
-        line = db.get(Line, repo) or Line(repo=repo)
+        line = db.get(Line, (repo, change.lands_on)) or Line(repo=repo, lands_on=change.lands_on)
         queue = in_line(line, others)
         rows = tree_rows(others)
         stack = [

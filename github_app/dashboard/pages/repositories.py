@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy import exists, func, select
 
 from github_app.dashboard.visit import Page
+from ledger.line import Line
 from ledger.store import Store
-from ledger.work import Change, Line, Repo, Sweep
+from ledger.work import Change, Repo, Sweep
 from policies.model.records import ENDED
 
 
@@ -25,7 +26,10 @@ def page(store: Store, repos: Sequence[Repo]) -> Page:
     counted = select(Change.repo, Change.state, func.count()).group_by(Change.repo, Change.state)
     states: dict[int, Counter[str]] = defaultdict(Counter)
     with store.read() as db:
-        lines = {line.repo: line for line in db.scalars(select(Line).where(Line.repo.in_(ids)))}
+        # Of a repository's lines, the one that most needs a look.
+        every = db.scalars(select(Line).where(Line.repo.in_(ids)))
+        by_need = sorted(every, key=lambda line: (line.state == "stopped", line.front is not None))
+        lines = {line.repo: line for line in by_need}
         for repo, state, count in db.execute(
             counted.where(Change.repo.in_(ids), Change.state.not_in(ENDED))
         ):

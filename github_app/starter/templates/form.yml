@@ -25,6 +25,12 @@ body:
       label: Stacked on
       description: The issue that this one builds on, if any.
       placeholder: "#12"
+  - type: input
+    id: target
+    attributes:
+      label: Target
+      description: The branch to land on, if not the default one. The policy lists them under `branches`.
+      placeholder: release/1.2
   - type: textarea
     id: acceptance
     attributes:

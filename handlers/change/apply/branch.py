@@ -1,12 +1,13 @@
 """Pushing to a change's branch: with the marker unless released, recorded first, with a lease."""
 
+from dataclasses import replace
+
 from sqlalchemy import Select, select, update
 
 from forge.errors import Forbidden, Unprocessable
 from forge.mirror import PushRefused, StaleTip
-from handlers.branch_rules import trunk_rules
 from handlers.change.apply.state import Writer
-from handlers.pushes import push_branch
+from handlers.pushes import make_commit, push_branch
 from ledger.base import now
 from ledger.work import Attempt, Change, Head
 from policies.model.steps import AdoptHead, PushCommits, Refusal, RestoreBranch, Taken
@@ -73,16 +74,11 @@ def _refusal(error: PushRefused | Forbidden | Unprocessable | StaleTip) -> Refus
 
 
 def _make(writer: Writer, wanted: PushCommits) -> str:
-    repo, at, tip = writer.repo, now(), wanted.start
+    repo, tip = writer.repo, wanted.start
     for commit in wanted.commits:
         merged = [wanted.merged] if wanted.merged and tip == wanted.start else []
-        message = with_marker(commit.message, not wanted.released)
-        made = repo.git.make_commit(
-            commit.tree, [tip, *merged], message, commit.author, at=at, committer=repo.committer
-        )
-        if trunk_rules(repo).rules.signatures:
-            made = repo.github.signed_copy(repo.git, made, merged[0] if merged else tip)
-        tip = made
+        commit = replace(commit, message=with_marker(commit.message, not wanted.released))
+        tip = make_commit(repo, commit, [tip, *merged], writer.change.lands_on or repo.trunk)
     return tip
 
 

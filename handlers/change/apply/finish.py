@@ -30,3 +30,7 @@ def finish(repo: Repository, number: int, decision: Decision, started: datetime)
                 repo.wake_change(db, number, (decision.wake_at - now()).total_seconds())
     if not has_landed:
         write_outputs(repo, number, decision.outputs)
+    if decision.merge:
+        # The line may be waiting for the checks that were just written.
+        with repo.store.write() as db:
+            repo.wake_line(db)

@@ -29,8 +29,8 @@ def retarget(writer: Writer, step: Retarget) -> Taken:
         return Taken(Refusal("rule", refusal.message))
     with writer.repo.store.write() as db:
         writer.journal(db, "retargeted", {"from": step.old, "to": step.new})
-        # Its parent is no longer to be found by its target.
-        writer.save(db)
+        # Its parent is no longer to be found by its target, and GitHub's news of this is an echo.
+        writer.changing(target=step.new).save(db)
     return Taken(pull=pull)
 
 

@@ -1,7 +1,7 @@
 """Storing a change, and waking whoever its new state concerns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any, Self, Unpack
 
@@ -18,6 +18,10 @@ from policies.rules.checks import CHECK_NEWS_SECONDS, worth_a_look
 # A deep stack is usually opened in one go, and each new member redraws it everywhere.
 SMALL_STACK = 5
 REDRAW_SECONDS = 60
+_LINES_NEWS = {"eligible_at", "blockers", "base", "head", "progress", "entry", "parent"}
+_CHILDRENS_NEWS = {
+    *("state", "head", "released", "incoming", "for_children", "budget", "pull", "onto", "lands_on")
+}
 
 
 @dataclass(frozen=True)
@@ -37,20 +41,24 @@ class Writer:
         self.repo.record(db, kind, data, node=node, pull=self.change.pull, **ids)
 
     def add_head(self, db: Session, commit: str, base: str, target: str, **more: Any) -> None:
-        parent = self.change.parent if target != self.repo.trunk else None
-        more = {"commit": commit, "base": base, "target": target, "parent": parent, **more}
+        lands_on = self.change.lands_on
+        parent = self.change.parent if target != (lands_on or self.repo.trunk) else None
+        more = {"parent": parent, "lands_on": lands_on, **more}
+        more |= {"commit": commit, "base": base, "target": target}
         db.add(Head(repo=self.repo.id, number=self.change.number, **more))
 
     def add_heads(self, heads: tuple[HeadRecord, ...]) -> None:
         for head in heads:
             self.repo.keep_scratch(head.base)
             with self.repo.store.write() as db:
-                more = {"origin": head.origin, "parent": head.parent, "at": head.at}
+                more = {
+                    name: getattr(head, name) for name in ("origin", "parent", "lands_on", "at")
+                }
                 self.add_head(db, head.commit, head.base, head.target, **more)
 
     def save(self, db: Session) -> None:
-        repo, columns = self.repo, dict(vars(self.change))
-        del columns["updated_at"]
+        repo, names = self.repo, (field.name for field in fields(self.change))
+        columns = {name: getattr(self.change, name) for name in names if name != "updated_at"}
         stored = db.get(Change, (repo.id, self.change.number))
         before = {name: getattr(stored, name) for name in columns} if stored else {}
         moved = {name for name, value in columns.items() if before.get(name, ()) != value}
@@ -66,8 +74,8 @@ class Writer:
         _wake_stack(repo, db, row, before, moved)
         _wake_on_what_we_missed(repo, db, row, moved)
         in_line = row.eligible_at or "eligible_at" in moved or REAPPROVAL in codes(row)
-        if (in_line and moved & {"eligible_at", "blockers", "base", "head", "progress"}) or (
-            moved & {"state", "target"} and (before or row.state == "landed")
+        if (in_line and moved & _LINES_NEWS) or (
+            moved & {"state", "target", "lands_on"} and (before or row.state == "landed")
         ):
             repo.wake_line(db)
 
@@ -81,7 +89,7 @@ def _wake_stack(
     if row.pull and row.is_node:
         later += changes_where(db, repo.id, parent=row.pull)
     concerned: list[Change] = []
-    if moved & {"state", "head", "released", "incoming", "for_children", "budget", "pull", "onto"}:
+    if moved & _CHILDRENS_NEWS:
         concerned += [child for child in later if child.parent in (row.number, row.pull)]
     if moved & {"state", "head", "target"} and before.get("head"):
         # Of the pull requests that share a commit, only one writes its checks.
@@ -96,6 +104,9 @@ def _wake_stack(
     asks = row.merge_asked or any(child.merge_asked for child in later)
     asked_anew = row.merge_asked != before.get("merge_asked", False)
     if asked_anew or (asks and ("parent" in moved or left_or_rejoined)):
+        concerned += earlier
+    urgency = {row.entry.get("urgent"), before.get("entry", {}).get("urgent")}
+    if "maintainer" in urgency and (len(urgency) > 1 or moved & {"state", "parent"}):
         concerned += earlier
     if moved & {"released", "state", "parent"}:
         concerned += [one for one in earlier if "would-expose" in codes(one)]

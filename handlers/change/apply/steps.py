@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import assert_never
 
-from handlers.change.apply import branch, plans, pull, work
+from handlers.change.apply import branch, plans, ports, pull, work
 from handlers.change.apply.state import Writer
 from handlers.repository import Repository
 from policies.model import steps as s
@@ -55,6 +55,8 @@ def _take(writer: Writer, step: s.Step) -> s.Taken | None:
             plans.approve(writer, step)
         case s.OpenPlannedIssue():
             return plans.open_issue(writer.repo, step)
+        case s.OpenPort():
+            return ports.open_port(writer.repo, step)
         case _:
             assert_never(step)
     return None

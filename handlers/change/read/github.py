@@ -1,25 +1,22 @@
 """Answers to what a decision asks of GitHub."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
-from forge.errors import Forbidden, NotFound, Unavailable, Unprocessable
-from handlers.branch_rules import trunk_rules
+from forge.errors import Forbidden, NotFound, Unavailable
+from handlers.branch_rules import rules_of, trunk_rules
 from handlers.repository import Repository
 from handlers.run.image import image_identity
 from policies.config import Policy
 from policies.model import questions as q
-from policies.model.github import CheckRun, Status
 from policies.rules.checks import Reported
 from policies.rules.marker import Cause
-
-BOT_SUFFIX = "[bot]"
 
 
 def ask_github(repo: Repository, question: q.Question[object]) -> object:
     github = repo.github
     match question:
-        case q.TrunkRules():
-            kept = trunk_rules(repo)
+        case q.TargetRules(branch):
+            kept = rules_of(repo, branch)
             return kept.rules, kept.error
         case q.RulesOn(branch):
             return github.rules(branch)
@@ -37,16 +34,18 @@ def ask_github(repo: Repository, question: q.Question[object]) -> object:
             return repo.git.fetch_pull(number)
         case q.ReviewsOf(number):
             return github.reviews(number)
-        case q.EventsOf(number):
+        case q.EventsOf(number) | q.TimelineOf(number):
             return github.issue_events(number)
         case q.LandedCommit(number):
             return landed_commit(repo, number)
         case q.AddressesOf(number, login):
             return github.addresses_of(number, login)
-        case q.ForcePushesToTrunk():
-            return github.force_pushes(repo.trunk)
+        case q.ForcePushesTo(branch):
+            return github.force_pushes(branch)
+        case q.TipAfter(branch):
+            return repo.git.branches().get(branch)
         case q.ChecksOn(commit):
-            return _checks_on(repo, commit)
+            return checks_on(repo, commit)
         case q.JobLog(check):
             return github.job_log(check)
         case q.DeploymentsOf(commit, environment):
@@ -88,45 +87,10 @@ def _if_visible(repo: Repository, question: q.Question[object]) -> object:
     raise TypeError(f"Nothing reads {question}.")
 
 
-def _checks_on(repo: Repository, commit: str) -> list[Reported]:
-    github, own = repo.github, repo.services.github.app_id
-    try:
-        runs = [run for run in github.check_runs(commit) if run.app_id != own]
-        statuses = github.statuses(commit)
-    except (NotFound, Unprocessable):  # A push that was intended may never have arrived.
-        return []
-    workflows = github.workflows_by_suite(commit) if _may_be_superseded(runs) else {}
-    return [*(_from_run(run, workflows) for run in runs), *map(_from_status, statuses)]
+def checks_on(repo: Repository, commit: str) -> list[Reported]:
+    return others_only(repo, repo.github.reported(commit))
 
 
-def _may_be_superseded(runs: Sequence[CheckRun]) -> bool:
-    """Each start of a workflow gets a new suite, and a check run does not name its workflow."""
-    last_suite = {run.name: run.suite_id for run in runs}
-    return any(run.conclusion != "success" and run.suite_id != last_suite[run.name] for run in runs)
-
-
-def _from_run(run: CheckRun, workflows: Mapping[int, str]) -> Reported:
-    return Reported(
-        run.id,
-        run.name,
-        run.conclusion if run.status == "completed" else None,
-        run.app_slug,
-        run.app_id,
-        workflows.get(run.suite_id or 0, str(run.suite_id)),
-        text="\n".join(filter(None, (run.title, run.summary, run.text))),
-        started_at=run.started_at,
-        suite=run.suite_id,
-    )
-
-
-def _from_status(status: Status) -> Reported:
-    is_an_app = status.creator.endswith(BOT_SUFFIX)
-    return Reported(
-        status.id,
-        status.context,
-        None if status.state == "pending" else status.state,
-        status.creator.removesuffix(BOT_SUFFIX) if is_an_app else None,
-        is_status=True,
-        text=status.description,
-        started_at=status.created_at,
-    )
+def others_only(repo: Repository, reported: Iterable[Reported]) -> list[Reported]:
+    """The App's own checks are output, and never read back."""
+    return [one for one in reported if one.app_id != repo.services.github.app_id]

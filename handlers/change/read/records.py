@@ -7,7 +7,8 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import Session, defer
 
 from handlers.repository import Repository
-from ledger.work import Act, Attempt, Change, Context, Head, Line, Output, Run
+from ledger.line import Line
+from ledger.work import Act, Attempt, Change, Context, Head, Output, Run
 from policies.issues.briefs import FrozenIssue, Order
 from policies.model.acts import (
     Acts,
@@ -54,8 +55,9 @@ def read_heads(db: Session, repo: int, number: int) -> Heads:
     return Heads(tuple(frozen(HeadRecord, row) for row in rows))
 
 
-def read_line(db: Session, repo: int) -> LineRecord:
-    return frozen(LineRecord, db.get(Line, repo) or Line(repo=repo))
+def read_lines(db: Session, repo: int) -> dict[str, LineRecord]:
+    rows = db.scalars(select(Line).filter_by(repo=repo))
+    return {row.lands_on: frozen(LineRecord, row) for row in rows}
 
 
 def read_attempts(db: Session, repo: int, node: int) -> tuple[AttemptRecord, ...]:
@@ -109,6 +111,7 @@ def _act(row: Act) -> AnyAct | None:
                 label=data["label"],
                 added=row.kind == "labeled",
                 counts=data["counts"],
+                by_maintainer=data.get("maintainer", False),
                 by_bot=data["bot"],
                 order=_order(row) if "issue" in data else None,
                 doubtful=tuple(data.get("doubtful", ())),
@@ -120,6 +123,7 @@ def _act(row: Act) -> AnyAct | None:
                 CommandAct,
                 row,
                 **{name: data[name] for name in ("name", "argument", "counts")},
+                by_maintainer=data.get("maintainer", False),
                 nearest=data.get("nearest"),
                 comment=int(comment) if source == "comment" else None,
                 knows_radius="radius" in data,

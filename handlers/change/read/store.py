@@ -8,11 +8,19 @@ from sqlalchemy.orm import Session
 from handlers.change.read.records import frozen, read_heads
 from handlers.repository import Repository
 from ledger import journal
+from ledger.line import Candidate, Landing, Port
 from ledger.plans import PlanApproval, PlannedIssue, PlanVersion
-from ledger.queries import ancestors, change_for, changes_where, check_hints, descendants
-from ledger.work import Change, Landing, Run
+from ledger.queries import (
+    ancestors,
+    change_for,
+    changes_where,
+    descendants,
+    freeze_in_force,
+)
+from ledger.work import Change, Run
 from policies.model import questions as q
 from policies.model.github import Pull
+from policies.model.line import CandidateRecord, PortRecord
 from policies.model.records import (
     ChangeRecord,
     LandingRecord,
@@ -52,8 +60,19 @@ def _ask(db: Session, repo: int, question: q.Question[object]) -> object:
             return [frozen(LandingRecord, row) for row in db.scalars(query)]
         case q.LandedBy(commit):
             return db.scalar(select(Landing.number).filter_by(repo=repo, commit=commit).limit(1))
-        case q.HeardOfChecks(commit):
-            return {hint.name: hint.state for hint in check_hints(db, repo, commit)}
+        case q.CandidatesOf(lands_on, tree):
+            tries = select(Candidate).filter_by(repo=repo, lands_on=lands_on, tree=tree)
+            tries = tries.where(Candidate.state.in_(("passed", "failed"))).order_by(Candidate.id)
+            return [frozen(CandidateRecord, row) for row in db.scalars(tries)]
+        case q.FreezeInForce():
+            return freeze_in_force(db, repo)
+        case q.PortsOf(original):
+            ports = select(Port).filter_by(repo=repo, original=original)
+            return [frozen(PortRecord, row) for row in db.scalars(ports)]
+        case q.PortAt(where):
+            at = {"branch": where} if isinstance(where, str) else {"opened": where, "branch": None}
+            port = db.scalar(select(Port).filter_by(repo=repo, **at))
+            return port and frozen(PortRecord, port)
         case q.RequestOf(run):
             return RunRequest.model_validate(db.get_one(Run, run).request)
         case q.OtherCiOnRecord():

@@ -19,7 +19,7 @@ def test_the_check_the_comment_and_the_command_give_one_answer(repo, stage):
     pull = r.open_pull({"a.py": "1"}).label("foureyes:merge", "foureyes:hold")
     pull.comment("/foureyes status")
 
-    answer = pull.check("foureyes/stack").summary
+    answer = pull.check("foureyes/ready").summary
     assert "It is held by the label `foureyes:hold`." in answer
     assert "It needs 1 more approval." in answer and "`lint`" in answer
     assert answer in pull.app_comments[-1]

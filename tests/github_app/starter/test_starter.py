@@ -96,4 +96,5 @@ def test_the_form_sets_no_label_and_its_answers_are_read(start):
         "pytest -q tests/acceptance/test_rename.py",
         "Words.",
         Budget(minutes=10),
+        "release/1.2",
     )

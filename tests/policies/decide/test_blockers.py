@@ -7,7 +7,7 @@ import pytest
 
 from policies.config import POLICY_PATH
 from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
-from policies.model.github import NativeStack
+from policies.model.line import Freeze
 from policies.model.records import DEQUEUED
 from policies.model.steps import PushCommits, Refusal
 from policies.rules.blockers import TRANSIENT, Code
@@ -115,7 +115,7 @@ def rebuilt_on_the_trunk(w, n):
 def person_on_an_unreleased_child(w, n):
     node, _ = w.node(more=f"### Stacked on\n\n#{n}")
     w.propose(into=w.changes[node].branch)
-    w.edit(n, stack=NativeStack(1, 3, 1, TRUNK))
+    w.edit(n, in_native_stack=True)
 
 
 def unheard_push(w, n):
@@ -415,6 +415,9 @@ CASES = {
         setting("line", IDLE),
         says={"count": 7},
     ),
+    "landings are frozen": Case(
+        "frozen", setting("freeze", Freeze("admin", "A release.", 7)), setting("freeze", None)
+    ),
     "another has the front": Case(
         "turn", setting("line", replace(IDLE, state="testing", front=7)), through_the_front
     ),
@@ -438,7 +441,8 @@ def test_a_blocker_stops_the_merge_until_its_remedy(w, case):
 
     assert sorted(blocked.codes) == sorted([case.code, *case.beside])
     assert blocked.merge is None
-    assert (blocked.change.eligible_at is not None) == TRANSIENT.issuperset(blocked.codes)
+    keeps_seniority = (TRANSIENT | {"frozen"}).issuperset(blocked.codes)
+    assert (blocked.change.eligible_at is not None) == keeps_seniority
     assert all(stored["text"] and stored["who"] for stored in blocked.change.blockers)
     for name, value in case.says.items():
         assert getattr(blocked.blocker(case.code), name) == value

@@ -6,8 +6,6 @@ import pytest
 
 from policies.config import POLICY_PATH
 from policies.model.outputs import PublishCheck
-from policies.model.questions import ChecksOn, HeardOfChecks
-from tests.model import read
 from tests.model.hub import TRUNK, policy_text
 from tests.model.situations import MOVED, child
 
@@ -20,27 +18,6 @@ def report(outcome, name):
     return next(one for one in reports if one.name == f"foureyes/{name}")
 
 
-@pytest.fixture
-def asked(monkeypatch):
-    """The questions that decisions ask. No webhook has told of any check."""
-    questions, answer = [], read.Answers.__getitem__
-
-    def note(answers, question):
-        questions.append(question)
-        return {} if isinstance(question, HeardOfChecks) else answer(answers, question)
-
-    monkeypatch.setattr(read.Answers, "__getitem__", note)
-    return questions
-
-
-def test_a_green_childs_checks_are_not_read_again_while_it_waits(w, asked):
-    number = child(w)
-    asked.clear()
-
-    assert w.look(number).change.checks == {"ci": "passed"}
-    assert ChecksOn(w.head(number)) not in asked
-
-
 STALE = {
     "it is pushed to": (lambda w, n: w.amend(n, MOVED), {"ci": "missing"}),
     "another check becomes required": (
@@ -51,7 +28,7 @@ STALE = {
 
 
 @pytest.mark.parametrize(("cause", "checks"), STALE.values(), ids=STALE)
-def test_its_stored_passes_cover_no_other_head_or_check(w, asked, cause, checks):
+def test_a_childs_passes_cover_no_other_head_or_check(w, cause, checks):
     number = child(w)
 
     cause(w, number)

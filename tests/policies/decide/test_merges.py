@@ -7,7 +7,6 @@ import pytest
 from policies.config import POLICY_PATH
 from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
 from policies.landing.merge import commit_message
-from policies.model.github import NativeStack
 from policies.model.outputs import CloseIssue
 from policies.rules.branch_rules import RuleCheck
 from tests.model.hub import TRUNK
@@ -47,7 +46,7 @@ METHODS = {
     ),
     "GitHub's queue": ("squash", {"merge_queue": True}, lambda w: w.ready(), ("squash", "queue")),
     "a native stack": (
-        "squash", {}, lambda w: w.ready(stack=NativeStack(1, 2, 1, TRUNK)), ("squash", "async")
+        "squash", {}, lambda w: w.ready(in_native_stack=True), ("squash", "async")
     ),
 }  # fmt: skip
 
@@ -261,7 +260,7 @@ def test_checks_that_github_requires_of_nodes_pass_on_a_persons_pull_request(w):
     w.set_rules(required_checks=(RuleCheck("foureyes/verifier"), RuleCheck("foureyes/policy")))
 
     assert w.look(w.ready()).checks == dict.fromkeys(
-        ("blast-radius", "protected-paths", "policy", "verifier", "stack"), "success"
+        ("blast-radius", "protected-paths", "policy", "verifier", "stack", "ready"), "success"
     )
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from policies.issues.briefs import MERGE_LABEL
-from policies.model.github import NativeStack
 from policies.model.steps import Refusal, Retarget, SettlePush, UpdateFork
 from tests.model.hub import BOT, TRUNK
 from tests.model.situations import (
@@ -59,7 +58,7 @@ PUSHES = {
     ),
     "the front has a merge, and is rebased": (rebasing, [REPLAY]),
     "the front of a native stack is behind": (
-        lambda w: at_the_front(w, behind(w, w.ready(stack=NativeStack(1, 2, 1, TRUNK)))), [REPLAY]
+        lambda w: at_the_front(w, behind(w, w.ready(in_native_stack=True))), [REPLAY]
     ),
     "new content in the parent": (lambda w: child(w, MOVED), [RESTACK]),
     "new content under one that nobody asked for": (lambda w: child(w, MOVED, asked=False), []),
@@ -192,7 +191,7 @@ def test_when_a_child_is_retargeted(w, start, moves):
 
 def test_a_member_of_a_native_stack_waits_for_github_to_retarget_it(w):
     number = child(w)
-    w.edit(number, stack=NativeStack(1, 2, 2, TRUNK))
+    w.edit(number, in_native_stack=True)
 
     outcome = w.look(parent_lands(w, number, True))
 

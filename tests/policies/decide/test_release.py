@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from policies.model.github import NativeStack
 from policies.model.outputs import Wake
 from policies.model.steps import PushCommits, Refusal, Retarget
 from policies.rules.marker import says_skip_ci
@@ -296,7 +295,7 @@ def native_stack(w, top=None, released=False, native=True):
     node, _ = (w.ready_node if released else w.node)(more=f"### Stacked on\n\n#{root}")
     if top:
         top(w, node)
-    w.edit(root, stack=NativeStack(1, 3, 1, TRUNK) if native else None)
+    w.edit(root, in_native_stack=native)
     return root
 
 

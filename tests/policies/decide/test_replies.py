@@ -6,6 +6,7 @@ import pytest
 
 from policies.issues.briefs import BUILD_LABEL, HOLD_LABEL, MERGE_LABEL
 from policies.landing.replies import replies_once_landed
+from policies.messages import line
 from policies.messages import replies as words
 from policies.model.outputs import Recover, Respond
 from tests.model.hub import TRUNK
@@ -39,7 +40,7 @@ def alone(w):
 COMMANDS = {
     "status": (pull, "status", "", "approval"),
     "an unknown word": (pull, "merge", "", "merge"),
-    "resume": (pull, "resume", "", words.RESUMED),
+    "resume": (pull, "resume", "", line.RESUMED),
     "retry on a pull request": (pull, "retry", "", None),
     "approve, which the policy does not allow": (pull, "approve", "", words.APPROVE_BY_REVIEW),
     "approve without a commit": (alone, "approve", "", "/foureyes approve "),
@@ -51,7 +52,7 @@ COMMANDS = {
     "ci for an unknown commit": (node, "ci", "fffffff", "/foureyes ci "),
     "retry on a node that never started": (refused_node, "retry", "", words.STILL_NOT_STARTED),
     "an unknown word on a node that never started": (refused_node, "merge", "", "merge"),
-    "resume on an issue with no label": (plain_issue, "resume", "", words.RESUMED),
+    "resume on an issue with no label": (plain_issue, "resume", "", line.RESUMED),
     "approve on a node's issue": (lambda w: w.node()[0], "approve", "", None),
     "retry on an issue with no label": (plain_issue, "retry", "", words.NO_WORK_HERE),
 }
@@ -177,7 +178,7 @@ def test_a_landed_change_still_answers_status_and_resume(w):
 
     status, resumed = replies_once_landed(w.changes[number], snapshot(w, number).acts)
 
-    assert (status.body != words.already_landed(number), resumed.body) == (True, words.RESUMED)
+    assert (status.body != words.already_landed(number), resumed.body) == (True, line.RESUMED)
 
 
 def test_a_command_is_answered_where_it_was_typed(w):

@@ -6,7 +6,6 @@ import pytest
 
 from policies.config import POLICY_PATH
 from policies.issues.briefs import MERGE_LABEL
-from policies.model.github import NativeStack
 from policies.model.steps import PushCommits, Refusal, UpdateFork
 from tests.model.hub import TRUNK
 from tests.model.situations import (
@@ -22,7 +21,6 @@ from tests.model.situations import (
 
 EDIT = {"src/a.py": "new"}
 RADIUS = "### Blast radius\n\n"
-NATIVE = NativeStack(1, 2, 1, TRUNK)
 
 
 def then_on_trunk(edits, **more):
@@ -91,7 +89,7 @@ AT_THE_FRONT = {
     "GitHub has just refused the push": (refused_before, []),
     "its branch is also proposed into a short-lived one": (also_into("aside"), [RESTACK]),
     "GitHub's queue will merge it": (with_a_queue, [RESTACK]),
-    "a native stack's squash drops its `[skip ci]`": (lambda w: skipping(w, stack=NATIVE), []),
+    "a native stack's squash drops `[skip ci]`": (lambda w: skipping(w, in_native_stack=True), []),
     "a merge commit would keep its `[skip ci]`": (only_merge_commits, [REPLAY]),
 }  # fmt: skip
 
@@ -168,7 +166,7 @@ def test_a_replay_drops_the_apps_own_empty_commits(w):
     w.review(pull)
     w.look(number)
     w.branch_rules.clear()
-    w.edit(pull, stack=NATIVE)
+    w.edit(pull, in_native_stack=True)
 
     w.to_front(behind(w, number))
 

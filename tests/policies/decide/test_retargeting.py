@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 
 from policies.issues.briefs import MERGE_LABEL
-from policies.model.github import NativeStack
 from policies.model.outputs import Wake
 from policies.model.steps import Refusal, Retarget
 from tests.model.hub import TRUNK
@@ -20,7 +19,6 @@ from tests.model.situations import (
 )
 
 EDIT = {"src/a.py": "new"}
-NATIVE = NativeStack(1, 2, 1, TRUNK)
 
 
 def test_a_refused_retargeting_is_tried_again_later(w):
@@ -109,7 +107,7 @@ UNSEEN = {
     "no check is required": (
         lambda w: (w.set_policy(required_checks=[]), at_the_front(w, unseen(w)))[1], []
     ),
-    "it is in a native stack": (lambda w: at_the_front(w, unseen(w, stack=NATIVE)), []),
+    "it is in a native stack": (lambda w: at_the_front(w, unseen(w, in_native_stack=True)), []),
     "it was only closed and reopened": (reopened, []),
     "a later run may be a re-run on the old target": (run_since, [RESTACK]),
 }  # fmt: skip

@@ -1,0 +1,263 @@
+"""A pull request with its reviews, labellings and checks, in one GraphQL request.
+
+Only a whole list is handed on. What comes cut short, or with an error, is read by REST instead.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeVar
+
+from forge.errors import Forbidden, NotFound, PartialReply, Unprocessable
+from forge.parsers import BOT_SUFFIX, GHOST, Json, optional_time, reported_run, reported_status
+from forge.repo.checks import Checks
+from forge.repo.pulls import Pulls
+from policies.model.github import CheckRun, IssueEvent, Overview, Pull, Review, Status
+from policies.rules.checks import Reported
+
+T = TypeVar("T")
+
+_SHARED = """
+fragment Who on Actor { __typename login }
+fragment Checked on Commit {
+  oid
+  statusCheckRollup { contexts(first: 100, after: $after) {
+    pageInfo { hasNextPage endCursor }
+    nodes {
+      __typename
+      ... on CheckRun {
+        databaseId name status conclusion startedAt title summary text
+        checkSuite {
+          databaseId app { databaseId slug } branch { name }
+          workflowRun { event workflow { databaseId } }
+        }
+      }
+      ... on StatusContext { context state description createdAt creator { ...Who } }
+    }
+  } }
+}
+"""
+CHECKS = (
+    """
+query($owner: String!, $name: String!, $commit: GitObjectID!, $after: String) {
+  repository(owner: $owner, name: $name) { object(oid: $commit) { ...Checked } }
+}"""
+    + _SHARED
+)
+OVERVIEW = (
+    """
+query(
+  $owner: String!, $name: String!, $number: Int!,
+  $commit: GitObjectID, $hasCommit: Boolean!, $withAuthors: Boolean!, $after: String
+) {
+  repository(owner: $owner, name: $name) {
+    object(oid: $commit) @include(if: $hasCommit) { ...Checked }
+    pullRequest(number: $number) {
+      number title body state isDraft createdAt updatedAt mergedAt
+      author { ...Who } mergedBy { ...Who }
+      headRefName headRefOid headRepository { nameWithOwner }
+      isCrossRepository maintainerCanModify baseRefName baseRefOid
+      stack { number }
+      labels(first: 100) { pageInfo { hasNextPage } nodes { name } }
+      reviews(first: 100, states: [APPROVED, CHANGES_REQUESTED, DISMISSED]) {
+        pageInfo { hasNextPage }
+        nodes { fullDatabaseId state submittedAt authorCanPushToRepository author { ...Who } }
+      }
+      timelineItems(first: 100, itemTypes: [
+        LABELED_EVENT, UNLABELED_EVENT, READY_FOR_REVIEW_EVENT,
+        BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT
+      ]) {
+        pageInfo { hasNextPage }
+        nodes {
+          __typename
+          ... on LabeledEvent { createdAt actor { ...Who } label { name } }
+          ... on UnlabeledEvent { createdAt actor { ...Who } label { name } }
+          ... on ReadyForReviewEvent { createdAt }
+          ... on BaseRefChangedEvent { createdAt }
+          ... on AutomaticBaseChangeSucceededEvent { createdAt }
+        }
+      }
+      commits(last: 1) { nodes { commit { ...Checked } } }
+      written: commits(first: 100) @include(if: $withAuthors) {
+        pageInfo { hasNextPage }
+        nodes { commit { author { email user { login } } } }
+      }
+    }
+  }
+}"""
+    + _SHARED
+)
+# Enterprise Server has no native stacks, and refuses a query that names them.
+OVERVIEW_WITHOUT_STACKS = OVERVIEW.replace("stack { number }", "")
+_EVENTS = {
+    "LabeledEvent": "labeled",
+    "UnlabeledEvent": "unlabeled",
+    "ReadyForReviewEvent": "ready_for_review",
+    "BaseRefChangedEvent": "base_ref_changed",
+    "AutomaticBaseChangeSucceededEvent": "automatic_base_change_succeeded",
+}
+_UNANSWERED = (Forbidden, NotFound, PartialReply, Unprocessable)
+
+
+class Overviews(Pulls, Checks):
+    def overview(
+        self, number: int, commit: str | None = None, *, authors: bool = False
+    ) -> Overview:
+        """With the checks of its head, and of `commit`. Raises NotFound for an issue."""
+        try:
+            found = self._ask_overview(
+                number=number, commit=commit, hasCommit=commit is not None, withAuthors=authors
+            )
+            data = found["pullRequest"]
+            labels = _whole(data["labels"], lambda label: str(label["name"]))
+            commits = [found.get("object"), *(one["commit"] for one in data["commits"]["nodes"])]
+            checks = {one["oid"]: _whole(_contexts(one), _reported) for one in commits if one}
+            return Overview(
+                self.pull(number) if labels is None else _pull(data, labels),
+                _whole(data["reviews"], _review),
+                _whole(data["timelineItems"], _event),
+                {sha: reported for sha, reported in checks.items() if reported is not None},
+                _whole(data["written"], _author) if authors else None,
+            )
+        except _UNANSWERED:
+            return Overview(self.pull(number), None, None, {}, None)
+
+    def reported(self, commit: str) -> list[Reported]:
+        """Every App's check runs, and the latest status of each name."""
+        found: list[Reported] = []
+        page: Json = {"hasNextPage": True, "endCursor": None}
+        try:
+            while page["hasNextPage"]:
+                data = self._ask(CHECKS, commit=commit, after=page["endCursor"])["object"]
+                contexts = _contexts(data) if data else _NOTHING
+                found += map(_reported, _nodes(contexts))
+                page = contexts["pageInfo"]
+        except _UNANSWERED:
+            return self._reported_by_rest(commit)
+        return found
+
+    def _reported_by_rest(self, commit: str) -> list[Reported]:
+        try:
+            runs, statuses = self.check_runs(commit), self.statuses(commit)
+        except (NotFound, Unprocessable):  # A push that was intended may never have arrived.
+            return []
+        workflows = self.workflows_by_suite(commit) if runs else {}
+        return [
+            *(reported_run(run, workflows.get(run.suite_id or 0)) for run in runs),
+            *map(reported_status, statuses),
+        ]
+
+    def _ask_overview(self, **variables: object) -> Json:
+        if not self._session.lacks_stacks:
+            try:
+                return self._ask(OVERVIEW, **variables)
+            except Unprocessable as refusal:
+                if "'stack'" not in refusal.message:
+                    raise
+                self._session.lacks_stacks = True
+        return self._ask(OVERVIEW_WITHOUT_STACKS, **variables)
+
+    def _ask(self, query: str, **variables: object) -> Json:
+        data = self._session.graphql(query, owner=self.owner, name=self.name, **variables)
+        found: Json = data["repository"]
+        return found
+
+
+_NOTHING: Json = {"nodes": [], "pageInfo": {"hasNextPage": False}}
+
+
+def _contexts(commit: Json) -> Json:
+    return commit["statusCheckRollup"]["contexts"] if commit["statusCheckRollup"] else _NOTHING
+
+
+def _nodes(connection: Json | None) -> list[Json]:
+    if connection is None or connection["nodes"] is None or None in connection["nodes"]:
+        raise PartialReply(0, "GitHub left out part of a list")
+    return list(connection["nodes"])
+
+
+def _whole(connection: Json, parse: Callable[[Json], T]) -> list[T] | None:
+    nodes = _nodes(connection)
+    return None if connection["pageInfo"]["hasNextPage"] else list(map(parse, nodes))
+
+
+def _login(actor: Json | None) -> str:
+    """As REST has it."""
+    if actor is None:
+        return GHOST
+    is_bot = actor["__typename"] == "Bot"
+    return str(actor["login"].removesuffix(BOT_SUFFIX) + BOT_SUFFIX * is_bot)
+
+
+def _pull(data: Json, labels: list[str]) -> Pull:
+    return Pull(
+        number=data["number"],
+        title=data["title"],
+        body=data["body"],
+        state="open" if data["state"] == "OPEN" else "closed",
+        merged=data["state"] == "MERGED",
+        merged_by=_login(data["mergedBy"]) if data["mergedBy"] else None,
+        draft=data["isDraft"],
+        author=_login(data["author"]),
+        labels=tuple(labels),
+        head_ref=data["headRefName"],
+        head_sha=data["headRefOid"],
+        head_repo=(data["headRepository"] or {}).get("nameWithOwner"),
+        is_fork=data["isCrossRepository"],
+        base_ref=data["baseRefName"],
+        base_sha=data["baseRefOid"],
+        maintainer_can_modify=data["maintainerCanModify"],
+        in_native_stack=bool(data.get("stack")),
+        created_at=datetime.fromisoformat(data["createdAt"]),
+        updated_at=datetime.fromisoformat(data["updatedAt"]),
+        merged_at=optional_time(data["mergedAt"]),
+    )
+
+
+def _review(data: Json) -> Review:
+    author = _login(data["author"])
+    return Review(
+        id=int(data["fullDatabaseId"]),
+        author=author,
+        is_bot=author.endswith(BOT_SUFFIX),
+        state=data["state"],
+        commit_id=None,
+        body="",
+        submitted_at=optional_time(data["submittedAt"]),
+        can_write=data["authorCanPushToRepository"],
+    )
+
+
+def _author(data: Json) -> tuple[str, str]:
+    author = data["commit"]["author"] or {}
+    return (author.get("user") or {}).get("login", ""), author.get("email") or ""
+
+
+def _event(data: Json) -> IssueEvent:
+    actor, label = _login(data.get("actor")), (data.get("label") or {}).get("name")
+    at = datetime.fromisoformat(data["createdAt"])
+    return IssueEvent(0, _EVENTS[data["__typename"]], actor, "[" in actor, label, None, at)
+
+
+def _reported(data: Json) -> Reported:
+    if data["__typename"] == "StatusContext":
+        state = "pending" if data["state"] == "EXPECTED" else data["state"].lower()
+        at, said = datetime.fromisoformat(data["createdAt"]), data["description"] or ""
+        return reported_status(Status(0, data["context"], state, _login(data["creator"]), said, at))
+    suite = data["checkSuite"]
+    app, started = suite["app"] or {}, suite["workflowRun"]
+    run = CheckRun(
+        id=data["databaseId"],
+        name=data["name"],
+        head_sha="",
+        external_id="",
+        app_id=app.get("databaseId"),
+        app_slug=app.get("slug", ""),
+        suite_id=suite["databaseId"],
+        status=data["status"].lower(),
+        conclusion=data["conclusion"] and data["conclusion"].lower(),
+        started_at=optional_time(data["startedAt"]),
+        **{key: data[key] or "" for key in ("title", "summary", "text")},
+    )
+    branch = (suite["branch"] or {}).get("name")
+    origin = started and (started["workflow"]["databaseId"], started["event"], branch)
+    return reported_run(run, origin)

@@ -1,0 +1,132 @@
+"""Whether the tree that a change would land has passed, on its own head or on a candidate."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from policies.config import Policy
+from policies.evidence.facts import RetryFact, TestedFact
+from policies.landing.base_status import BaseStatus
+from policies.landing.own_head import OwnHead, counted_runs, judge_own_head
+from policies.landing.paths import PathVerdict
+from policies.landing.revision import Revision
+from policies.line.results import each_suite, is_covered
+from policies.model.graph import Graph
+from policies.model.questions import CandidatesOf, ChecksOn
+from policies.model.snapshot import Snapshot
+from policies.rules.checks import Check, is_per_pull, judge_checks, tree_requirements, worst
+from policies.rules.line import fallback_reason
+from policies.rules.pace import Pace, line_pace
+
+
+@dataclass(frozen=True)
+class Passed:
+    """A tree that has passed. `checks` are as they stand now, and `tested` says where they ran."""
+
+    checks: tuple[Check, ...]
+    tested: TestedFact | None
+    on_a_candidate: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Readiness:
+    pace: Pace
+    own: OwnHead
+    # Of the tree that it would put on its target's present tip.
+    passed: Passed | None
+    # Those of the tested tree, with those that its head itself must pass.
+    checks: tuple[Check, ...] | None
+    # Its head can be merged as it is, once its checks hold and it has its turn.
+    fits: bool
+
+
+def repository_pace(s: Snapshot) -> Pace:
+    policy = s.policy_file.policy
+    if policy is None or str(s.change.number) in s.line.alone:
+        return "alone"
+    pace = line_pace(policy, s.rules)
+    return (
+        "alone" if pace == "together" and fallback_reason(s.line.fallback, policy, s.now) else pace
+    )
+
+
+def judge_readiness(
+    s: Snapshot,
+    git: Graph,
+    at: Revision,
+    paths: PathVerdict,
+    base: BaseStatus,
+    on_head: tuple[Check, ...] | None,
+    *,
+    skips_ci: bool,
+) -> Readiness:
+    policy, pace = paths.policy, _pace(s, at, base, skips_ci)
+    if pace != "together" or policy is None:
+        queued = base.on_target and not base.needs_a_new_run and not base.needs_rebase
+        fits = queued if pace == "queue" else base.fit_to_land
+        return Readiness(pace=pace, own=OwnHead(), passed=None, checks=on_head, fits=fits)
+    own = judge_own_head(s, git, at, tree_requirements(policy, s.rules, paths.changes))
+    passed = _passed(s, git, at, policy, base.tree, own) if base.tree else None
+    if passed is None or on_head is None:
+        return Readiness(pace=pace, own=own, passed=None, checks=on_head, fits=False)
+    awaited = [check for check in on_head if _is_awaited(s, policy, check)]
+    never_starts = base.needs_a_new_run and any(check.state == "missing" for check in awaited)
+    return Readiness(
+        pace=pace,
+        own=own,
+        passed=passed,
+        checks=worst(passed.checks, awaited),
+        fits=base.as_it_stands and not never_starts,
+    )
+
+
+def has_gates(policy: Policy, at: Revision) -> bool:
+    """Whether the App has tests of its own to run on each tree that it would land."""
+    tests, node = policy.tests, at.node
+    accepts = node and any(task.acceptance for task in (node.brief.whole, *node.brief.sub_tasks))
+    return bool(node and (accepts or tests.unit or tests.integration or tests.e2e))
+
+
+def _pace(s: Snapshot, at: Revision, base: BaseStatus, skips_ci: bool) -> Pace:
+    pace = repository_pace(s)
+    if base.long_lived or at.queued_from or at.pull.merged:
+        return "alone"
+    if pace == "queue":
+        return "alone" if at.pull.in_native_stack else pace
+    will_be_pushed_to = skips_ci or not base.as_it_stands
+    return "alone" if s.rules.dismisses and will_be_pushed_to else pace
+
+
+def _is_awaited(s: Snapshot, policy: Policy, check: Check) -> bool:
+    """On the head, although the tree has passed elsewhere. A failure there always counts."""
+    by_github = check.name in s.rules.check_names
+    return by_github or check.state == "failed" or is_per_pull(policy, check.name)
+
+
+def _passed(
+    s: Snapshot, git: Graph, at: Revision, policy: Policy, tree: str, own: OwnHead
+) -> Passed | None:
+    required = tree_requirements(policy, s.rules, git.changes(s.target_tip, tree))
+    is_own_tree = tree == git.tree(at.head)
+    if not required and (is_own_tree or not has_gates(policy, at)):
+        return Passed((), None)
+    if is_own_tree and own.runs and own.state == "passed":
+        checks = judge_checks(required, counted_runs(s, own.runs))
+        return Passed(checks, TestedFact(commit=own.runs.commit))
+    candidates = s.ask(CandidatesOf(s.change.lands_on, tree))
+    for one in reversed(candidates):
+        is_its_own = one.number == s.change.number and not one.is_scout
+        counts = is_covered(required, one.required) and (is_its_own or not has_gates(policy, at))
+        if one.state == "passed" and one.commit and counts:
+            reported = each_suite(s.ask(ChecksOn(one.commit))) if required else []
+            retries = tuple(
+                RetryFact(commit=c.commit or "", pull=c.pull, failed=_failed(c.checks.items()))
+                for c in candidates
+                if c.state == "failed"
+            )
+            tested = TestedFact(commit=one.commit, pull=one.pull, retries=retries)
+            return Passed(judge_checks(required, reported), tested, on_a_candidate=True)
+    return None
+
+
+def _failed(states: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    return tuple(name for name, state in states if state == "failed")

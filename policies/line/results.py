@@ -1,0 +1,113 @@
+"""What CI's runs on a candidate come to. A run that tested nothing accuses nobody."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Literal
+
+from policies.model.line import Entry
+from policies.rules.checks import (
+    CODE_FAILURES,
+    Reported,
+    Requirement,
+    all_passed,
+    answering,
+    job_name,
+    judge_checks,
+)
+
+# A required check that nothing has announced by then is taken never to start on a candidate.
+START_PATIENCE = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # `unsure` waits to learn what CI skips on a change's own head. `silent` is missing checks, with
+    # nothing running that could yet report them.
+    state: Literal["passed", "failed", "running", "unsure", "silent", "cancelled", "skipped"]
+    # Each required check's state; and the checks or jobs that a lack of a result is about.
+    checks: dict[str, str]
+    names: tuple[str, ...] = ()
+
+
+def judge_candidate(
+    required: Sequence[Requirement], reported: Sequence[Reported], members: Sequence[Entry]
+) -> Verdict:
+    reported = each_suite(reported)
+    checks, answers = judge_checks(required, reported), answering(required, reported)
+    states: dict[str, str] = {check.name: check.state for check in checks}
+    suites = [
+        sorted((one for one in reported if one.suite == suite), key=lambda one: one.id)
+        for suite in {one.suite for one in answers if not one.is_status}
+    ]
+    wanted = {one.name for one in required}
+    if cancelled := [one.name for jobs in suites for one in _cancelled(jobs, wanted)]:
+        return Verdict("cancelled", states, tuple(cancelled))
+    if skipped := [one for jobs in suites for one in _before_a_failure(jobs, "skipped")]:
+        usual = _skipped_anyway(members)
+        if usual is None:
+            return Verdict("unsure", states)
+        if unusual := [one.name for one in skipped if job_name(one) not in usual]:
+            return Verdict("skipped", states, tuple(unusual))
+    if all_passed(checks):
+        return Verdict("passed", states)
+    if "failed" in states.values():
+        return Verdict("failed", states)
+    if "running" in states.values() or any(one.conclusion is None for one in reported):
+        return Verdict("running", states)
+    return Verdict("silent", states, tuple(n for n, state in states.items() if state == "missing"))
+
+
+def is_decisive(known: Mapping[str, str], heard: Mapping[str, str]) -> bool:
+    """Whether webhooks, by name in lower case, say that a candidate's checks have ended."""
+    states = {heard.get(name.lower(), state) for name, state in known.items()}
+    return "failed" in states or states == {"passed"}
+
+
+def each_suite(reported: Iterable[Reported]) -> list[Reported]:
+    """A candidate's commit is new, so every run on it must pass, unless another replaced it.
+
+    A later run could be for a second pull request from its branch, and so of another tree.
+    """
+    latest = {(one.suite, one.name): one for one in sorted(reported, key=lambda one: one.id)}
+    last_suite = {one.source: one.suite for one in latest.values()}
+    cancelled = {one.suite for one in latest.values() if one.conclusion == "cancelled"}
+    return [
+        one if one.is_status else replace(one, source=str(one.suite))
+        for one in latest.values()
+        if one.suite not in cancelled or one.suite == last_suite[one.source]
+    ]
+
+
+def names_of(required: Iterable[Requirement]) -> list[str]:
+    """As a candidate's row keeps them, with whatever pins them."""
+    return sorted({repr(one) for one in required})
+
+
+def is_covered(required: Iterable[Requirement], tested: Collection[str]) -> bool:
+    return set(names_of(required)) <= set(tested)
+
+
+def _cancelled(jobs: Sequence[Reported], required: Collection[str]) -> list[Reported]:
+    """Not those that a failure beside them stopped, as in a matrix.
+
+    A job that always runs and fails for want of the others is the last, and the required one.
+    """
+    found = _before_a_failure(jobs, "cancelled")
+    failed = [job for job in jobs if job.conclusion in CODE_FAILURES]
+    if not failed:
+        return found
+    sums_up = failed == [jobs[-1]] and failed[0].name in required
+    return found if sums_up and any(job.name not in required for job in found) else []
+
+
+def _before_a_failure(jobs: Sequence[Reported], conclusion: str) -> list[Reported]:
+    """A job after a failure is skipped because of it."""
+    first = next((at for at, job in enumerate(jobs) if job.conclusion in CODE_FAILURES), None)
+    return [job for job in jobs[:first] if job.conclusion == conclusion]
+
+
+def _skipped_anyway(members: Sequence[Entry]) -> Collection[str] | None:
+    """On the last change's own head, or where CI ignores that, on the nearest one's before it."""
+    nearest = next((entry for entry in reversed(members) if entry.has_runs), None)
+    return nearest.skipped if nearest else ()

@@ -41,6 +41,7 @@ class Trail:
         # The name of another target to follow, and the tip of whichever is followed.
         self.branch = branch and re.sub(r"^(refs/heads|origin)/", "", branch)
         self.target = self._branch(self.branch) if self.branch else self.trunk
+        self.is_named = bool(branch)
         if self.target.name == self.trunk.name:
             self.branch = None
         self.evidence = (

@@ -29,7 +29,7 @@ class Origin:
 
 
 def trace(trail: Trail, file: Path, line: int, keys: Sequence[Key] | None) -> Origin:
-    sha, path, text = _blame(file, line)
+    sha, path, text = _blame(file, line, trail.target.sha if trail.is_named else None)
     if not sha.strip("0"):
         raise NoEvidence("That line is not committed yet.")
     commit = _landed_commit(trail, sha)
@@ -66,17 +66,18 @@ def _landed_commit(trail: Trail, sha: str) -> Commit:
     raise NoEvidence(f"That line came with {sha[:12]}, which is not on {trail.target.name}.")
 
 
-def _blame(file: Path, line: int) -> tuple[str, str, str]:
-    """The commit, the file's path in it, and the line.
+def _blame(file: Path, line: int, tip: str | None) -> tuple[str, str, str]:
+    """The commit, the file's path in it, and the line: of the working file, or as `tip` has it.
 
     It runs with the user's own settings, which know the working file's line endings, but no list
     of commits to ignore may pass the line to an earlier pull request.
     """
-    if not file.is_file():
+    if not (tip or file.is_file()):
         raise BadInput(f"There is no file {file}.")
     options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file", f"-L{line},{line}"]
-    command = ["git", "--no-replace-objects", "blame", *options, "--", file.name]
-    done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=TIMEOUT_SECONDS)
+    folder, what = (None, [tip, "--", str(file)]) if tip else (file.parent, ["--", file.name])
+    command = ["git", "--no-replace-objects", "blame", *options, *what]
+    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS)
     if done.returncode:
         raise BadInput(f"git said: {done.stderr.decode(errors='replace').strip()}")
     first, *headers, text = done.stdout.removesuffix(b"\n").split(b"\n")

@@ -30,4 +30,7 @@ def command(
                 "The ruleset pins the checks to the App, and its id is not known here."
                 " Give --app-id: it is on the App's settings page."
             )
-    typer.echo(json.dumps(ruleset(found, app_id), indent=2))
+    printed = ruleset(found, app_id)
+    typer.echo(json.dumps(printed, indent=2))
+    covered = ", ".join(("the default branch", *found.branches))
+    typer.echo(f"It covers {covered}. The policy's `branches` names any others.", err=True)

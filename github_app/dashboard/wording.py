@@ -18,6 +18,7 @@ FAULTS = (
     *("policy-broken", "proposed-policy-broken", "ancestor-closed", "conflict", "contract"),
     *("radius-unreadable", "outside-radius", "gate-failed", "checks-failed", "stuck"),
     *("checks-filtered", "empty", "purged", "ancestor-elsewhere", "target-merged", "long-lived"),
+    "set-aside",
 )
 
 _TONES: dict[Tone, tuple[str, ...]] = {

@@ -14,7 +14,7 @@ ENFORCED = (BLAST_RADIUS, PROTECTED_PATHS, STACK)
 RULESET = "in that branch's ruleset (Settings, Rules)"
 FASTEST = (
     "`foureyes rules` prints a ruleset under which {slots} are tested at once, and a green stack"
-    " lands with no further CI. List CI's checks in the policy, import it, and take those checks"
+    " waits for no further CI. List CI's checks in the policy, import it, and take those checks"
     " and the dismissal of stale approvals out of your other rules."
 )
 
@@ -46,7 +46,7 @@ def target_findings(
     if not rules.up_to_date and not rules.merge_queue:
         yield warning(
             "Branches need not be up to date, so another merge can slip in before the App's.",
-            "The ruleset that `foureyes rules` prints rules that out, and costs no CI run.",
+            "The ruleset that `foureyes rules` prints rules that out, and adds no wait.",
         )
     yield _pace(policy, rules)
     needed = {policy.merge_method: "`merge_method` asks for it"}
@@ -79,7 +79,7 @@ def _pace(policy: Policy, rules: BranchRules) -> Finding:
     elif ci := ci_required_by_github(policy, rules):
         but = f"one that must be restacked runs {', '.join(ci)} again, which GitHub requires"
     else:
-        return good(f"{text}, and a green stack lands with no further CI")
+        return good(f"{text}, and a green stack waits for no further CI")
     return warning(f"{text}, but {but}.", gain)
 
 

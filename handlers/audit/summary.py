@@ -32,7 +32,7 @@ def summary(landing: Predicate, documents: Iterable[str]) -> str:
         ),
         _table("Checks", ["Name", "State"], [[cell(c.name), cell(c.state)] for c in change.checks]),
         _table(
-            "Runs of this tree that failed first",
+            "Candidates that failed first",
             ["Commit", "Failed"],
             [
                 [code(r.commit), _names(r.failed)]

@@ -53,6 +53,7 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
     permission = effects.repo.permission(comment.author.lower())
     counts = permission.can_write
     radius: dict[str, Any] = {} if description is None else {"radius": radius_of(description)}
+    lifts_one = counts and command.name == "unfreeze" and _names_a_branch(effects, command)
     effects.act(
         "command",
         command_key(comment),
@@ -64,14 +65,23 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
         nearest=command.nearest,
         counts=counts,
         maintainer=permission.can_maintain,
+        for_one_branch=lifts_one,
         event=comment.id,
         **radius,
     )
     if counts:
         effects.numbers.add(comment.issue)
         effects.line_concerned |= command.name == "resume"
-    if permission.can_maintain and command.name in FREEZES:
+    if permission.can_maintain and command.name in FREEZES and not lifts_one:
         _record_freeze(effects, comment, command)
+
+
+def _names_a_branch(effects: Effects, command: Command) -> bool:
+    """Whoever types that expects the other targets to stay frozen."""
+    repo, words = effects.repo, command.argument.replace("`", "").split()
+    tip = repo.tip(repo.trunk) if words else None
+    policy = repo.policy_at(tip).policy if tip else None
+    return bool(policy and policy.branches) and words[0].rstrip(".,:") in repo.branches
 
 
 def _record_freeze(effects: Effects, comment: Comment, command: Command) -> None:

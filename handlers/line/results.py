@@ -1,6 +1,9 @@
 """Following the candidates that are running, and what a failure then means for its change."""
 
 from datetime import datetime, timedelta
+from functools import partial
+
+from sqlalchemy import select
 
 from handlers.change.read.github import checks_on
 from handlers.line.board import Board
@@ -17,20 +20,28 @@ from policies.line.results import (
     judge_candidate,
     names_of,
 )
+from policies.line.starts import skips_for_all
 from policies.messages import line as words
-from policies.model.line import UNDER_WAY
+from policies.model.line import UNDER_WAY, Entry
 from policies.reports import gate_check
 from policies.rules.line import poll_pause
 
 # Candidates are also polled, ever less often, in case the last word of their checks is lost.
 MIN_POLL_SECONDS = 10
 CANCELLATIONS_TOLERATED = 2
+# So many are searched for a check's having passed on any.
+CANDIDATES_RECALLED = 200
 # GitHub's clock is not ours.
 CLOCK_SLACK = timedelta(minutes=1)
 
 
 def follow_candidates(board: Board) -> bool:
     """False if that has changed who is in the line, or how it goes."""
+    lapses = {e.commit: e.names for c in board.changes.values() if (e := c.in_line.lapse)}
+    for row in board.candidates:
+        if row.state == "passed" and row.commit in lapses:
+            row.checks = row.checks | dict.fromkeys(lapses[row.commit], "failed")
+            end(board, row, "failed", "lapsed")
     running = [row for row in board.candidates if row.state == "running" and board.changes]
     return all(_follow(board, row) for row in running)
 
@@ -46,7 +57,10 @@ def reject(board: Board, spot: Spot) -> bool:
     tries = [one for one in board.tries(spot) if one.state == "failed" and not one.is_spent]
     last = tries[-1]
     failed = [name for name, state in last.checks.items() if state == "failed"]
-    passed = {n for one in board.candidates for n, state in one.checks.items() if state == "passed"}
+    earlier = select(Candidate.checks).filter_by(repo=line.repo.id).order_by(Candidate.id.desc())
+    with line.repo.store.read() as db:
+        known = list(db.scalars(earlier.limit(CANDIDATES_RECALLED)))
+    passed = {name for checks in known for name, state in checks.items() if state == "passed"}
     # A check of titles or sign-offs that nobody has marked as such fails on every candidate.
     only_here = last.verdict == "failed" and all(
         change.checks.get(name) == "passed" and name not in passed for name in failed
@@ -71,7 +85,7 @@ def _follow(board: Board, row: Candidate) -> bool:
     verdict = _look(board, row) if row.branch and _is_worth_a_look(board, row) else None
     if row.state != "running":
         return True
-    if verdict and verdict.state in ("cancelled", "skipped", "silent"):
+    if verdict and verdict.state in ("cancelled", "skipped", "unexplained", "silent"):
         return _without_result(board, row, verdict)
     change = board.changes.get(row.number)
     gates = change.in_line.gates if change else None
@@ -105,9 +119,12 @@ def _is_worth_a_look(board: Board, row: Candidate) -> bool:
 
 def _look(board: Board, row: Candidate) -> Verdict:
     repo, required = board.line.repo, board.required(row.tip, row.tree)
-    members = [board.changes[n].in_line for n, _ in row.members if n in board.changes]
+    change = board.changes.get(row.number)
+    # One whose change has left is about to be dropped, and must come to no verdict on its skips.
+    entry = change.in_line if change else Entry(has_runs=True)
+    alike = partial(skips_for_all, board.git, required, row.tip, row.tree)
     row.looked_at = now()
-    verdict = judge_candidate(required, checks_on(repo, row.commit or ""), members)
+    verdict = judge_candidate(required, checks_on(repo, row.commit or ""), entry, alike)
     is_whole = "missing" not in verdict.checks.values() or verdict.state == "failed"
     if not row.has_begun:
         # Read after its checks, or a run could have begun on a tip that we have not seen.
@@ -153,6 +170,9 @@ def _without_result(board: Board, row: Candidate, verdict: Verdict) -> bool:
     if verdict.state == "silent" and now() - row.created_at < _start_patience(board):
         return True
     end(board, row, "dropped", verdict.state)
+    if verdict.state == "unexplained":
+        board.line.send_alone(board.changes[row.number], ())
+        return False
     alike = sum((one.tree, one.reason) == (row.tree, "cancelled") for one in board.candidates)
     if verdict.state == "cancelled" and alike <= CANCELLATIONS_TOLERATED:
         return True

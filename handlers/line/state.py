@@ -103,7 +103,7 @@ class LineState:
             self.repo.wake_change(db, change.number)
 
     def send_alone(self, change: ChangeRecord, checks: Sequence[str]) -> None:
-        """Its own pull request is to show whether these checks fail only on candidates."""
+        """To be tested on its own pull request. Any `checks` may fail only on candidates."""
         self.row.alone = self.row.alone | {str(change.number): list(checks)}
         with self.repo.store.write() as db:
             self.save(db, "line_sent_alone", number=change.number, checks=list(checks))

@@ -68,7 +68,7 @@ class CheckFact(Record):
 
 
 class RetryFact(Record):
-    """A run of the very tree that landed, which failed before a later one passed."""
+    """A candidate that failed with this change, before the tree that landed passed."""
 
     commit: str
     pull: int | None

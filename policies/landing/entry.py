@@ -26,6 +26,7 @@ def entry_of(s: Snapshot, git: Graph, j: Judgement, codes: Collection[str]) -> E
         own=_own(j),
         skipped=ready.own.skipped,
         has_runs=ready.own.has_runs,
+        lapse=ready.lapse,
         has_gates=bool(policy and has_gates(policy, j.at)),
         deploys=any(test and test.environment for test in staged),
         gates=_gate_news(s, j),

@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from policies.evidence.facts import ApprovalFact, CheckFact, IssueFact, LandingFacts, ProtectedFact
+from policies.evidence.facts import (
+    ApprovalFact,
+    CheckFact,
+    IssueFact,
+    LandingFacts,
+    ProtectedFact,
+    TestedFact,
+)
 from policies.landing.involvement import port_of
 from policies.landing.judgement import Judgement
 from policies.messages import commits
@@ -33,7 +40,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         requested_by=node.brief.by if node else (port.by if port else pull.author,),
         port=port.kind if port else None,
         port_of=port.original if port else None,
-        tested=j.readiness.passed.tested if j.readiness.passed else None,
+        tested=_tested(j),
         head=j.at.head,
         base=j.at.base,
         policy_commit=s.trunk_tip,
@@ -71,6 +78,14 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         context_version=max(contexts, default=None),
         failed_gates=tuple(dict.fromkeys(b.code for b in blockers if b.code not in LINE)),
     )
+
+
+def _tested(j: Judgement) -> TestedFact | None:
+    ready = j.readiness
+    tested = ready.passed.tested if ready.passed else None
+    if not ready.retries:
+        return tested
+    return (tested or TestedFact(commit=j.at.head)).model_copy(update={"retries": ready.retries})
 
 
 def how_to_merge(

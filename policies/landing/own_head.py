@@ -9,6 +9,7 @@ from policies.landing.revision import Revision
 from policies.landing.stale_runs import (
     merges_alike,
     ran_as_a_draft,
+    ran_for_a_parent,
     shares_its_runs,
     target_was_rewritten,
     was_retargeted,
@@ -47,6 +48,8 @@ def judge_own_head(
         if earlier.state == "passed":
             return earlier
         known = None
+    if ran_for_a_parent(s, git, at, {one.name for one in required}):
+        return OwnHead()
     keys = frozenset(map(key_of, s.ask(ChecksOn(at.head)))).union(known.keys if known else ())
     is_news = not keys.issubset(known.keys if known else ())
     if is_news and _is_tested_as_it_is(s, git, at, keys):
@@ -81,8 +84,8 @@ def _judge(
     elif any(one.conclusion is None for one in counted):
         state = "running"
     has_ended = all(check.state != "running" for check in shown)
-    skipped = () if as_a_draft else skipped_jobs(reported) if has_ended else None
-    has_runs = any(check.state != "missing" for check in shown)
+    skipped = skipped_jobs(reported) if has_ended else None
+    has_runs = not as_a_draft and any(check.state != "missing" for check in shown)
     return OwnHead(runs, None if as_a_draft else state, skipped, has_runs)
 
 

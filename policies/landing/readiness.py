@@ -1,7 +1,7 @@
 """Whether the tree that a change would land has passed, on its own head or on a candidate."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from policies.config import Policy
 from policies.evidence.facts import RetryFact, TestedFact
@@ -9,8 +9,9 @@ from policies.landing.base_status import BaseStatus
 from policies.landing.own_head import OwnHead, counted_runs, judge_own_head
 from policies.landing.paths import PathVerdict
 from policies.landing.revision import Revision
-from policies.line.results import each_suite, is_covered
+from policies.line.results import is_covered, since_it_passed
 from policies.model.graph import Graph
+from policies.model.line import CandidateRecord, Lapse
 from policies.model.questions import CandidatesOf, ChecksOn
 from policies.model.snapshot import Snapshot
 from policies.rules.checks import Check, is_per_pull, judge_checks, tree_requirements, worst
@@ -37,6 +38,10 @@ class Readiness:
     checks: tuple[Check, ...] | None
     # Its head can be merged as it is, once its checks hold and it has its turn.
     fits: bool
+    # The candidates that failed with this change; and whether one had the tree that it would land.
+    retries: tuple[RetryFact, ...] = ()
+    has_failed: bool = False
+    lapse: Lapse | None = None
 
 
 def repository_pace(s: Snapshot) -> Pace:
@@ -60,18 +65,32 @@ def judge_readiness(
     skips_ci: bool,
 ) -> Readiness:
     policy, pace = paths.policy, _pace(s, at, base, skips_ci)
+    tried = s.ask(CandidatesOf(s.change.lands_on, base.tree or "", s.change.number))
+    failed = [
+        one
+        for one in tried
+        if one.state == "failed" and (one.tree == base.tree or not (one.is_scout or one.is_spent))
+    ]
+    retries = tuple(
+        RetryFact(commit=one.commit or "", pull=one.pull, failed=_failed(one.checks.items()))
+        for one in failed
+    )
+    found = Readiness(
+        pace=pace, own=OwnHead(), passed=None, checks=on_head, fits=False, retries=retries
+    )
     if pace != "together" or policy is None:
         queued = base.on_target and not base.needs_a_new_run and not base.needs_rebase
-        fits = queued if pace == "queue" else base.fit_to_land
-        return Readiness(pace=pace, own=OwnHead(), passed=None, checks=on_head, fits=fits)
+        return replace(found, fits=queued if pace == "queue" else base.fit_to_land)
     own = judge_own_head(s, git, at, tree_requirements(policy, s.rules, paths.changes))
-    passed = _passed(s, git, at, policy, base.tree, own) if base.tree else None
-    if passed is None or on_head is None:
-        return Readiness(pace=pace, own=own, passed=None, checks=on_head, fits=False)
+    passed = _passed(s, git, at, policy, base.tree, own, tried) if base.tree else None
+    if not isinstance(passed, Passed) or on_head is None:
+        lapse = passed if isinstance(passed, Lapse) else None
+        has_failed = lapse is not None or any(one.tree == base.tree for one in failed)
+        return replace(found, own=own, lapse=lapse, has_failed=has_failed)
     awaited = [check for check in on_head if _is_awaited(s, policy, check)]
     never_starts = base.needs_a_new_run and any(check.state == "missing" for check in awaited)
-    return Readiness(
-        pace=pace,
+    return replace(
+        found,
         own=own,
         passed=passed,
         checks=worst(passed.checks, awaited),
@@ -103,8 +122,14 @@ def _is_awaited(s: Snapshot, policy: Policy, check: Check) -> bool:
 
 
 def _passed(
-    s: Snapshot, git: Graph, at: Revision, policy: Policy, tree: str, own: OwnHead
-) -> Passed | None:
+    s: Snapshot,
+    git: Graph,
+    at: Revision,
+    policy: Policy,
+    tree: str,
+    own: OwnHead,
+    tried: Sequence[CandidateRecord],
+) -> Passed | Lapse | None:
     required = tree_requirements(policy, s.rules, git.changes(s.target_tip, tree))
     is_own_tree = tree == git.tree(at.head)
     if not required and (is_own_tree or not has_gates(policy, at)):
@@ -112,19 +137,15 @@ def _passed(
     if is_own_tree and own.runs and own.state == "passed":
         checks = judge_checks(required, counted_runs(s, own.runs))
         return Passed(checks, TestedFact(commit=own.runs.commit))
-    candidates = s.ask(CandidatesOf(s.change.lands_on, tree))
-    for one in reversed(candidates):
+    for one in reversed(tried):
         is_its_own = one.number == s.change.number and not one.is_scout
         counts = is_covered(required, one.required) and (is_its_own or not has_gates(policy, at))
-        if one.state == "passed" and one.commit and counts:
-            reported = each_suite(s.ask(ChecksOn(one.commit))) if required else []
-            retries = tuple(
-                RetryFact(commit=c.commit or "", pull=c.pull, failed=_failed(c.checks.items()))
-                for c in candidates
-                if c.state == "failed"
-            )
-            tested = TestedFact(commit=one.commit, pull=one.pull, retries=retries)
-            return Passed(judge_checks(required, reported), tested, on_a_candidate=True)
+        if (one.state, one.tree) == ("passed", tree) and one.commit and counts:
+            reported = since_it_passed(s.ask(ChecksOn(one.commit))) if required else []
+            checks = judge_checks(required, reported)
+            if lost := _failed((check.name, check.state) for check in checks):
+                return Lapse(commit=one.commit, names=lost)
+            return Passed(checks, TestedFact(commit=one.commit, pull=one.pull), on_a_candidate=True)
     return None
 
 

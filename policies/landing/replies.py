@@ -66,6 +66,7 @@ def _anywhere(command: CommandAct) -> str | None:
         return words.only_once_landed(command.name)
     if command.name in FREEZES:
         done = line.FROZEN if command.name == "freeze" else line.UNFROZEN
+        done = line.NO_SINGLE_BRANCH if command.for_one_branch else done
         return done if command.by_maintainer else line.FOR_MAINTAINERS
     known = command.name in COMMANDS
     return None if known else unknown_command(Command(command.name, "", command.nearest))

@@ -95,9 +95,16 @@ def _verdicts(
     if tested and not j.readiness.passed and all_passed(j.head_checks):
         reported = s.ask(ChecksOn(j.at.head)) if j.head_checks else []
         tested = not ran_as_a_draft(s, git, j.at, reported, j.head_checks)
+    place = s.line.place_of(s.change.number)
+    suspect = j.readiness.has_failed or bool(place and place.state == "suspect")
     return [
         checks.stack_report(blockers, stale=stale),
         checks.ready_report(
-            blockers, reviews, is_node=s.change.is_node, stale=stale, tested=tested
+            blockers,
+            reviews,
+            is_node=s.change.is_node,
+            stale=stale,
+            tested=tested,
+            suspect=suspect and not j.readiness.passed,
         ),
     ]

@@ -1,6 +1,6 @@
 """Whether CI's runs on a head may have tested something else. GitHub does not say what they did."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from policies.landing.revision import Revision
@@ -11,7 +11,7 @@ from policies.model.records import HeadRecord
 from policies.model.snapshot import Snapshot
 from policies.rules.checks import Check, Reported, all_passed
 from policies.stacks.workflows import workflows_at
-from policies.workflows.starts import heeding_drafts
+from policies.workflows.conditions import heeding_drafts, heeds_the_base, skips_alike
 
 _RETARGETING = ("base_ref_changed", "automatic_base_change_succeeded")
 # A branch that has moved further than this is taken to have changed what CI tests.
@@ -57,11 +57,16 @@ def ran_as_a_draft(
     ready = max(_times_of(s, at, "ready_for_review") if sources else (), default=None)
     if not (at.pull.draft or ready):
         return False
-    heeds_drafts = bool(heeding_drafts(names, workflows_at(git, at.head)))
+    workflows = workflows_at(git, at.head)
+    heeds_drafts, alike = bool(heeding_drafts(names, workflows)), skips_alike(names, workflows)
     for source in sources:
         runs = sorted((one for one in reported if one.source == source), key=lambda one: one.id)
         latest = (one for one in runs if one.suite == runs[-1].suite)
-        doubtful = [one for one in latest if heeds_drafts or one.conclusion == "skipped"]
+        doubtful = [
+            one
+            for one in latest
+            if heeds_drafts or (one.conclusion == "skipped" and not (alike and one.workflow))
+        ]
         if doubtful and at.pull.draft:
             return True
         if not (doubtful and ready and _is_since_its_push(s, at, ready)):
@@ -71,6 +76,12 @@ def ran_as_a_draft(
         if not ran_again or any(not one.started_at or one.started_at < ready for one in doubtful):
             return True
     return False
+
+
+def ran_for_a_parent(s: Snapshot, git: Graph, at: Revision, names: Collection[str]) -> bool:
+    """Whether CI may have done less for its head because that was not proposed into its target."""
+    bases = {at.pull.base_ref, *(head.target for head in _seen(s, at))} - {s.target}
+    return any(heeds_the_base(names, workflows_at(git, at.head), base or "") for base in bases)
 
 
 def was_retargeted(s: Snapshot, at: Revision) -> bool:

@@ -1,6 +1,6 @@
 """What CI's runs on a candidate come to. A run that tested nothing accuses nobody."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
@@ -23,16 +23,23 @@ START_PATIENCE = timedelta(minutes=10)
 @dataclass(frozen=True)
 class Verdict:
     # `unsure` waits to learn what CI skips on a change's own head. `silent` is missing checks, with
-    # nothing running that could yet report them.
-    state: Literal["passed", "failed", "running", "unsure", "silent", "cancelled", "skipped"]
+    # nothing running that could yet report them. `unexplained` has skipped jobs, and no run on the
+    # change's own head to hold them against.
+    state: Literal[
+        "passed", "failed", "running", "unsure", "silent", "cancelled", "skipped", "unexplained"
+    ]
     # Each required check's state; and the checks or jobs that a lack of a result is about.
     checks: dict[str, str]
     names: tuple[str, ...] = ()
 
 
 def judge_candidate(
-    required: Sequence[Requirement], reported: Sequence[Reported], members: Sequence[Entry]
+    required: Sequence[Requirement],
+    reported: Sequence[Reported],
+    entry: Entry,
+    skips_for_all: Callable[[], bool],
 ) -> Verdict:
+    """`entry` is of the change that it adds. `skips_for_all` is asked if that has no runs."""
     reported = each_suite(reported)
     checks, answers = judge_checks(required, reported), answering(required, reported)
     states: dict[str, str] = {check.name: check.state for check in checks}
@@ -44,11 +51,13 @@ def judge_candidate(
     if cancelled := [one.name for jobs in suites for one in _cancelled(jobs, wanted)]:
         return Verdict("cancelled", states, tuple(cancelled))
     if skipped := [one for jobs in suites for one in _before_a_failure(jobs, "skipped")]:
-        usual = _skipped_anyway(members)
-        if usual is None:
+        if entry.has_runs and entry.skipped is None:
             return Verdict("unsure", states)
-        if unusual := [one.name for one in skipped if job_name(one) not in usual]:
-            return Verdict("skipped", states, tuple(unusual))
+        usual = entry.skipped if entry.has_runs else None
+        if usual is not None and (odd := [j.name for j in skipped if job_name(j) not in usual]):
+            return Verdict("skipped", states, tuple(odd))
+        if usual is None and not (all(job.workflow for job in skipped) and skips_for_all()):
+            return Verdict("unexplained", states)
     if all_passed(checks):
         return Verdict("passed", states)
     if "failed" in states.values():
@@ -79,6 +88,20 @@ def each_suite(reported: Iterable[Reported]) -> list[Reported]:
     ]
 
 
+def since_it_passed(reported: Sequence[Reported]) -> list[Reported]:
+    """Less the later runs that tested nothing, such as one that closing its draft starts."""
+    first_pass: dict[tuple[str | None, str], int] = {}
+    for one in sorted(reported, key=lambda one: one.id):
+        if one.conclusion == "success":
+            first_pass.setdefault((one.source, one.name), one.id)
+    return each_suite(
+        one
+        for one in reported
+        if one.conclusion not in ("skipped", "cancelled")
+        or one.id <= first_pass.get((one.source, one.name), one.id)
+    )
+
+
 def names_of(required: Iterable[Requirement]) -> list[str]:
     """As a candidate's row keeps them, with whatever pins them."""
     return sorted({repr(one) for one in required})
@@ -105,9 +128,3 @@ def _before_a_failure(jobs: Sequence[Reported], conclusion: str) -> list[Reporte
     """A job after a failure is skipped because of it."""
     first = next((at for at, job in enumerate(jobs) if job.conclusion in CODE_FAILURES), None)
     return [job for job in jobs[:first] if job.conclusion == conclusion]
-
-
-def _skipped_anyway(members: Sequence[Entry]) -> Collection[str] | None:
-    """On the last change's own head, or where CI ignores that, on the nearest one's before it."""
-    nearest = next((entry for entry in reversed(members) if entry.has_runs), None)
-    return nearest.skipped if nearest else ()

@@ -6,8 +6,9 @@ from policies.model.graph import Graph, changed_paths
 from policies.rules.branches import CANDIDATE_PREFIX
 from policies.rules.checks import Check, Requirement, with_filtered
 from policies.stacks.workflows import workflows_at
+from policies.workflows.conditions import heeding_drafts, skips_alike
 from policies.workflows.files import Workflows
-from policies.workflows.starts import Proposal, filtered_out, heeding_drafts
+from policies.workflows.starts import Proposal, filtered_out
 
 
 def will_not_start(
@@ -30,6 +31,10 @@ def does_less_for_drafts(
 ) -> list[str]:
     """GitHub shows a job that was skipped, but not a step."""
     return heeding_drafts({one.name for one in required}, _workflows(git, tip, tree))
+
+
+def skips_for_all(git: Graph, required: Sequence[Requirement], tip: str, tree: str) -> bool:
+    return skips_alike({one.name for one in required}, _workflows(git, tip, tree))
 
 
 def filters_pushes_by_path(git: Graph, tip: str, tree: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from policies.messages import stuck
+from policies.messages.line import who_lifts_a_freeze
 from policies.messages.markdown import code, listing, plural, prose, some_of
 from policies.rules.blockers import Blocker, Work
 
@@ -181,9 +182,7 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             see = f": see #{count}" if count else ""
             return f"The line is stopped{see}.", f"{WRITER}, with `/foureyes resume`"
         case "frozen":
-            return about[
-                0
-            ], "a maintainer, with `/foureyes unfreeze` or the label `foureyes:urgent`"
+            return about[0], who_lifts_a_freeze()
         case "turn" | "behind":
             return " ".join(about), NOBODY
         case "reapproval":

@@ -55,7 +55,13 @@ def stack_report(blockers: Sequence[Blocker], *, stale: bool) -> CheckReport:
 
 
 def ready_report(
-    blockers: Sequence[Blocker], reviews: Reviews, *, is_node: bool, stale: bool, tested: bool
+    blockers: Sequence[Blocker],
+    reviews: Reviews,
+    *,
+    is_node: bool,
+    stale: bool,
+    tested: bool,
+    suspect: bool,
 ) -> CheckReport:
     """Without `tested`, its head's checks may have run on another tree."""
     by_code = {blocker.code: blocker for blocker in blockers}
@@ -65,6 +71,9 @@ def ready_report(
         conclusion = None if found <= _UNDER_WAY else "failure" if found & _FAILED else conclusion
     elif stale:
         title = STALE
+    elif suspect:
+        title = "It failed on a candidate, and must pass on another"
+        conclusion = conclusion if "not-asked" in by_code else None
     elif not tested:
         title = "Its checks may have run on another target, or on a draft"
     else:

@@ -16,10 +16,14 @@ CANDIDATE_BODY = (
 NO_PLACE_YET = "It is joining the line."
 ANOTHER_IS_FIRST = "Another change is at the front of the line."
 BEHIND = "It must be restacked, and tested on the latest commit of its target."
-RESUMED = "The line is running, and changes land as they become ready."
-UNFROZEN = "Landings are no longer frozen."
+RESUMED = "The line is running. This lifts no freeze: that takes `/foureyes unfreeze`."
+UNFROZEN = "Landings are not frozen now, on any branch."
+NO_SINGLE_BRANCH = (
+    "A freeze covers every branch, so nothing changed. Comment `/foureyes unfreeze` alone to lift"
+    " it, or label a change `foureyes:urgent` to let that one through."
+)
 FROZEN = (
-    "Landings are frozen in this repository until a maintainer comments `/foureyes unfreeze`. A"
+    "Landings are frozen on every branch until a maintainer comments `/foureyes unfreeze`. A"
     " change that a maintainer labels `foureyes:urgent` still lands."
 )
 FOR_MAINTAINERS = "Only a maintainer or an admin can freeze or unfreeze landings. Nothing changed."
@@ -61,6 +65,11 @@ def place(at: Place) -> str:
 def frozen(freeze: Freeze) -> str:
     reason = f": {prose(' '.join(freeze.reason.split()))}" if freeze.reason else ""
     return f"{code(freeze.by)} froze landings in #{freeze.where}{reason}".rstrip(".") + "."
+
+
+def who_lifts_a_freeze() -> str:
+    label = "by setting `foureyes:urgent` themselves, anew if someone else has set it"
+    return f"a maintainer, with `/foureyes unfreeze`, or {label}"
 
 
 def rejected(target: str, names: Sequence[str], times: int, commit: str, pull: int | None) -> str:

@@ -55,6 +55,8 @@ def bad_issue(messages: Iterable[str]) -> str:
 def unknown_command(command: Command) -> str:
     typed = code(f"/foureyes {command.name[:40]}".strip())
     hint = f" Did you mean `/foureyes {command.nearest}`?" if command.nearest else ""
+    if command.name in ("urgent", "merge", "hold", "build", "plan"):
+        hint = f" Set the label `foureyes:{command.name}` instead."
     return (
         f"{typed} is not a command.{hint}\n\n"
         "The commands are `approve`, `modify TEXT`, `abort`, `retry`, `ci` and `status`; for the"

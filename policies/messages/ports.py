@@ -91,6 +91,13 @@ def refused(kind: str, target: str, reason: str) -> str:
     return f"GitHub refused the {kind} to {code(target)}: {why} Mend that, and ask again."
 
 
+def reverts_only_here(landed_on: str, named: str) -> str:
+    return (
+        f"This landed on {code(landed_on)}, so nothing was opened. To revert it on {code(named)},"
+        " give the command on the pull request that landed it there."
+    )
+
+
 def not_landed(branch: str) -> str:
     return (
         f"This was merged into {code(branch)}, and so lands only with that branch. Give the command"

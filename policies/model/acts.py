@@ -54,6 +54,8 @@ class CommandAct(BaseAct):
     nearest: str | None
     counts: bool
     by_maintainer: bool
+    # An `unfreeze` that names a branch, and so lifts nothing.
+    for_one_branch: bool = False
     # None for a button.
     comment: int | None
     # The blast radius in the pull request's description, if we know what that said at the time.

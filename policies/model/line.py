@@ -32,6 +32,13 @@ class GateNews(Record):
     name: str = ""
 
 
+class Lapse(Record):
+    """A candidate that had passed, and on which these checks no longer do."""
+
+    commit: str
+    names: tuple[str, ...]
+
+
 class Entry(Record):
     """A change, as the line needs to know it."""
 
@@ -47,9 +54,10 @@ class Entry(Record):
     # Its head's tree, and how far that has come on its own pull request.
     tree: str | None = None
     own: Progress | None = None
-    # The jobs that CI skips on its head when that is no draft. None while that is not known.
-    skipped: tuple[str, ...] | None = None
+    # Its head has runs that show what CI skips for it; and those jobs, once the runs have ended.
     has_runs: bool = False
+    skipped: tuple[str, ...] | None = None
+    lapse: Lapse | None = None
     # A node's own tests, and whether one of them needs a deployment.
     has_gates: bool = False
     deploys: bool = False
@@ -84,6 +92,7 @@ class CandidateRecord:
     pull: int | None
     state: CandidateState
     is_scout: bool
+    is_spent: bool = False
     required: Sequence[str]
     checks: Mapping[str, str]
 

@@ -239,10 +239,11 @@ class LandingsOf(OfStore[list[LandingRecord]]):
 
 @dataclass(frozen=True)
 class CandidatesOf(OfStore[list[CandidateRecord]]):
-    """Those of one line that had this tree and gave a result, oldest first."""
+    """Those of a line that gave a result, and had this tree or added this change. Oldest first."""
 
     lands_on: str
     tree: str
+    number: int
 
 
 @dataclass(frozen=True)

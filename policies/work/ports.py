@@ -56,7 +56,9 @@ def _follow(s: Snapshot, git: Graph, command: CommandAct) -> OpenPort | str:
         return words.CAME_WITH_ANOTHER
     ends = trunk_before(git, commit, head), commit
     if command.name == "revert":
-        # Any other word is the reason for it.
+        # Any other word is the reason for it, unless it begins with another branch.
+        if named and named[0] in targets and named[0] != pull.base_ref:
+            return words.reverts_only_here(pull.base_ref, named[0])
         named, ends = [pull.base_ref], (ends[1], ends[0])
     elif not 0 < len(named) <= MAX_BRANCHES:
         return words.which_branch([one for one in targets if one != pull.base_ref], MAX_BRANCHES)
@@ -64,6 +66,7 @@ def _follow(s: Snapshot, git: Graph, command: CommandAct) -> OpenPort | str:
     for target in named:
         if target not in targets:
             guess = None if target in s.branches else nearest(target, targets)
+            guess = next((one for one in targets if one.endswith(f"/{target}")), guess)
             answers.append(words.not_a_target(target, target in s.branches, guess))
         elif isinstance(found := _port(s, git, pull, command, target, ends, resolve), OpenPort):
             return found

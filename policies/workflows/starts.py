@@ -1,6 +1,5 @@
 """Required checks that will not start, because their workflows' filters leave a change out."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +10,6 @@ from policies.workflows.names import Name, all_checks
 
 # Of one commit. With more, no check is declared filtered out.
 MAX_NAMES = 5000
-_DRAFT = re.compile(r"pull_request\.draft|\bisDraft\b")
 
 
 @dataclass(frozen=True)
@@ -45,29 +43,11 @@ def filtered_out(
         names = list(islice(reported, MAX_NAMES + 1))
         if len(names) > MAX_NAMES:
             return set()
-        fitting = [(path, name, c) for path, name in names for c in checks if _may_be(name, c)]
+        fitting = [(path, name, c) for path, name in names for c in checks if may_be(name, c)]
         starts = {path: _may_start(workflows[path], proposal) for path in {f[0] for f in fitting}}
         possible |= {check for path, _, check in fitting if starts[path]}
         named |= {check for path, name, check in fitting if name.start and _is_ci(workflows[path])}
     return named - possible
-
-
-def heeding_drafts(checks: Collection[str], workflows: Workflows) -> list[str]:
-    """The workflows behind these checks that may do less for a draft, and still skip no job."""
-
-    def heeds(workflow: Workflow) -> bool:
-        jobs = (workflow.jobs or {}).values()
-        return any(_DRAFT.search(repr(v)) for job in jobs for key, v in job.items() if key != "if")
-
-    def reports(workflow: Workflow) -> bool:
-        names = islice(all_checks(workflow, workflows), MAX_NAMES)
-        return any(_may_be(one.name, check) for one in names for check in checks)
-
-    return [
-        path
-        for path, workflow in workflows.items()
-        if heeds(workflow) and (workflow.starts_on(["workflow_call"]) or reports(workflow))
-    ]
 
 
 def push_starts(filters: Fields, branch: str) -> bool | None:
@@ -77,7 +57,7 @@ def push_starts(filters: Fields, branch: str) -> bool | None:
     return not only_tags and lets_through(filters, "branches", [branch])
 
 
-def _may_be(name: Name, check: str) -> bool:
+def may_be(name: Name, check: str) -> bool:
     """A matrix or a call that is skipped reports under its bare name."""
     return name.may_be(check) or name.start.startswith((f"{check} (", f"{check} / "))
 

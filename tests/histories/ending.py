@@ -4,6 +4,7 @@ All that can land then has to, and all else has to say why not.
 """
 
 from github_app.trial.people.issues import Pull
+from tests.histories.cast import refusable
 from tests.histories.witness import CANDIDATES, CHECK, MERGE, source
 
 # Past a retry, a look by the line, a sweep, and the longest waits for an approval and a check.
@@ -89,7 +90,8 @@ class Ending:
         if want := next(filter(None, map(self._want, self._ready())), None):
             key, act = want
             self._supplied.add(key)
-            act()
+            with refusable():  # A target's rules may forbid even a person to update it.
+                act()
         return bool(want)
 
     def _want(self, state):

@@ -131,8 +131,8 @@ def _of_store(w, question):
             return next((one.number for one in changes if one.pull in pulls), None)
         case q.HeadsOf(number):
             return Heads(tuple(w.heads[number]))
-        case q.CandidatesOf(_, tree):
-            return [one for one in w.candidates if one.tree == tree]
+        case q.CandidatesOf(_, tree, number):
+            return [one for one in w.candidates if one.tree == tree or one.number == number]
         case q.FreezeInForce():
             return w.freeze
         case q.PortsOf(original):

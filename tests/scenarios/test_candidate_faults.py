@@ -12,11 +12,13 @@ from tests.support.lines import (
     MERGE,
     NEEDS_CI,
     READY,
+    approve,
     ask,
     assert_landed_as_tested,
     assert_nothing_is_left,
     candidate_runs,
     candidates,
+    chain,
     finish,
     green,
     said,
@@ -27,10 +29,10 @@ STEPS = {"runs-on": "ubuntu-latest", "steps": [{"uses": "actions/checkout@v4"}]}
 NOT_A_DRAFT = "github.event.pull_request.draft == false"
 
 
-def summed_up(condition):
+def summed_up(condition, on="pull_request"):
     """The required job passes whatever became of the tests, unless they failed."""
     jobs = {"tests": STEPS | {"if": condition}, "ci": STEPS | {"needs": "tests", "if": "always()"}}
-    return {".github/workflows/ci.yml": as_yaml({"on": "pull_request", "jobs": jobs})}
+    return {".github/workflows/ci.yml": as_yaml({"on": on, "jobs": jobs})}
 
 
 def behind(repo, files, *names, policy=NEEDS_CI, rules=None):
@@ -85,6 +87,38 @@ def test_a_job_that_is_skipped_on_its_own_head_too_is_no_obstacle(repo):
     ask(pull)
 
     assert r.merged == [pull] and not said(pull, ONE_AT_A_TIME)
+
+
+def test_a_head_whose_tests_were_skipped_for_being_stacked_does_not_serve(repo):
+    r = repo(summed_up("github.base_ref == 'main'"), NEEDS_CI)
+    lower = r.open_pull({"a": "1"})
+    r.sim.ci.rule = lambda job: job.name == "ci" or "skipped"
+    upper = r.open_pull({"b": "1"}, on=lower)
+    r.sim.ci.rule = lambda job: not job.read("b")
+
+    ask(lower, upper)
+
+    assert r.merged == [lower]
+
+
+@pytest.mark.parametrize(
+    ("condition", "together"), [("github.event_name == 'push'", True), ("github.actor", False)]
+)
+def test_a_skip_with_no_run_on_its_own_head_to_explain_it(repo, condition, together):
+    r = repo(summed_up(condition, {"pull_request": {"branches": ["main"]}}), NEEDS_CI)
+    r.sim.ci.rule = lambda job: job.name == "ci" or "skipped"
+    lower, upper = chain(r, 2)
+    r.sim.ci.hold()
+    approve(lower, upper)
+
+    upper.label(MERGE)
+    finish(r)
+    assert upper.merged == together
+    r.sim.ci.release()
+    r.settle()
+
+    assert_landed_as_tested(r, lower, upper)
+    assert not said(upper, ONE_AT_A_TIME)
 
 
 @pytest.mark.parametrize("parallel", [1, 5])

@@ -243,8 +243,22 @@ def test_a_candidates_latest_result_decides(repo):
 
     finish(r)
 
-    assert r.merged == [first]
-    assert "Required, and not passed: `ci`." in why(second)
+    assert r.merged == [first] and second.check(READY).conclusion is None
+    assert finish(r) == ["ab"] and r.merged == [first, second]
+
+
+def test_a_suspect_is_not_ready_and_its_failure_is_in_the_evidence(repo):
+    r, (first, second) = waiting(repo, *"ab")
+    flaky = candidate_runs(r)[0]
+    r.sim.ci.rule = lambda job: job.run is not flaky
+
+    finish(r, "a")
+    assert first.check(READY).conclusion is None
+    r.sim.ci.release()
+    r.settle()
+
+    assert first.merged and second.merged
+    assert [one.commit for one in evidence(r, first).change.tested.retries] == [flaky.commit]
 
 
 def test_an_urgent_change_goes_first_with_its_ancestors(repo):

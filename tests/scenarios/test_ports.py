@@ -89,9 +89,11 @@ def test_what_cannot_be_ported_is_answered_and_opens_nothing(repo):
         for argument in answers:
             pull.comment(f"/foureyes backport {argument}")
         unlanded.comment("/foureyes revert")
+        pull.comment("/foureyes revert stable")
 
     assert [len(said(pull, answer)) for answer in answers.values()] == [1] * 4
     assert said(unlanded, "is for a pull request that has landed")
+    assert said(pull, "To revert it on `stable`, give the command")
     assert r.pulls == [pull, unlanded]
 
 

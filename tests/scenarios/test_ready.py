@@ -88,6 +88,20 @@ def test_a_freeze_stops_all_but_what_a_maintainer_calls_urgent(repo):
     assert is_green(unasked)
 
 
+def test_an_unfreeze_that_names_one_branch_lifts_nothing(repo):
+    r = repo(None, NO_CHECKS | {"branches": ["stable"]})
+    r.create_branch("stable")
+    pull = r.open_pull({"a": "1"})
+    pull.comment("/foureyes freeze", "maintainer")
+    ask(pull)
+
+    pull.comment("/foureyes unfreeze stable", "maintainer")
+    assert not pull.merged and said(pull, "A freeze covers every branch")
+    pull.comment("/foureyes unfreeze all clear", "maintainer")
+
+    assert pull.merged
+
+
 def test_a_freeze_whose_webhook_is_lost_holds_all_the_same(repo, stage):
     r = repo(None, NO_CHECKS)
     pull, issue = r.open_pull({"a": "1"}), r.open_issue("Release")

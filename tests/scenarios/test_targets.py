@@ -65,6 +65,8 @@ def test_each_target_has_a_line_and_its_evidence_verifies(repo, auditor):
     assert (on_branch["ok"], on_branch["commits"], on_branch["landings"]) == (True, 3, 3)
     on_trunk = json.loads(foureyes(*verify).stdout)
     assert [found["faults"] for found in on_trunk["findings"]] == [["It has no evidence."]]
+    assert "Branch        release/1" in foureyes("why", "--branch", "release/1", "d:1").stdout
+    assert foureyes("why", "--branch", "release/1", "a:1").returncode == 2
     r.git(foureyes.clone, "checkout", "--quiet", "release/1")
     assert "Branch        release/1" in foureyes("why", "d:1").stdout
 

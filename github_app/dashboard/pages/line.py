@@ -56,6 +56,5 @@ def _changes(repo: int) -> Select[Change]:
         Change.checks,
         Change.budget,
         Change.pushers,
-        Change.entry,
     )
     return select(Change).filter_by(repo=repo).options(*map(defer, unread))

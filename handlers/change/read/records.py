@@ -124,6 +124,7 @@ def _act(row: Act) -> AnyAct | None:
                 row,
                 **{name: data[name] for name in ("name", "argument", "counts")},
                 by_maintainer=data.get("maintainer", False),
+                for_one_branch=data.get("for_one_branch", False),
                 nearest=data.get("nearest"),
                 comment=int(comment) if source == "comment" else None,
                 knows_radius="radius" in data,

@@ -60,8 +60,9 @@ def _ask(db: Session, repo: int, question: q.Question[object]) -> object:
             return [frozen(LandingRecord, row) for row in db.scalars(query)]
         case q.LandedBy(commit):
             return db.scalar(select(Landing.number).filter_by(repo=repo, commit=commit).limit(1))
-        case q.CandidatesOf(lands_on, tree):
-            tries = select(Candidate).filter_by(repo=repo, lands_on=lands_on, tree=tree)
+        case q.CandidatesOf(lands_on, tree, number):
+            tries = select(Candidate).filter_by(repo=repo, lands_on=lands_on)
+            tries = tries.where((Candidate.tree == tree) | (Candidate.number == number))
             tries = tries.where(Candidate.state.in_(("passed", "failed"))).order_by(Candidate.id)
             return [frozen(CandidateRecord, row) for row in db.scalars(tries)]
         case q.FreezeInForce():

@@ -42,7 +42,7 @@ def test_each_weak_rule_is_named_alone(change, level, words):
 @pytest.mark.parametrize(
     ("change", "row"),
     [
-        ({}, "tests 5 changes at once, and a green stack lands with no further CI"),
+        ({}, "tests 5 changes at once, and a green stack waits for no further CI"),
         ({"required_checks": WITH_CI, "up_to_date": False}, "restacked runs ci again"),
         ({"required_checks": WITH_CI, "merge_queue": True}, "every ready change into GitHub's"),
         ({"last_push_approval": True, "up_to_date": False}, "restacked goes alone"),

@@ -24,6 +24,13 @@ class People(RepoBase):
         id = self._session.get(f"/users/{segment(login)}")["id"]
         return f"{id}+{login}@users.noreply.{urlsplit(self.html_url).hostname}"
 
+    def login_of(self, address: str) -> str | None:
+        """In lower case. GitHub tells whose a private address is only by crediting a commit."""
+        for commit in self._session.get(self._path("commits"), author=address, per_page=1):
+            if commit["author"] and commit["commit"]["author"]["email"].lower() == address:
+                return str(commit["author"]["login"]).lower()
+        return None
+
     def team_members(self, org: str, slug: str) -> list[str]:
         """Those of child teams too. Raises NotFound for a team that the App cannot see."""
         path = f"/orgs/{segment(org)}/teams/{segment(slug)}/members"

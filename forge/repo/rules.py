@@ -116,6 +116,7 @@ def combine(rules: list[Json]) -> BranchRules:
         approvals=max((r.get("required_approving_review_count", 0) for r in reviews), default=0),
         dismiss_stale_approvals=any(r.get("dismiss_stale_reviews_on_push") for r in reviews),
         last_push_approval=any(r.get("require_last_push_approval") for r in reviews),
+        code_owners=any(r.get("require_code_owner_review") for r in reviews),
         signatures=bool(of("required_signatures")),
         linear_history=linear,
         merge_queue=bool(of("merge_queue")),
@@ -148,8 +149,10 @@ def _as_rules(protection: Json) -> list[Json]:
             "required_status_checks": [{**c, "integration_id": c.get("app_id")} for c in checks],
         }
     if reviews := protection.get("required_pull_request_reviews"):
-        dismisses = reviews.get("dismiss_stale_reviews")
-        rules["pull_request"] = {**reviews, "dismiss_stale_reviews_on_push": dismisses}
+        rules["pull_request"] = reviews | {
+            "dismiss_stale_reviews_on_push": reviews.get("dismiss_stale_reviews"),
+            "require_code_owner_review": reviews.get("require_code_owner_reviews"),
+        }
     return [{"type": kind, "parameters": parameters} for kind, parameters in rules.items()]
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from securesystemslib.signer import Key
 
@@ -14,6 +14,8 @@ from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
 from policies.evidence.faults import recomputed_faults, recorded_faults
 from policies.evidence.signing import BadEvidence, read_statement, signing_keyids
 from policies.evidence.statement import STATEMENT_FILE, JournalHead, Predicate, folder
+from policies.paths.codeowners import find_codeowners, owned_paths
+from policies.paths.rules import TouchedRule
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,12 @@ def _recompute(trail: Trail, landing: Predicate) -> list[str]:
     entry = git.entry(before if change.on_trunk else change.policy_commit, POLICY_PATH)
     policy = _policy(git.blob(entry.blob)) if entry else None
     changes = git.changes(before, landing.commit)
-    faults = recomputed_faults(landing.change, policy, changes, git.blob)
+    owned: tuple[TouchedRule, ...] = ()
+    # Whether GitHub's rules asked for owners that day is known only from the statement.
+    if policy and policy.codeowners == "required":
+        owners = find_codeowners(partial(git.read, before))
+        owned = owned_paths(owners, (one.path for one in changes))
+    faults = recomputed_faults(landing.change, policy, changes, git.blob, owned)
     if not trail.is_for_target(change):
         faults.append(f"It was approved for {change.branch or 'the trunk'}, not for this branch.")
     same_file = landing.policy_blob == (entry.blob if entry else None)

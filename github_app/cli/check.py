@@ -9,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from github_app.cli.check_verdict import CheckVerdict
+    from policies.paths.rules import TouchedRule
 
 
 def command(
@@ -62,16 +63,26 @@ def _lines(verdict: "CheckVerdict") -> list[str]:
     lines.extend(f"        note: {pattern} matches no file" for pattern in verdict.unmatched)
 
     guarded = [f"{violation.path} {violation.rule}" for violation in verdict.contracts]
-    for touched in verdict.protected:
-        who = ", ".join(f"@{name}" for name in touched.rule.approvers) or "a maintainer or admin"
-        needs = f"needs {plural(touched.rule.count, 'approval')} from {who}"
-        guarded += [f"{path} {needs} ({', '.join(touched.rule.paths)})" for path in touched.paths]
+    guarded += [line for touched in verdict.protected for line in _needs(touched)]
     section("protected paths", guarded, "none touched" if verdict.policy_from else "not in force")
+    if verdict.perhaps_owned:
+        lines.append("        note: if GitHub's rules ask for code owners,")
+        lines += [f"        {line}" for one in verdict.perhaps_owned for line in _needs(one)]
 
     if verdict.policy_changed:
         mistakes = [f"{POLICY_PATH}, {mistake}" for mistake in verdict.policy_mistakes]
         section("proposed policy", mistakes, "no mistakes")
     return lines
+
+
+def _needs(touched: "TouchedRule") -> list[str]:
+    from policies.messages.markdown import plural
+
+    rule = touched.rule
+    who = ", ".join(name if "@" in name else f"@{name}" for name in rule.approvers)
+    needs = f"needs {plural(rule.count, 'approval')} from {who or 'a maintainer or admin'}"
+    source = "CODEOWNERS" if rule.of_owners else ", ".join(rule.paths)
+    return [f"{path} {needs} ({source})" for path in touched.paths]
 
 
 def _printable(line: str) -> str:

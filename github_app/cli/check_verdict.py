@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from forge.git import Git
 from github_app.clone import Clone
 from policies.config import POLICY_PATH, Mistake, Policy, PolicyError, load_policy
+from policies.paths.codeowners import find_codeowners, owned_paths
 from policies.paths.contracts import ContractViolation
 from policies.paths.rules import (
     Radius,
@@ -31,6 +33,8 @@ class CheckVerdict:
     violations: tuple[Violation, ...]
     unmatched: tuple[str, ...]
     protected: tuple[TouchedRule, ...]
+    # Needed only where GitHub's rules ask for code owners, which a clone cannot tell.
+    perhaps_owned: tuple[TouchedRule, ...]
     contracts: tuple[ContractViolation, ...]
     policy_changed: bool
     policy_mistakes: tuple[Mistake, ...]
@@ -72,6 +76,9 @@ def judge(inside: Path, base: str | None, typed: Sequence[str], *, committed: bo
         raise BadInput("\n".join(f"--radius {message}" for message in error.messages)) from None
     known = [entry.path for entry in git.entries(tree)] + [change.path for change in changes]
     found = judge_diff(policy, radius, changes, git.blob)
+    owners = find_codeowners(partial(git.read, _commit(git, base)))
+    owned = owned_paths(owners, (change.path for change in changes))
+    wanted = policy.codeowners if policy else None
     return CheckVerdict(
         base=base,
         merge_base=start[0],
@@ -80,7 +87,8 @@ def judge(inside: Path, base: str | None, typed: Sequence[str], *, committed: bo
         radius=radius.patterns if radius else None,
         violations=found.violations,
         unmatched=radius.unmatched(known) if radius else (),
-        protected=found.touched_rules if source else (),
+        protected=found.touched_rules + owned * (wanted == "required") if source else (),
+        perhaps_owned=owned if wanted is None else (),
         contracts=found.contracts,
         policy_changed=policy_changed,
         policy_mistakes=mistakes,

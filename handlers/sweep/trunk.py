@@ -1,10 +1,12 @@
-"""The job `trunk:REPO`: a new policy re-judges what is open, and each landing gets its evidence."""
+"""The job `trunk:REPO`: a new policy or new owners re-judge what is open; landings get evidence."""
 
 from handlers.audit import publish_evidence
 from handlers.repository import Repository
 from ledger.queries import live_changes
 from ledger.work import Trunk
 from policies.config import POLICY_PATH
+from policies.paths.codeowners import PLACES
+from policies.paths.diffs import Entry
 
 
 def follow_trunk(repo: Repository) -> None:
@@ -22,16 +24,22 @@ def follow_trunk(repo: Repository) -> None:
         unseen = repo.github.pulls() if policy and not before else []
         digest = found.digest if (found := repo.policy_at(tip).policy) else None
         displaced = _displaced(repo, last.commit, tip) if last and before else []
+        new_owners = last and before and _owners(repo, last.commit) != _owners(repo, tip)
         with repo.store.write() as db:
             db.merge(Trunk(repo=repo.id, commit=tip))
             for number in displaced:
                 repo.wake_change(db, number)
             if policy != before:
                 repo.record(db, "policy_changed", {"commit": tip, "policy": digest})
+            if policy != before or new_owners:
                 known = {change.number for change in live_changes(db, repo.id)}
                 for number in known | {pull.number for pull in unseen}:
                     repo.wake_change(db, number)
     publish_evidence(repo)
+
+
+def _owners(repo: Repository, commit: str) -> list[Entry | None]:
+    return [repo.git.entry(commit, path) for path in PLACES]
 
 
 def _displaced(repo: Repository, old: str, new: str) -> list[int]:

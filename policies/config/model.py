@@ -218,6 +218,8 @@ class Policy(Section):
     hidden: Patterns = ()
     """Paths that Builders neither see nor change."""
     protected: Annotated[tuple[ProtectedRule, ...], one_or_many(ProtectedRule)] = ()
+    codeowners: Literal["required", "off"] | None = None
+    """Whether code owners must approve. By default they must where GitHub's rules say so."""
     contracts: Annotated[tuple[Contract, ...], one_or_many(Contract)] = ()
     components: dict[ComponentName, SomePatterns] = Field(default_factory=dict)
     """Named lists of paths, usable by name in a blast radius."""

@@ -7,7 +7,7 @@ from policies.evidence.facts import LandingFacts, gate_in_words
 from policies.evidence.statement import Predicate
 from policies.paths.contracts import contract_violations
 from policies.paths.diffs import FileChange
-from policies.paths.rules import Radius, RadiusError, applies, touched_rules
+from policies.paths.rules import Radius, RadiusError, TouchedRule, applies, touched_rules
 from policies.reports import OWN_CHECKS
 
 PATHS_NAMED = 10
@@ -43,9 +43,11 @@ def recomputed_faults(
     policy: Policy | None,
     changes: Sequence[FileChange],
     read_blob: Callable[[str], bytes],
+    owned: Sequence[TouchedRule] = (),
 ) -> list[str]:
     """`policy` is the trunk's just before the landing; None if it was absent or broken."""
-    faults = [*_radius(change, policy, changes), *_approvals(change, policy, changes)]
+    touched = (*touched_rules(policy, changes), *owned)
+    faults = [*_radius(change, policy, changes), *_approvals(change, policy, touched)]
     if policy:
         broken = contract_violations(policy, changes, read_blob)
         faults += [f"{violation.path} {violation.rule}." for violation in broken]
@@ -74,7 +76,7 @@ def _radius(
 
 
 def _approvals(
-    change: LandingFacts, policy: Policy | None, changes: Sequence[FileChange]
+    change: LandingFacts, policy: Policy | None, rules: Sequence[TouchedRule]
 ) -> Iterator[str]:
     involved = {login.casefold() for login in change.requested_by}
     own_counts = policy is None or policy.approvals.allow_self_approval
@@ -87,14 +89,15 @@ def _approvals(
     if len(approvers) < needed:
         yield f"It had {len(approvers)} of the {needed} approvals needed."
     unused = list(change.protected)
-    for touched in touched_rules(policy, changes):
+    for touched in rules:
         # Facts come in the order of the rules, and each answers for one rule only.
         fact = next((fact for fact in unused if set(touched.paths) <= set(fact.paths)), None)
         given = approvers & {login.casefold() for login in fact.approved_by} if fact else set()
         unused = [other for other in unused if other is not fact]
         # Who was in a team or a maintainer that day is known only from the statement.
-        if touched.rule.approvers and not any("/" in name for name in touched.rule.approvers):
-            given &= set(touched.rule.approvers)
+        named = () if touched.rule.of_owners else touched.rule.approvers
+        if named and not any("/" in name for name in named):
+            given &= set(named)
         if len(given) < touched.rule.count:
             yield f"Protected, and changed without its approvers: {_some(touched.paths)}"
 

@@ -1,22 +1,20 @@
 """Whether a head has the approvals that it needs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from policies.landing.approvers import judge_rule
 from policies.landing.involvement import involved, pushers_up_to
 from policies.landing.paths import PathVerdict
 from policies.landing.reviews import approving_commands, latest_reviews, latest_verdicts
 from policies.landing.revision import Revision
 from policies.model.graph import Graph
-from policies.model.questions import MembersOf, PermissionOf
 from policies.model.snapshot import Snapshot
-from policies.paths.rules import Role, TouchedRule
 from policies.rules.approvals import (
     Involvement,
     Reviews,
     RuleApprovals,
     count_reviews,
-    rule_approvals,
 )
 
 
@@ -50,12 +48,10 @@ def judge_approvals(s: Snapshot, git: Graph, at: Revision, paths: PathVerdict) -
     barred = () if allow_own else hands
     dismissed = [s.acts.reviews[latest[login].id] for login in result.dismissed]
     moved = any((act.commit, act.target) != (at.head, at.pull.base_ref) for act in dismissed)
+    rules = [judge_rule(s, t, result.approvers_of(t.paths), barred) for t in paths.touched_rules]
     return ApprovalVerdict(
         reviews=result,
-        protected=tuple(
-            _rule_approvals(s, touched, result.approvers_of(touched.paths), barred)
-            for touched in paths.touched_rules
-        ),
+        protected=tuple(filter(None, rules)),
         involved=hands,
         pushers=pushers,
         pushers_in_doubt=in_doubt,
@@ -66,28 +62,3 @@ def judge_approvals(s: Snapshot, git: Graph, at: Revision, paths: PathVerdict) -
             if review.id not in s.acts.reviews and review.state != "DISMISSED"
         ),
     )
-
-
-def _rule_approvals(
-    s: Snapshot, touched: TouchedRule, approvers: Collection[str], barred: Collection[str]
-) -> RuleApprovals:
-    """Who the approvers of a protected path are, as GitHub has them now."""
-    if role := touched.rule.role:
-        # The rest are listed only to say who can approve, so a rule that is met spares the request.
-        members = _with_role(s, role, approvers)
-        if not members:
-            maintainers = set(s.ask(MembersOf(None)) or ())
-            members = _with_role(s, role, maintainers) if role == "admin" else maintainers
-        return rule_approvals(touched, members, approvers, barred)
-    teams = {name: s.ask(MembersOf(name)) for name in touched.rule.approvers if "/" in name}
-    members = {name for name in touched.rule.approvers if "/" not in name}
-    members.update(*(logins for logins in teams.values() if logins))
-    unknown = [name for name, logins in teams.items() if logins is None]
-    return rule_approvals(touched, members, approvers, barred, unknown)
-
-
-def _with_role(s: Snapshot, role: Role, logins: Collection[str]) -> set[str]:
-    held = {login: s.ask(PermissionOf(login)) for login in sorted(logins)}
-    if role == "admin":
-        return {login for login, permission in held.items() if permission.level == "admin"}
-    return {login for login, permission in held.items() if permission.can_maintain}

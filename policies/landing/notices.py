@@ -39,7 +39,9 @@ def review_requests(
     names: set[str] = set()
     for rule in approvals.protected:
         if rule.missing:
-            names.update(rule.touched.rule.approvers or rule.can_approve[:MAX_MAINTAINERS_ASKED])
+            listed = [name for name in rule.touched.rule.approvers if "@" not in name]
+            by_name = listed if not rule.stand_ins else ()
+            names.update(by_name or rule.can_approve[:MAX_MAINTAINERS_ASKED])
             # Their approval stands, but is of a diff without these paths.
             again.update(() if j.paths.moved else set(rule.can_approve).intersection(approvers))
     if built:

@@ -1,7 +1,7 @@
 """The verdict on the paths that merging a pull request would change."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from policies.config import POLICY_PATH, Policy
 from policies.config.file import PolicyFile, policy_file
@@ -9,6 +9,7 @@ from policies.issues.text import IssueError, declared_radius
 from policies.landing.revision import Revision
 from policies.model.graph import Graph, changed_paths
 from policies.model.snapshot import Snapshot
+from policies.paths.codeowners import find_codeowners, owned_paths
 from policies.paths.contracts import ContractViolation
 from policies.paths.diffs import SUBMODULE, FileChange
 from policies.paths.rules import (
@@ -20,6 +21,7 @@ from policies.paths.rules import (
     builder_violations,
 )
 from policies.paths.verdict import judge_diff
+from policies.stacks.long_lived import is_long_lived
 
 NO_RADIUS = "The node has no blast radius in force. Its issue says why."
 
@@ -45,7 +47,14 @@ class PathVerdict:
 def judge_paths(s: Snapshot, git: Graph, at: Revision) -> PathVerdict:
     is_node, tip = s.change.is_node, s.branches.get(at.pull.base_ref)
     said = (at.node and at.node.brief.whole.radius) if is_node else at.pull.body
-    return _judge(git, s.policy_file, at.base, at.head, tip, is_node, said)
+    found = _judge(git, s.policy_file, at.base, at.head, tip, is_node, said)
+    wanted = found.policy and found.policy.codeowners
+    if wanted == "required" or (found.policy and wanted is None and s.rules.code_owners):
+        # A parent's branch is a change too, and has no say in who owns what.
+        owners_at = tip if tip and is_long_lived(s, at.pull.base_ref) else s.target_tip
+        owned = _owned(git, owners_at, frozenset(change.path for change in found.changes))
+        return replace(found, touched_rules=(*found.touched_rules, *owned))
+    return found
 
 
 def unjudged_paths(s: Snapshot, git: Graph, at: Revision) -> list[str]:
@@ -111,6 +120,11 @@ def _judge(
         touched_rules=found.touched_rules if in_force.policy else (*found.touched_rules, MENDING),
         contracts=found.contracts,
     )
+
+
+@lru_cache(maxsize=16)
+def _owned(git: Graph, commit: str, paths: frozenset[str]) -> tuple[TouchedRule, ...]:
+    return owned_paths(find_codeowners(partial(git.read, commit)), paths)
 
 
 def _proposed(git: Graph, change: FileChange) -> PolicyFile:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from policies.landing.blockers import find_blockers
 from policies.landing.judgement import Judgement, judge
 from policies.landing.paths import tree_paths, unjudged_paths
+from policies.landing.proposals import proposal_report
 from policies.landing.stale_runs import ran_as_a_draft
 from policies.messages import checks, protected
-from policies.messages.policy import policy_report
 from policies.messages.radius import radius_report, unreadable_radius_report
 from policies.model.acts import QueueAct, RerunAct
 from policies.model.decision import Effect
@@ -44,8 +44,7 @@ def check_runs(
             moved=paths.moved,
         )
         found = [_radius(s, git, j), guarded]
-    if paths.proposed is not None:
-        found.append(policy_report(paths.proposed.error, deleted=not paths.proposed.exists))
+    found += filter(None, [proposal_report(s, git, j)])
     found += checks.gate_reports(j.gates, s.repo.link)
     excused = (POLICY,) if s.change.is_node else (POLICY, *NODE_CHECKS)
     absent = s.rules.check_names.intersection(excused) - {report.name for report in found}

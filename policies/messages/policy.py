@@ -1,9 +1,11 @@
 """What to write when the policy or an issue is missing something, and `foureyes/policy`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from policies.config import POLICY_PATH, Mistake, PolicyError
 from policies.messages.markdown import block, code, fit, listing, plural, prose
+from policies.paths.codeowners import Skipped
 from policies.reports import MAX_SUMMARY_BYTES, POLICY, Annotation, CheckReport
 from policies.text.commands import Command
 
@@ -86,6 +88,39 @@ def policy_report(error: PolicyError | None, *, deleted: bool = False) -> CheckR
         fit(summary, MAX_SUMMARY_BYTES),
         tuple(Annotation(POLICY_PATH, "Policy mistake", str(m), m.line) for m in shown),
     )
+
+
+def owners_report() -> CheckReport:
+    summary = "Its target's CODEOWNERS stays in force until this lands."
+    return CheckReport(POLICY, "success", "The proposed CODEOWNERS can be read", summary)
+
+
+def with_notes(report: CheckReport, notes: Sequence[Annotation]) -> CheckReport:
+    """They stop nothing, since GitHub accepts such a file too."""
+    if not notes:
+        return report
+    listed = listing((f"{code(n.path)}: {code(n.message)}" for n in notes), MAX_LISTED)
+    return replace(
+        report,
+        title=f"{report.title}, with {plural(len(notes), 'warning')}",
+        summary=fit(f"{report.summary}\n\n{listed}", MAX_SUMMARY_BYTES),
+        annotations=(*report.annotations, *notes),
+    )
+
+
+def skipped_line(path: str, one: Skipped) -> Annotation:
+    text = f"Line {one.line} ({one.text[:120]}) {one.why}." if one.text else f"It {one.why}."
+    return Annotation(path, "GitHub skips this", text, one.line, "warning")
+
+
+def cannot_approve(path: str, line: int, name: str) -> Annotation:
+    if "@" in name:
+        why = "is on no commit here by someone with write permission. Name their login instead"
+    elif "/" in name:
+        why = "is no team with a member who has write permission. Mend the name, or grant that"
+    else:
+        why = "is nobody with write permission. Mend the name, or grant that"
+    return Annotation(path, "Cannot approve", f"{name[:120]} {why}.", line, "warning")
 
 
 def _mistakes(error: PolicyError) -> str:

@@ -97,13 +97,19 @@ def _title(contracts: int, waiting: int, guarded: int) -> str:
 def _rule(approvals: RuleApprovals) -> str:
     rule = approvals.touched.rule
     approvers = _ROLES[rule.role] if rule.role else named(rule.approvers, "or")
-    lines = [f"{named(rule.paths)}: needs {plural(rule.count, 'approval')} from {approvers}."]
+    source = ", by CODEOWNERS" * rule.of_owners
+    lines = [
+        f"{named(rule.paths)}: needs {plural(rule.count, 'approval')} from {approvers}{source}."
+    ]
+    if approvals.stand_ins:
+        lines.append("None of those can approve this change, so a maintainer or an admin may.")
     if approvals.approved_by:
         lines.append(f"Approved by {named(approvals.approved_by)}.")
     if approvals.missing and approvals.can_approve:
         lines.append(f"Can still approve: {named(approvals.can_approve)}.")
     if approvals.missing and approvals.unknown_teams:
-        lines.append(f"GitHub shows the App no team {named(approvals.unknown_teams, 'or')}.")
+        kind = "team or person" if rule.of_owners else "team"
+        lines.append(f"GitHub shows the App no {kind} {named(approvals.unknown_teams, 'or')}.")
     elif approvals.missing > len(approvals.can_approve):
         lines.append(
             "Too few of them are left who did not ask for, open or push to this."

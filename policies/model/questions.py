@@ -89,6 +89,20 @@ class MembersOf(OfGitHub[frozenset[str] | None]):
 
 
 @dataclass(frozen=True)
+class TeamIsGone(OfGitHub[bool | None]):
+    """True if GitHub knows of no such team. None if the App may not ask."""
+
+    team: str
+
+
+@dataclass(frozen=True)
+class LoginOf(OfGitHub[str | None]):
+    """Whose address it is. None unless GitHub credits them with a commit here that bears it."""
+
+    address: str
+
+
+@dataclass(frozen=True)
 class IssueNumbered(OfGitHub[Issue | None]):
     number: int
 

@@ -38,6 +38,8 @@ class Protection:
     approvers: tuple[str, ...] = ()  # logins and org/team, in lower case and without the @
     count: int = 1
     role: Role | None = None
+    # It comes from CODEOWNERS, which may also name addresses.
+    of_owners: bool = False
 
 
 @dataclass(frozen=True)

@@ -66,8 +66,10 @@ class RuleApprovals:
     touched: TouchedRule
     approved_by: tuple[str, ...]
     can_approve: tuple[str, ...]
-    # Teams of the rule that GitHub does not show to the App.
+    # Teams and addresses of the rule that GitHub does not show to the App.
     unknown_teams: tuple[str, ...] = ()
+    # None of its owners can approve this change, so maintainers may.
+    stand_ins: bool = False
 
     @property
     def missing(self) -> int:

@@ -18,6 +18,7 @@ class BranchRules:
     approvals: int = 0
     dismiss_stale_approvals: bool = False
     last_push_approval: bool = False
+    code_owners: bool = False
     signatures: bool = False
     linear_history: bool = False
     merge_queue: bool = False

@@ -78,6 +78,10 @@ def list_commits(call: Call) -> Reply:
     tip = found(repo.resolve(call.query.get("sha", repo.default_branch)))
     paths = [f":(literal){call.query['path']}"] if "path" in call.query else []
     shas = repo.git.ask("rev-list", "--date-order", tip, "--", *paths).split()
+    if author := call.query.get("author", "").lower():
+        known = (a.email for a in call.world.accounts.values() if a.login.lower() == author)
+        address = next(known, author).lower()
+        shas = [sha for sha in shas if repo.git.commit(sha).author.email.lower() == address]
     return call.page(shas, lambda sha: _commit(call, repo.git.commit(sha)))
 
 

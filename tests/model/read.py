@@ -78,6 +78,10 @@ def _of_github(w, question):
             return w.branch_rules[branch]
         case q.MembersOf(team):
             return w.teams.get(team) if team else frozenset({"admin"})
+        case q.TeamIsGone(team):
+            return team not in w.teams
+        case q.LoginOf():
+            return None
         case q.IssueNumbered(number):
             return w.issues.get(number)
         case q.PullNumbered(number):

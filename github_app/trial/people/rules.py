@@ -15,6 +15,7 @@ class Rules:
     approvals: int = 0
     dismiss_stale: bool = False
     last_push: bool = False
+    code_owners: bool = False
     signatures: bool = False
     linear: bool = False
     methods: Sequence[str] = ()
@@ -46,7 +47,7 @@ class Rules:
                 required_approving_review_count=self.approvals,
                 dismiss_stale_reviews_on_push=self.dismiss_stale,
                 require_last_push_approval=self.last_push,
-                require_code_owner_review=False,
+                require_code_owner_review=self.code_owners,
                 required_review_thread_resolution=False,
                 allowed_merge_methods=list(self.methods or ("merge", "squash", "rebase")),
             )
@@ -76,6 +77,7 @@ class Rules:
             "required_approving_review_count": self.approvals,
             "dismiss_stale_reviews": self.dismiss_stale,
             "require_last_push_approval": self.last_push,
+            "require_code_owner_reviews": self.code_owners,
         }
         return {
             "required_status_checks": checks if self.checks else None,
@@ -87,7 +89,8 @@ class Rules:
 
     @property
     def _needs_pull_request(self) -> bool:
-        return bool(self.approvals or self.dismiss_stale or self.last_push or self.methods)
+        reviews = (self.approvals, self.dismiss_stale, self.last_push, self.code_owners)
+        return any((*reviews, self.methods))
 
     def _checks(self, app_key: str) -> list[dict[str, Any]]:
         return [

@@ -78,6 +78,14 @@ def _if_visible(repo: Repository, question: q.Question[object]) -> object:
         case q.MembersOf(str(team)):
             org, _, slug = team.partition("/")
             return frozenset(map(str.lower, repo.github.team_members(org, slug)))
+        case q.TeamIsGone(team):
+            try:
+                repo.github.team_members(*team.split("/", 1))
+            except NotFound:
+                return True
+            return False
+        case q.LoginOf(address):
+            return repo.github.login_of(address)
         case q.ActivityOn(repository, branch, limit):
             home = repo.services.github.repo(repo.installation, repository)
             return home.branch_activity(branch, limit)

@@ -101,3 +101,13 @@ def test_with_no_policy_or_no_repository_it_says_how_to_begin(tmp_path):
     assert "foureyes init" in verdict(desk)[1]["error"]
     shutil.rmtree(tmp_path / ".git")
     assert "not in a git work tree" in verdict(desk)[1]["error"]
+
+
+@pytest.mark.parametrize(("key", "code"), [("codeowners: required\n", 1), ("", 0)])
+def test_it_names_the_owners_that_the_base_has(tmp_path, key, code):
+    owners = {"CODEOWNERS": "/src/ @acme/core dev@example.com\n", POLICY: FILES[POLICY] + key}
+    desk = Desk(tmp_path / "owned", FILES | owners)
+    desk.write({"src/a.py": "b\n"})
+    done = desk.foureyes("check")
+    assert done.returncode == code
+    assert "src/a.py needs 1 approval from @acme/core, dev@example.com (CODEOWNERS)" in done.stdout

@@ -28,6 +28,7 @@ default_events:
   - merge_group
   - pull_request
   - pull_request_review
+  - pull_request_review_thread
   - push
   - repository
   - repository_ruleset

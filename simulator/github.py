@@ -25,8 +25,8 @@ ROLES = {
     "triager": "triage",
     "outsider": "none",
 }
-CI_PERMISSIONS = {"metadata": "read", "contents": "read", "pull_requests": "read"} | dict.fromkeys(
-    ("checks", "statuses", "deployments"), "write"
+CI_PERMISSIONS = {"metadata": "read"} | dict.fromkeys(
+    ("checks", "statuses", "deployments", "contents", "pull_requests"), "write"
 )
 
 

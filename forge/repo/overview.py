@@ -4,6 +4,7 @@ Only a whole list is handed on. What comes cut short, or with an error, is read 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
 
@@ -86,6 +87,15 @@ query(
 }"""
     + _SHARED
 )
+THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { isResolved path }
+    }
+  } }
+}"""
 # Enterprise Server has no native stacks, and refuses a query that names them.
 OVERVIEW_WITHOUT_STACKS = OVERVIEW.replace("stack { number }", "")
 _EVENTS = {
@@ -134,6 +144,18 @@ class Overviews(Pulls, Checks):
         except _UNANSWERED:
             return self._reported_by_rest(commit)
         return found
+
+    def unresolved_threads(self, number: int) -> list[str]:
+        """The path of each that GraphQL tells of. GitHub itself refuses a merge for any other."""
+        paths: list[str] = []
+        page: Json = {"hasNextPage": True, "endCursor": None}
+        with suppress(*_UNANSWERED):
+            while page["hasNextPage"]:
+                found = self._ask(THREADS, number=number, after=page["endCursor"])["pullRequest"]
+                threads = found["reviewThreads"]
+                paths += (one["path"] for one in _nodes(threads) if not one["isResolved"])
+                page = threads["pageInfo"]
+        return paths
 
     def _reported_by_rest(self, commit: str) -> list[Reported]:
         try:

@@ -9,6 +9,12 @@ from forge.repo.base import RepoBase
 from policies.rules.branch_rules import MERGE_METHODS, BranchRules, RuleCheck
 
 _AGAINST_PUSHES = {"deletion", "update", "pull_request", "merge_queue", "required_status_checks"}
+# The last two refuse no merge.
+_MODELLED = {
+    *("pull_request", "required_status_checks", "merge_queue", "required_signatures"),
+    *("required_linear_history", "non_fast_forward", "deletion", "lock_branch"),
+    *("required_conversation_resolution", "creation", "copilot_code_review"),
+}
 # REST does not say by which pattern a branch has classic protection.
 _CLASSIC_RULES = """
 query($owner: String!, $name: String!, $after: String) {
@@ -106,6 +112,8 @@ def combine(rules: list[Json]) -> BranchRules:
         for rule in checks
         for check in rule["required_status_checks"]
     )
+    kinds = {rule["type"] for rule in rules}
+    kinds.update("required_reviewers" for review in reviews if review.get("required_reviewers"))
     return BranchRules(
         required_checks=tuple(dict.fromkeys(required)),
         # GitHub ignores this setting in a rule that names no check.
@@ -113,10 +121,13 @@ def combine(rules: list[Json]) -> BranchRules:
             rule.get("strict_required_status_checks_policy") and rule["required_status_checks"]
             for rule in checks
         ),
+        pull_request=bool(reviews),
         approvals=max((r.get("required_approving_review_count", 0) for r in reviews), default=0),
         dismiss_stale_approvals=any(r.get("dismiss_stale_reviews_on_push") for r in reviews),
         last_push_approval=any(r.get("require_last_push_approval") for r in reviews),
         code_owners=any(r.get("require_code_owner_review") for r in reviews),
+        resolved_threads=bool(of("required_conversation_resolution"))
+        or any(r.get("required_review_thread_resolution") for r in reviews),
         signatures=bool(of("required_signatures")),
         linear_history=linear,
         merge_queue=bool(of("merge_queue")),
@@ -124,6 +135,8 @@ def combine(rules: list[Json]) -> BranchRules:
         merge_methods=methods - {"merge"} if linear else methods,
         blocks_force_push=bool(of("non_fast_forward")),
         blocks_deletion=bool(of("deletion")),
+        locked=bool(of("lock_branch")),
+        not_modelled=tuple(sorted(kinds - _MODELLED)),
     )
 
 
@@ -140,6 +153,9 @@ def _as_rules(protection: Json) -> list[Json]:
         "required_linear_history": enabled("required_linear_history"),
         "non_fast_forward": not enabled("allow_force_pushes"),
         "deletion": not enabled("allow_deletions"),
+        "lock_branch": enabled("lock_branch"),
+        "required_conversation_resolution": enabled("required_conversation_resolution"),
+        "restrictions": bool(protection.get("restrictions")),
     }
     rules: dict[str, dict[str, Any]] = {kind: {} for kind, on in switches.items() if on}
     if status := protection.get("required_status_checks"):

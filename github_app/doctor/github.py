@@ -47,7 +47,9 @@ def findings(services: Services) -> Iterator[Finding]:
         yield good(f"No public URL, so it polls every {services.operator.sweep_seconds:g} s")
         return
     if unheard := sorted(set(manifest["default_events"]) - set(app.events)):
-        yield fault(f"The App is not sent: {', '.join(unheard)}.", f"Subscribe to them {where}.")
+        # Without this one, a resolved conversation is found only by the next sweep.
+        finding = warning if unheard == ["pull_request_review_thread"] else fault
+        yield finding(f"The App is not sent: {', '.join(unheard)}.", f"Subscribe to them {where}.")
     yield deliveries(services.github.deliveries(limit=RECENT_DELIVERIES))
 
 

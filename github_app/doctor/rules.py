@@ -49,6 +49,11 @@ def target_findings(
             "The ruleset that `foureyes rules` prints rules that out, and adds no wait.",
         )
     yield _pace(policy, rules)
+    if rules.not_modelled:
+        yield warning(
+            f"The App does not model these rules: {', '.join(rules.not_modelled)}.",
+            "They stay in force. A change that breaks one is told so only when GitHub refuses it.",
+        )
     needed = {policy.merge_method: "`merge_method` asks for it"}
     if policy.builder:
         needed["squash"] = "agents' work lands that way"

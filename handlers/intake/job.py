@@ -35,6 +35,7 @@ READERS: dict[str, Callable[[Effects, Json], None]] = {
     "issue_comment": commands.on_comment,
     "pull_request": pulls.on_pull,
     "pull_request_review": reviews.on_review,
+    "pull_request_review_thread": reviews.on_thread,
     "push": pushes.on_push,
     "check_run": checks.on_check_run,
     "check_suite": checks.on_check_suite,

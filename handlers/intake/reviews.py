@@ -2,8 +2,10 @@
 
 from forge.errors import Forbidden, NotFound
 from forge.parsers import Json, parse_pull, parse_review
+from handlers.branch_rules import rules_of
 from handlers.intake.effects import Effects
 from handlers.repository import Repository
+from ledger.queries import change_for
 from policies.issues.text import IssueError, declared_radius, visible_text
 from policies.model.github import Pull, Review
 
@@ -15,8 +17,16 @@ def on_review(effects: Effects, payload: Json) -> None:
     pull, review = parse_pull(payload["pull_request"]), parse_review(payload["review"])
     if payload["action"] == "submitted" and review.state in VERDICTS:
         _record(effects, pull, review)
-    if payload["action"] == "dismissed" or review.state in VERDICTS:
+    if (
+        payload["action"] == "dismissed"
+        or review.state in VERDICTS
+        or _may_block(effects.repo, pull)
+    ):
         effects.numbers.add(pull.number)
+
+
+def on_thread(effects: Effects, payload: Json) -> None:
+    effects.numbers.add(payload["pull_request"]["number"])
 
 
 def recover_reviews(effects: Effects, number: int) -> None:
@@ -42,6 +52,13 @@ def radius_of(description: str) -> list[str] | None:
     except IssueError:
         return None
     return None if lines is None else list(lines)
+
+
+def _may_block(repo: Repository, pull: Pull) -> bool:
+    """A review that only comments may open a conversation, of which GitHub sends no other word."""
+    with repo.store.read() as db:
+        row = change_for(db, repo.id, pull.number)
+    return row is not None and rules_of(repo, row.lands_on or repo.trunk).rules.resolved_threads
 
 
 def _undisturbed(repo: Repository, pull: Pull, review: Review) -> bool:

@@ -27,6 +27,7 @@ SAME_SECOND = timedelta(seconds=2)
 # Blockers whose end no list shows.
 _UNLISTED = {"checks-pending", "checks-failed", "gate-pending", "rules-unreadable"}
 _UNLISTED |= {"pushers-unknown", "no-required-checks", "checks-filtered", "long-lived"}
+_UNLISTED |= {"unresolved", "locked"}
 
 
 def sweep_repository(repo: Repository) -> None:

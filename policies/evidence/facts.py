@@ -24,6 +24,8 @@ _GATES = {
     "approvals": "it lacked approvals",
     "reapproval": "GitHub had dismissed its approval",
     "protected": "a protected path lacked its approvers",
+    "unresolved": "a conversation was not resolved",
+    "locked": "its target was locked",
     "unreleased": "CI had not been let at it",
     "gate-pending": "the App's tests or the Verifier had not finished",
     "gate-failed": "the App's tests or the Verifier had not passed it",

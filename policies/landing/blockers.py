@@ -7,7 +7,13 @@ from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
 from policies.landing.entry import cannot_be_updated, passes_a_freeze
 from policies.landing.judgement import Judgement
 from policies.messages import line, stuck
-from policies.model.questions import ChangesFrom, Descendants, FreezeInForce, LandingsOf
+from policies.model.questions import (
+    ChangesFrom,
+    Descendants,
+    FreezeInForce,
+    LandingsOf,
+    UnresolvedThreads,
+)
 from policies.model.records import DEQUEUED, for_lack_of_approval
 from policies.model.snapshot import Snapshot, lower
 from policies.rules.blockers import REAPPROVAL, Blocker, may_keep_front, minds_the_line
@@ -18,7 +24,7 @@ from policies.stacks.stack import node_on_its_branch
 
 
 def find_blockers(s: Snapshot, j: Judgement) -> tuple[Blocker, ...]:
-    groups = (_intent, _stack, _history, _paths, _approvals, _tests, _refusals)
+    groups = (_intent, _stack, _history, _paths, _approvals, _github_rules, _tests, _refusals)
     found = [blocker for group in groups for blocker in group(s, j)]
     codes = {blocker.code for blocker in found}
     if minds_the_line(codes):
@@ -110,8 +116,9 @@ def _approvals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         return
     dismissed = set(reviews.dismissed if j.approvals.dismissed_by_rules else ())
     ask_again: set[str] = set()
-    if reviews.objectors:
-        yield Blocker("changes-requested", who=reviews.objectors)
+    # A bot's word is nothing to the App, but GitHub's rule for pull requests heeds it.
+    if objectors := reviews.objectors + reviews.objecting_bots * s.rules.pull_request:
+        yield Blocker("changes-requested", who=objectors)
     if j.approvals.pushers_in_doubt:
         yield Blocker("pushers-unknown")
     missing = max(policy.approvals.count, s.rules.approvals) - len(reviews.approvals)
@@ -129,6 +136,14 @@ def _approvals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         ask_again.update(reviews.approvers)
     if ask_again:
         yield Blocker(REAPPROVAL, who=tuple(sorted(ask_again)))
+
+
+def _github_rules(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
+    """What would otherwise cost a run of CI, and end in GitHub's refusal."""
+    if s.rules.locked:
+        yield Blocker("locked", (s.target,))
+    if s.rules.resolved_threads and (paths := s.ask(UnresolvedThreads(j.at.pull.number))):
+        yield Blocker("unresolved", tuple(dict.fromkeys(paths)), count=len(paths))
 
 
 def _tests(s: Snapshot, j: Judgement) -> Iterator[Blocker]:

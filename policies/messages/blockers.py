@@ -135,7 +135,13 @@ def _words(blocker: Blocker) -> tuple[str, str]:
         case "contract":
             return f"It changes {named(about)} without raising the version.", AUTHOR
         case "changes-requested":
-            return f"Changes are requested by {named(who)}.", named(who)
+            dismissal = f", or {WRITER} by dismissing that" * any("[" in one for one in who)
+            return f"Changes are requested by {named(who)}.", named(who) + dismissal
+        case "unresolved":
+            text = f"GitHub wants {plural(count, 'conversation')} resolved, on {named(about)}."
+            return text, f"{AUTHOR} or {WRITER}"
+        case "locked":
+            return f"{code(about[0])} is locked by its branch protection.", ADMIN
         case "pushers-unknown":
             text = "GitHub has not told us who made one of its pushes, so no approval counts yet."
             return text, f"{NOBODY}; if it lasts, {AUTHOR}, by opening it anew"

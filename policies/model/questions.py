@@ -103,6 +103,13 @@ class LoginOf(OfGitHub[str | None]):
 
 
 @dataclass(frozen=True)
+class UnresolvedThreads(OfGitHub[list[str]]):
+    """The path of each."""
+
+    pull: int
+
+
+@dataclass(frozen=True)
 class IssueNumbered(OfGitHub[Issue | None]):
     number: int
 

@@ -48,6 +48,7 @@ class Reviews:
     objectors: tuple[str, ...] = ()
     # Those whose approval would count had GitHub not dismissed it.
     dismissed: tuple[str, ...] = ()
+    objecting_bots: tuple[str, ...] = ()
 
     @property
     def approvers(self) -> tuple[str, ...]:
@@ -79,10 +80,12 @@ class RuleApprovals:
 def count_reviews(
     reviews: Iterable[LatestReview], involved: Mapping[str, Involvement], allow_self_approval: bool
 ) -> Reviews:
-    approvals, flawed, objectors, dismissed = [], [], [], []
+    approvals, flawed, objectors, dismissed, bots = [], [], [], [], []
     for review in sorted(reviews, key=lambda review: review.login):
         if review.state == "changes_requested":
-            if review.can_write and not review.is_bot:
+            if review.is_bot:
+                bots.append(review.login)
+            elif review.can_write:
                 objectors.append(review.login)
             continue
         flaw = _flaw(review, None if allow_self_approval else involved.get(review.login))
@@ -93,7 +96,7 @@ def count_reviews(
         elif review.commit and review.base:
             own = review.login in involved
             approvals.append(Approval(review.login, review.commit, review.base, own, review.paths))
-    return Reviews(tuple(approvals), tuple(flawed), tuple(objectors), tuple(dismissed))
+    return Reviews(tuple(approvals), tuple(flawed), tuple(objectors), tuple(dismissed), tuple(bots))
 
 
 def rule_approvals(

@@ -12,6 +12,7 @@ Code = Literal[
     "long-lived", "conflict", "purged", "would-expose",
     "empty", "radius-unreadable", "outside-radius", "contract",
     "changes-requested", "pushers-unknown", "approvals", "protected", "reapproval",
+    "unresolved", "locked",
     "unreleased", "gate-pending", "gate-failed", "rules-unreadable", "no-required-checks",
     "checks-failed", "checks-filtered", "checks-skipped", "checks-pending",
     "stuck", "set-aside", "stopped", "frozen", "turn", "behind",

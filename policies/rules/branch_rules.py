@@ -15,10 +15,12 @@ class RuleCheck:
 class BranchRules:
     required_checks: tuple[RuleCheck, ...] = ()
     up_to_date: bool = False
+    pull_request: bool = False
     approvals: int = 0
     dismiss_stale_approvals: bool = False
     last_push_approval: bool = False
     code_owners: bool = False
+    resolved_threads: bool = False
     signatures: bool = False
     linear_history: bool = False
     merge_queue: bool = False
@@ -26,6 +28,9 @@ class BranchRules:
     merge_methods: frozenset[str] = MERGE_METHODS
     blocks_force_push: bool = False
     blocks_deletion: bool = False
+    locked: bool = False
+    # By GitHub's names. The App learns whether a change meets these only by asking to merge it.
+    not_modelled: tuple[str, ...] = ()
 
     @property
     def check_names(self) -> frozenset[str]:

@@ -12,6 +12,7 @@ from simulator.state.accounts import ROLES
 from simulator.state.refusals import Json
 from simulator.switches import Switches
 from simulator.views.issues import issue as issue_view
+from simulator.views.issues import review_comment, simple_pull
 
 
 @route("PUT /_sim/webhooks", ANYONE)
@@ -67,6 +68,18 @@ def set_draft(call: Call) -> None:
         )
         action = "converted_to_draft" if draft else "ready_for_review"
         issues.announce(call.world, pull, action, call.actor)
+
+
+@route("PUT ~/_sim/pulls/{#number}/comments/{#id}/resolved", "pull_requests:write", "read")
+def resolve_conversation(call: Call) -> None:
+    require_author_or(call, "write")
+    pull = call.pull
+    comment = first(one for one in pull.review_comments if one.id == call.id)
+    comment.is_resolved = call.field("resolved", bool)
+    thread = {"node_id": f"PRRT_{comment.id}", "comments": [review_comment(pull, comment)]}
+    action = "resolved" if comment.is_resolved else "unresolved"
+    shown = {"thread": thread, "pull_request": simple_pull(pull)}
+    call.announce("pull_request_review_thread", action, pull, **shown)
 
 
 @route("DELETE ~/_sim/pulls/{#number}/branch", "contents:write")

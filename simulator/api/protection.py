@@ -13,6 +13,7 @@ FREE_PLAN = "Upgrade to GitHub Pro or make this repository public to enable this
 RULESET_DEFAULTS: Json = {"target": "branch", "bypass_actors": [], "conditions": {}, "rules": []}
 SWITCHES = ("enforce_admins", "required_linear_history", "required_signatures")
 SWITCHES_TO_ALLOW = ("allow_force_pushes", "allow_deletions")
+OTHER_SWITCHES = ("lock_branch", "required_conversation_resolution")
 LEVELS_IN_EVENT = {
     "allow_deletions_enforcement_level": "allow_deletions",
     "allow_force_pushes_enforcement_level": "allow_force_pushes",
@@ -79,7 +80,7 @@ def get_protection(call: Call) -> Json:
         raise Refusal(404, "Branch not protected")
     url = call.world.url + call.request.path
     shown: Json = {"url": url}
-    for name in SWITCHES + SWITCHES_TO_ALLOW:
+    for name in SWITCHES + SWITCHES_TO_ALLOW + OTHER_SWITCHES:
         shown[name] = {"enabled": bool(given.get(name))}
         shown[name] |= {"url": f"{url}/{name}"} if name in SWITCHES else {}
     if checks := given.get("required_status_checks"):

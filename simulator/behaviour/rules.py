@@ -98,8 +98,9 @@ def _classic_rules(protection: Json, exempt: bool) -> list[Json]:
     rules: list[Json] = [{"type": t} for t, key in always.items() if not protection.get(key)]
     if exempt:
         return rules
-    flags = ("required_linear_history", "required_signatures")
+    flags = ("required_linear_history", "required_signatures", "required_conversation_resolution")
     rules += [{"type": flag} for flag in flags if protection.get(flag)]
+    rules += [{"type": "update"}] if protection.get("lock_branch") else []
     if checks := protection.get("required_status_checks"):
         parameters = {
             "strict_required_status_checks_policy": checks.get("strict"),
@@ -156,14 +157,19 @@ def verdicts(pull: Pull) -> dict[Account, str]:
 
 
 def unmet_reviews(pull: Pull, rules: Rules) -> list[str]:
+    wants_resolved = "required_conversation_resolution" in rules or rules.any(
+        "pull_request", "required_review_thread_resolution"
+    )
+    found = []
+    if wants_resolved and not all(thread.is_resolved for thread in pull.threads):
+        found.append("A conversation must be resolved before this pull request can be merged.")
     if "pull_request" not in rules:
-        return []
+        return found
     standing = verdicts(pull)
     approvers = [user for user, state in standing.items() if state == "APPROVED"]
     needed = max(
         rule.get("required_approving_review_count", 0) for rule in rules.of("pull_request")
     )
-    found = []
     if "CHANGES_REQUESTED" in standing.values():
         found.append("Changes requested by reviewers with write access.")
     if len(approvers) < needed:

@@ -30,7 +30,12 @@ MAX_PAYLOAD_BYTES = 25 * 1024 * 1024
 UNLOCKED_BY = {
     "administration": ("branch_protection_rule", "repository_ruleset"),
     "contents": ("push", "create", "delete"),
-    "pull_requests": ("pull_request", "pull_request_review", "pull_request_review_comment"),
+    "pull_requests": (
+        "pull_request",
+        "pull_request_review",
+        "pull_request_review_comment",
+        "pull_request_review_thread",
+    ),
     "issues": ("issues", "issue_comment", "sub_issues", "issue_dependencies"),
     "checks": ("check_run", "check_suite"),
     "statuses": ("status",),

@@ -130,6 +130,8 @@ class ReviewComment:
     line: int | None
     body: str
     created_at: str
+    # Each is a thread of its own.
+    is_resolved: bool = False
 
 
 @dataclass(eq=False, kw_only=True)
@@ -160,6 +162,10 @@ class Pull(Issue):
     @property
     def fingerprint(self) -> tuple[str | None, str]:
         return self.merge_base, self.repo.git.commit(self.head_sha).tree
+
+    @property
+    def threads(self) -> list[ReviewComment]:
+        return [comment for comment in self.review_comments if comment.review.submitted_at]
 
     @property
     def ruled_by(self) -> str:

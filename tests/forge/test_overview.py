@@ -17,7 +17,7 @@ from simulator.http.messages import Reply
 from tests.support.harness import workflow
 
 PUBLISHED = "@octokit/graphql-schema@16.0.0"
-QUERIES = [overview.OVERVIEW, overview.OVERVIEW_WITHOUT_STACKS, overview.CHECKS]
+QUERIES = [overview.OVERVIEW, overview.OVERVIEW_WITHOUT_STACKS, overview.CHECKS, overview.THREADS]
 QUERIES += [issues._LAST_EDITED, rules._CLASSIC_RULES]
 
 

@@ -220,6 +220,7 @@ def test_rules(api, r, classic):
     r.protect(Rules(checks=["lint", ("ci", 1002)], approvals=2, classic=classic, **flags))
 
     assert api.rules("main") == BranchRules(
+        pull_request=True,
         required_checks=(RuleCheck("lint"), RuleCheck("ci", 1002)),
         up_to_date=True,
         approvals=2,

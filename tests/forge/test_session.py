@@ -276,6 +276,8 @@ def test_the_strictest_of_rulesets_and_classic_protection_holds(wire, api):
         linear_history=True,
         merge_methods=frozenset({"squash"}),
         blocks_force_push=True,
+        pull_request=True,
+        not_modelled=("of_the_future",),
     )
 
 

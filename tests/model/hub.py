@@ -44,6 +44,7 @@ def policy_text(**keys):
 
 class Hub:
     def __init__(self):
+        self.unresolved = []
         self.git, self.ids = Git(), count(1)
         self.now = self.since = datetime(2026, 1, 1, tzinfo=UTC)
         self.branches = {TRUNK: self.git.edit(None, FILES | {POLICY_PATH: policy_text()})}

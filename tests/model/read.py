@@ -82,6 +82,8 @@ def _of_github(w, question):
             return team not in w.teams
         case q.LoginOf():
             return None
+        case q.UnresolvedThreads():
+            return w.unresolved
         case q.IssueNumbered(number):
             return w.issues.get(number)
         case q.PullNumbered(number):

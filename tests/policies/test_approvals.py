@@ -49,7 +49,8 @@ def test_those_involved_count_only_if_the_policy_allows_it(hand):
 )
 def test_any_person_with_write_permission_can_object(fields, involved, objectors):
     objection = LatestReview("ann", "changes_requested", **fields)
-    assert count_reviews([objection], involved, False) == Reviews(objectors=objectors)
+    bots = (objection.login,) * objection.is_bot
+    assert count_reviews([objection], involved, False) == Reviews((), (), objectors, (), bots)
 
 
 @pytest.mark.parametrize(

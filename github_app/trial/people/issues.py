@@ -203,6 +203,11 @@ class Pull(Issue):
         fields = {"event": event, "body": text, "comments": lines, "commit_id": commit}
         return int(self.repo.api("POST", f"{self.path}/reviews", fields, by)["id"])
 
+    def resolve_threads(self, by: str = "developer") -> None:
+        for comment in self.repo.api("GET", f"{self.path}/comments"):
+            button = f"/_sim{self.path}/comments/{comment['id']}/resolved"
+            self.repo.api("PUT", button, {"resolved": True}, by)
+
     def approve(self, by: str = "reviewer", commit: str | None = None) -> int:
         return self.review("", by, "APPROVE", commit=commit)
 

@@ -16,6 +16,7 @@ class Rules:
     dismiss_stale: bool = False
     last_push: bool = False
     code_owners: bool = False
+    resolved_threads: bool = False
     signatures: bool = False
     linear: bool = False
     methods: Sequence[str] = ()
@@ -48,7 +49,7 @@ class Rules:
                 dismiss_stale_reviews_on_push=self.dismiss_stale,
                 require_last_push_approval=self.last_push,
                 require_code_owner_review=self.code_owners,
-                required_review_thread_resolution=False,
+                required_review_thread_resolution=self.resolved_threads,
                 allowed_merge_methods=list(self.methods or ("merge", "squash", "rebase")),
             )
         if self.queue:
@@ -83,6 +84,7 @@ class Rules:
             "required_status_checks": checks if self.checks else None,
             "required_pull_request_reviews": reviews if self._needs_pull_request else None,
             "required_linear_history": self.linear,
+            "required_conversation_resolution": self.resolved_threads,
             "enforce_admins": False,
             "restrictions": None,
         }
@@ -90,7 +92,7 @@ class Rules:
     @property
     def _needs_pull_request(self) -> bool:
         reviews = (self.approvals, self.dismiss_stale, self.last_push, self.code_owners)
-        return any((*reviews, self.methods))
+        return any((*reviews, self.methods, self.resolved_threads and not self.classic))
 
     def _checks(self, app_key: str) -> list[dict[str, Any]]:
         return [

@@ -34,6 +34,8 @@ def ask_github(repo: Repository, question: q.Question[object]) -> object:
             return repo.git.fetch_pull(number)
         case q.ReviewsOf(number):
             return github.reviews(number)
+        case q.UnresolvedThreads(number):
+            return github.unresolved_threads(number)
         case q.EventsOf(number) | q.TimelineOf(number):
             return github.issue_events(number)
         case q.LandedCommit(number):

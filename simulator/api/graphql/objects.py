@@ -95,6 +95,9 @@ def _pull(call: Call, pull: Pull) -> Json:
         "labels": partial(_connection, pull.labels, lambda label: {"name": label.name}),
         "commits": commits,
         "reviews": reviews,
+        "reviewThreads": partial(
+            _connection, pull.threads, lambda one: {"isResolved": one.is_resolved, "path": one.path}
+        ),
         "timelineItems": timeline,
     }
 

@@ -26,6 +26,7 @@ POLICY = load_policy(b"required_checks: [ci]")
         ({"required_checks": WITH_CI}, "warn", "one change for each CI run"),
         ({"dismiss_stale_approvals": True}, "warn", "a new approval after each update"),
         ({"merge_queue": True}, "warn", "does not wait for all of the policy's checks"),
+        ({"not_modelled": ("code_scanning",)}, "warn", "does not model these rules: code_scanning"),
         ({"up_to_date": False}, "warn", "need not be up to date"),
         ({"merge_methods": frozenset({"merge"})}, "FAIL", "squash is turned off"),
     ],

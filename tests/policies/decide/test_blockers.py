@@ -415,6 +415,14 @@ CASES = {
         setting("line", IDLE),
         says={"count": 7},
     ),
+    "GitHub wants a conversation resolved": Case(
+        "unresolved",
+        lambda w, n: (w.set_rules(resolved_threads=True), w.unresolved.append("src/a.py")),
+        setting("unresolved", []),
+    ),
+    "its target is locked": Case(
+        "locked", lambda w, n: w.set_rules(locked=True), lambda w, n: w.set_rules(locked=False)
+    ),
     "landings are frozen": Case(
         "frozen", setting("freeze", Freeze("admin", "A release.", 7)), setting("freeze", None)
     ),

@@ -250,6 +250,7 @@ def reported_run(run: github.CheckRun, origin: Origin | None) -> Reported:
         started_at=run.started_at,
         suite=run.suite_id,
         workflow=origin and f"{origin[0]} {origin[1]}",
+        event=origin and origin[1],
     )
 
 

@@ -174,7 +174,7 @@ class RequiredCheck(Section):
     paths: SomePatterns = ()
     """Require it only when one of these changes. By default it is always required."""
     allow_skipped: bool = False
-    """Count a skipped run as a pass."""
+    """Count a skipped or neutral run as a pass."""
     per: Literal["tree", "pull"] | None = None
     """`pull` for a check of the pull request itself, such as its title, and not of a tree."""
 

@@ -24,6 +24,9 @@ _ABOUT_THE_PULL = re.compile(
 )
 # Other conclusions, such as cancelled and skipped, say nothing of the code.
 CODE_FAILURES = ("failure", "error", "timed_out")
+NO_VERDICT = ("skipped", "neutral")
+# GitHub lets no such run answer a required check: whoever starts one chooses what it does.
+_NOT_OF_THE_CHANGE = ("workflow_dispatch", "repository_dispatch", "schedule")
 # With no more than this many, each result is worth a look of its own.
 FEW_CHECKS = 4
 # How long news of one check among many may wait for that of the others.
@@ -38,6 +41,8 @@ class Requirement:
     allow_skipped: bool = False
     # It judges the pull request and not a tree, so only the change's own head can answer it.
     per_pull: bool = False
+    # Only GitHub's rules ask for it, and they take a skipped or neutral run for a pass.
+    is_lenient: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Reported:
     suite: int | None = None
     # Of Actions: the workflow and its event, which are the same on every branch.
     workflow: str | None = None
+    event: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ def requirements(
     if not listed and not ruled and policy.required_checks != ():
         return None
     skippable = {check.name for check in listed if check.allow_skipped}
+    named = {check.name for check in listed}
     per_pull = partial(is_per_pull, policy)
     return (
         *(
@@ -83,7 +90,9 @@ def requirements(
             if applies(check.paths, changes)
         ),
         *(
-            Requirement(c.name, None, c.app_id, c.name in skippable, per_pull(c.name))
+            Requirement(
+                c.name, None, c.app_id, c.name in skippable, per_pull(c.name), c.name not in named
+            )
             for c in ruled
         ),
     )
@@ -133,7 +142,7 @@ def judge_checks(
     """One for each name. Where a name has several producers, the worst decides."""
     return worst(
         *(
-            [_judge(report, one) for report in _latest(one, reported)]
+            [_judge(report, one, reported) for report in _latest(one, reported)]
             or [Check(one.name, "missing")]
             for one in required
         )
@@ -192,6 +201,8 @@ def _latest(requirement: Requirement, reported: Sequence[Reported]) -> list[Repo
 
 
 def _answers(report: Reported, requirement: Requirement) -> bool:
+    if report.event in _NOT_OF_THE_CHANGE:
+        return False
     if requirement.app_slug and (report.app_slug or "").lower() != requirement.app_slug.lower():
         return False
     if report.is_status:
@@ -201,11 +212,28 @@ def _answers(report: Reported, requirement: Requirement) -> bool:
     return report.name == requirement.name and requirement.app_id in (None, report.app_id)
 
 
-def _judge(report: Reported, requirement: Requirement) -> Check:
+def _judge(report: Reported, requirement: Requirement, reported: Sequence[Reported]) -> Check:
+    name = requirement.name
     if report.conclusion is None:
-        return Check(requirement.name, "running")
-    if report.conclusion == "success" or (
-        report.conclusion == "skipped" and requirement.allow_skipped
-    ):
-        return Check(requirement.name, "passed")
-    return Check(requirement.name, "failed", report)
+        return Check(name, "running")
+    if report.conclusion == "success":
+        return Check(name, "passed")
+    if report.conclusion in NO_VERDICT and requirement.allow_skipped:
+        return Check(name, "passed")
+    if report.conclusion in NO_VERDICT and requirement.is_lenient:
+        # A job is skipped after a failure too, and a run that skips all must not replace one.
+        near = (
+            one
+            for one in sorted(reported, key=lambda one: one.id)
+            if one.conclusion not in NO_VERDICT
+            if _run_of(one) == _run_of(report) or _answers(one, requirement)
+        )
+        others = set({(_run_of(one), one.name): one.conclusion for one in near}.values())
+        others.discard("success")
+        if others <= {None}:
+            return Check(name, "running" if others else "passed")
+    return Check(name, "failed", report)
+
+
+def _run_of(report: Reported) -> str | int | None:
+    return report.workflow or report.suite

@@ -57,6 +57,13 @@ def rerun(call: Call) -> Json:
     return {}
 
 
+@route("POST ~/actions/workflows/{file}/dispatches", "actions:write")
+def dispatch(call: Call) -> None:
+    branch = call.field("ref", str).removeprefix("refs/heads/")
+    if not call.host.ci(call.repo).dispatch(call.params["file"], branch, call.actor):
+        raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
+
+
 @route("GET ~/actions/jobs/{#id}", READ)
 def get_job(call: Call) -> Json:
     """A job has the id of its check run."""

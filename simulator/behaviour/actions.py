@@ -10,6 +10,7 @@ from functools import partial
 from simulator.behaviour import checks, merges, workflows
 from simulator.behaviour.background import Background
 from simulator.state import trees
+from simulator.state.accounts import Account
 from simulator.state.checks import CheckRun, Suite, WorkflowRun
 from simulator.state.git import EMPTY_TREE, ZERO, FileChange
 from simulator.state.repos import Pull, Repo
@@ -152,6 +153,18 @@ class Ci:
                     self._begin(workflow, event, event.name, branch, entry.group_sha, tree)
         elif (event.name, event.action) == ("check_run", "rerequested"):
             self.rerun(event.subject)
+
+    def dispatch(self, file: str, branch: str, by: Account) -> bool:
+        """False unless the branch has that workflow, and it can be started by hand."""
+        tip = self.repo.tip(branch)
+        head = self.repo.git.commit(tip) if tip else None
+        event = Event("workflow_dispatch", None, self.repo, by, {}, None)
+        for workflow in workflows.in_tree(self.repo.git, head.tree) if head else ():
+            is_named = workflow.path.endswith(f"/{file}")
+            if head and is_named and workflow.starts(event.name, None, branch, list):
+                self._begin(workflow, event, event.name, branch, head.sha, head.tree)
+                return True
+        return False
 
     def _on_push(self, event: Event) -> None:
         repo, git, push = self.repo, self.repo.git, event.subject

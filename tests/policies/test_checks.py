@@ -20,7 +20,7 @@ CASES = {
     "failed, then passed": ({}, [("failure", ACTIONS), ("success", ACTIONS)], "passed"),
     "passed, then failed": ({}, [("success", ACTIONS), ("failure", ACTIONS)], "failed"),
     "running again": ({}, [("success", ACTIONS), (None, ACTIONS)], "running"),
-    "neutral": ({"allow_skipped": True}, [("neutral", ACTIONS)], "failed"),
+    "neutral": ({}, [("neutral", ACTIONS)], "failed"),
     "skipped": ({}, [("skipped", ACTIONS)], "failed"),
     "skipped, and allowed": ({"allow_skipped": True}, [("skipped", ACTIONS)], "passed"),
     "two workflows": ({}, [("failure", {"source": "a"}), ("success", {"source": "b"})], "failed"),

@@ -3,6 +3,7 @@
 import pytest
 
 from github_app.trial.people.rules import Rules
+from tests.support.harness import workflow
 from tests.support.lines import CI, NEEDS_CI, NO_CHECKS, ask, candidates, green, merge_requests, why
 
 
@@ -44,3 +45,25 @@ def test_a_locked_branch_is_named_and_unlocking_it_lets_the_change_land(repo):
     r.api("PUT", "/branches/main/protection", protection)
 
     assert pull.merged
+
+
+@pytest.mark.parametrize("build", ["success", "failure"])
+def test_a_check_that_only_github_requires_may_be_skipped_but_not_by_a_failure(repo, build):
+    r = repo(policy=NO_CHECKS, rules=Rules(checks=["ci"]))
+    pull = r.open_pull({"a": "1"})
+    pull.report_check("build", build)
+    pull.report_check("ci", "skipped")
+
+    ask(pull)
+
+    assert pull.merged == (build == "success")
+
+
+def test_a_run_that_someone_started_by_hand_answers_no_check(repo):
+    r = repo(workflow("ci", on="workflow_dispatch"), NEEDS_CI)
+    pull = r.open_pull({"a": "1"})
+    r.api("POST", "/actions/workflows/ci.yml/dispatches", {"ref": pull.branch}, "developer")
+
+    ask(pull)
+
+    assert (pull.check("ci").conclusion, pull.merged) == ("success", False)

@@ -1,13 +1,14 @@
 """Who had a hand in a change, and so cannot be its second pair of eyes."""
 
 from collections.abc import Iterable
-from itertools import takewhile
+from dataclasses import replace
+from itertools import islice, takewhile
 
 from policies.issues.briefs import NODE_BRANCH_PREFIX
 from policies.landing.revision import Revision
 from policies.model.acts import PushAct
 from policies.model.github import Activity, Pull
-from policies.model.graph import Graph
+from policies.model.graph import Graph, Merged
 from policies.model.line import PortRecord
 from policies.model.questions import ActivityOn, ChangesFrom, PortAt
 from policies.model.snapshot import Snapshot
@@ -15,6 +16,9 @@ from policies.rules.approvals import Involvement
 from policies.rules.branches import PORT_PREFIXES
 from policies.rules.pushers import Push, pushers_since
 from policies.stacks.long_lived import is_from_long_lived
+
+# Each costs a merge. Whoever pushed an older one counts as a pusher.
+MAX_UPDATES = 20
 
 
 def involved(s: Snapshot, at: Revision, pushers: Iterable[str]) -> dict[str, Involvement]:
@@ -55,7 +59,12 @@ def pushers_up_to(
     pushes = [Push(a.before, a.after, None if a.by_bot else a.actor) for a in s.acts.of(PushAct)]
     if pushes and change.pushers_head is None and is_from_long_lived(s, pull):
         pushes = []  # They would lead back through all that it has ever landed.
-    found = pushers_since(pushes, head, [change.pushers_head] if change.pushers_head else [])
+    known = [change.pushers_head] if change.pushers_head else []
+    found = pushers_since(pushes, head, known)
+    if found and found - {pull.author.lower()}:
+        updates = clean_updates(s, git, head)
+        pushes = [replace(p, actor=None) if (p.before, p.after) in updates else p for p in pushes]
+        found = pushers_since(pushes, head, known)
     if found is None and ask_github:
         found = _from_activity(s, git, pull, head)
     return None if found is None else sorted({*change.pushers, *found})
@@ -75,5 +84,19 @@ def _from_activity(s: Snapshot, git: Graph, pull: Pull, head: str) -> set[str] |
         # Asked last, since it costs requests.
         return not (landed and is_from_long_lived(s, pull))
 
-    pushes = takewhile(is_part_of_it, activity)
-    return {push.actor.lower() for push in pushes if push.after and not push.is_bot}
+    pushes = [push for push in takewhile(is_part_of_it, activity) if push.after and not push.is_bot]
+    by_others = any(push.actor.lower() != pull.author.lower() for push in pushes)
+    updates = clean_updates(s, git, head) if by_others else set()
+    return {push.actor.lower() for push in pushes if (push.before, push.after) not in updates}
+
+
+def clean_updates(s: Snapshot, git: Graph, head: str) -> set[tuple[str, str]]:
+    """Before and after, for each commit that only merges its target in, as "Update branch" does."""
+    merges = (one for one in git.first_parents(head, [s.target_tip]) if len(one.parents) == 2)
+    return {
+        (before, merge.sha)
+        for merge in islice(merges, MAX_UPDATES)
+        for before, taken in [merge.parents]
+        if git.is_ancestor(taken, s.target_tip)
+        and git.restack(before, taken, taken) == Merged(merge.tree)
+    }

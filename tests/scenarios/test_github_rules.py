@@ -67,3 +67,33 @@ def test_a_run_that_someone_started_by_hand_answers_no_check(repo):
     ask(pull)
 
     assert (pull.check("ci").conclusion, pull.merged) == ("success", False)
+
+
+@pytest.mark.parametrize("mode", ["deliver", "lose"])
+def test_a_reviewer_who_only_updates_the_branch_still_counts(repo, mode):
+    r = repo(policy=NO_CHECKS)
+    pull = r.open_pull({"a": "1"})
+    r.commit({"moved": "1"})
+    r.sim.webhooks(mode)
+    pull.update_branch("reviewer")
+    r.sim.webhooks("deliver")
+
+    ask(pull)
+
+    assert pull.merged
+
+
+def test_a_reviewer_whose_merge_adds_anything_does_not_count(repo):
+    r = repo(policy=NO_CHECKS)
+    pull = r.open_pull({"a": "1"})
+    tip = r.commit({"moved": "1"})
+    tree = r.api("GET", f"/git/commits/{r.write_commit({'a': '2'}, 'Mine', tip, 'reviewer')}")[
+        "tree"
+    ]
+    merge = {"message": "Merge main", "tree": tree["sha"], "parents": [pull.head, tip]}
+    sha = r.api("POST", "/git/commits", merge, "reviewer")["sha"]
+    r.api("PATCH", f"/git/refs/heads/{pull.branch}", {"sha": sha}, "reviewer")
+
+    ask(pull)
+
+    assert not pull.merged and "they pushed to this pull request" in why(pull)

@@ -15,6 +15,7 @@ _LINK = re.compile(r"(?<![^\s,])\[([^\[\]]+)\]\(\S+\)")
 _ESCAPE = re.compile(r"\\([_\[\]()#])|(?<![A-Za-z0-9])\\(\*)")
 _WHOLE = re.compile(r".*(?:/|\*|\.[A-Za-z]\w{0,9})")  # how a path ends, as opposed to a word
 _QUOTES = "\"'\u201c\u201d\u2018\u2019"
+_LIKE_A_PATH = re.compile(r"\w/|/\w|[`\\]|\*[./]|\w\.[A-Za-z]{2}|(?<!\S)\.\w")
 _MAX_LINE = 8000
 
 
@@ -49,6 +50,17 @@ def read_radius(lines: Sequence[TextLine]) -> tuple[tuple[str, ...], list[TextLi
     except RadiusError as error:
         mistakes += error.messages
     return tuple(dict.fromkeys(patterns)), rest, mistakes
+
+
+def is_a_remark(lines: Sequence[TextLine], patterns: Sequence[str]) -> bool:
+    """People also use the heading for a word on risk, which names no path."""
+    has_a_path = any(line.code is not None or _LIKE_A_PATH.search(line.item) for line in lines)
+    return not has_a_path and not any(re.search(r"[\w*]", pattern) for pattern in patterns)
+
+
+def are_bare_words(patterns: Sequence[str]) -> bool:
+    """Such as `low`, or `docs`. Only the repository can tell which of the two it is."""
+    return all(re.fullmatch(r"[^\W\d]+(?:-[^\W\d]+)*", pattern) for pattern in patterns)
 
 
 def _paths(item: str, *, typed_as_code: bool) -> tuple[list[str], str]:

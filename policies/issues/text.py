@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from policies.config.budget import UNSAID, Budget
-from policies.issues.radius import read_radius
+from policies.issues.radius import is_a_remark, read_radius
 from policies.issues.sections import (
     ACCEPTANCE,
     BUDGET,
@@ -107,6 +107,8 @@ def declared_radius(pull_body: str | None) -> tuple[str, ...] | None:
     for section in sections:
         if section.name == RADIUS and not section.empty:
             radius, _, faults = read_radius(section.lines)
+            if is_a_remark(section.lines, radius):
+                radius, faults = (), []
             mistakes += [f"{RADIUS}: {fault}" for fault in faults]
     if mistakes:
         raise IssueError(mistakes)

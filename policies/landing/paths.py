@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 from policies.config import POLICY_PATH, Policy
 from policies.config.file import PolicyFile, policy_file
+from policies.issues.radius import are_bare_words
 from policies.issues.text import IssueError, declared_radius
 from policies.landing.revision import Revision
 from policies.model.graph import Graph, changed_paths
@@ -70,6 +71,16 @@ def unjudged_paths(s: Snapshot, git: Graph, at: Revision) -> list[str]:
     return sorted(set(changed_paths(git, judged.tree, by_hand.tree)) - set(by_hand.conflicts))
 
 
+def names_nothing(git: Graph, base: str, paths: PathVerdict, typed: tuple[str, ...]) -> bool:
+    """Whether a description's radius is only a word on risk, such as `low`."""
+    if not are_bare_words(typed):
+        return False
+    known = (*tree_paths(git, base), *(change.path for change in paths.changes))
+    names = {path.partition("/")[0].lower() for path in known}
+    names.update(map(str.lower, paths.policy.components if paths.policy else ()))
+    return names.isdisjoint(map(str.lower, typed))
+
+
 @lru_cache(maxsize=16)
 def tree_paths(git: Graph, commit: str) -> tuple[str, ...]:
     return tuple(entry.path for entry in git.entries(commit))
@@ -112,6 +123,8 @@ def _judge(
     if policy is None:
         return verdict
     verdict = _with_radius(verdict, policy, said)
+    if not is_node and verdict.declared and names_nothing(git, base, verdict, verdict.declared):
+        verdict = replace(verdict, declared=None, radius=None)
     found = judge_diff(policy, verdict.radius, verdict.changes, git.blob)
     barred = builder_violations(policy, verdict.radius, moved) if is_node and verdict.radius else ()
     return replace(

@@ -6,7 +6,7 @@ GitHub's list says which reviews stand. Only our own acts say what they were giv
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from policies.landing.paths import PathVerdict
+from policies.landing.paths import PathVerdict, names_nothing
 from policies.landing.revision import Revision
 from policies.model.acts import CommandAct
 from policies.model.github import Review
@@ -74,7 +74,7 @@ def _from_review(
     if not (act and act.commit and base):
         return given
     given = replace(given, retargeted=reviewed_for(s, act) != s.change.lands_on)
-    return _given_on(git, at, given, base, act.commit, _widened(s, paths, act.radius))
+    return _given_on(git, at, given, base, act.commit, _widened(s, git, at, paths, act.radius))
 
 
 def _from_command(
@@ -90,7 +90,9 @@ def _from_command(
         command.actor, "approved", s.ask(PermissionOf(command.actor)).can_write, False
     )
     given = replace(given, retargeted=then.lands_on != s.change.lands_on)
-    return _given_on(git, at, given, then.base, then.commit, _widened(s, paths, command.radius))
+    return _given_on(
+        git, at, given, then.base, then.commit, _widened(s, git, at, paths, command.radius)
+    )
 
 
 def _given_on(
@@ -103,9 +105,13 @@ def _given_on(
     )
 
 
-def _widened(s: Snapshot, paths: PathVerdict, seen: tuple[str, ...] | None) -> bool:
+def _widened(
+    s: Snapshot, git: Graph, at: Revision, paths: PathVerdict, seen: tuple[str, ...] | None
+) -> bool:
     """Whether the description's radius now allows more than the one that the reviewer saw."""
     if s.change.is_node or seen is None or paths.radius_errors:
+        return False
+    if names_nothing(git, at.base, paths, seen):
         return False
     try:
         before = Radius.parse(seen, paths.policy.components if paths.policy else {})

@@ -24,8 +24,8 @@ def radius_report(
     """For a node, pass its `builder_violations`. A person's change is held to its radius alone."""
     if radius is None:
         summary = (
-            "No blast radius is declared, so this check allows any path. To hold the pull request"
-            f" to one, add it to the description:\n\n{_HOW}"
+            "No blast radius is declared, so this check allows any path. Text that names no path"
+            f" declares none. To hold the pull request to one, add it to the description:\n\n{_HOW}"
         )
         return CheckReport(BLAST_RADIUS, "success", "No blast radius declared", summary)
     found = radius_violations(radius, changes) if violations is None else violations

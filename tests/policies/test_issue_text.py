@@ -293,3 +293,23 @@ def test_a_target_that_is_empty_or_a_sentence_names_no_branch(text):
 def test_two_targets_are_a_mistake(typed):
     with pytest.raises(IssueError, match="more than one branch"):
         parse_issue(f"### Target\n{typed}", "acme/shop")
+
+
+@pytest.mark.parametrize(
+    ("text", "radius"),
+    [
+        ("Only the nightly export. Nothing else reads this table.", None),
+        ("small, and undone by a revert", None),
+        ("It does not touch logins.", None),
+        ("| What could break | Way back |\n|---|---|\n| Logins | Revert |", None),
+        ("src/\n\nNothing else is at risk.", ("src/",)),
+        ("*", ("*",)),
+    ],
+)
+def test_in_a_description_a_remark_on_risk_declares_nothing(text, radius):
+    assert declared_radius(f"## Blast radius\n{text}\n") == radius
+
+
+def test_a_sentence_that_names_a_path_is_still_refused_in_a_description():
+    with pytest.raises(IssueError):
+        declared_radius("## Blast radius\nOnly things under src/export change.\n")

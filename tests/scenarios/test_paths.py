@@ -152,6 +152,18 @@ def test_a_radius_follows_the_description(repo):
     assert not pull.merged
 
 
+def test_a_word_on_risk_declares_no_radius_and_lapses_no_approval(repo):
+    r = repo({"docs/a.md": "1"}, guarding())
+    pull = r.open_pull({"src/a.py": "1"}, body="**Blast radius:** docs")
+    assert verdict(pull, RADIUS)[0] == "failure"
+
+    pull.edit(body="**Blast radius:** low")
+    assert verdict(pull, RADIUS) == ("success", "No blast radius declared")
+    pull.label(MERGE).approve()
+
+    assert pull.merged
+
+
 def test_a_rerun_judges_afresh(repo, stage):
     pull = repo(policy=guarding("@acme/qa")).open_pull({DECISION: "Yes."})
     pull.approve(by="reviewer2")

@@ -79,6 +79,7 @@ def parse_repo(data: Json) -> github.RepoInfo:
         private=data["private"],
         archived=bool(data.get("archived")),
         deletes_merged_branches=data.get("delete_branch_on_merge") is not False,
+        demands_sign_off=bool(data.get("web_commit_signoff_required")),
         commit_texts={
             method: (data.get(f"{key}_title") or title, data.get(f"{key}_message") or body)
             for method, key, title, body in _COMMIT_TEXTS

@@ -8,19 +8,37 @@ from forge.push import push
 from handlers.branch_rules import is_long_lived, rules_of, trunk_rules
 from handlers.repository import Repository
 from ledger.base import now
+from policies.config import Policy
 from policies.evidence.statement import AUDIT_BRANCH
+from policies.messages.commits import is_ours
+from policies.messages.line import CANDIDATE_TITLE
 from policies.model.steps import NewCommit
 from policies.rules.branches import OWN_PREFIXES, forbidden_push
+from policies.rules.commit_style import signed_off, signs_off, titled
 
 
 def make_commit(repo: Repository, wanted: NewCommit, parents: Sequence[str], target: str) -> str:
     """Signed by GitHub, if the rules of the target that it is bound for want that."""
+    message = wanted.message
+    if is_ours(message) or message.startswith(CANDIDATE_TITLE):
+        message = sign_off(repo, titled(_policy(repo), message))
     made = repo.git.make_commit(
-        wanted.tree, parents, wanted.message, wanted.author, at=now(), committer=repo.committer
+        wanted.tree, parents, message, wanted.author, at=now(), committer=repo.committer
     )
     if rules_of(repo, target).rules.signatures:
         return repo.github.signed_copy(repo.git, made, parents[-1])
     return made
+
+
+def sign_off(repo: Repository, message: str) -> str:
+    if not signs_off(_policy(repo), trunk_rules(repo).settings.demands_sign_off):
+        return message
+    return signed_off(message, f"{repo.committer.name} <{repo.committer.email}>")
+
+
+def _policy(repo: Repository) -> Policy | None:
+    tip = repo.tip(repo.trunk)
+    return repo.policy_at(tip).policy if tip else None
 
 
 def push_branch(repo: Repository, branch: str, sha: str | None, expected: str | None) -> None:

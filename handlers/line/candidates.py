@@ -23,6 +23,7 @@ from policies.model.line import UNDER_WAY
 from policies.model.steps import NewCommit
 from policies.rules.branches import CANDIDATE_PREFIX
 from policies.rules.checks import Requirement
+from policies.rules.commit_style import titled
 
 # A push that GitHub refuses for so long, naming no rule, is no longer taken for an incident.
 INCIDENT_PATIENCE = timedelta(minutes=5)
@@ -153,7 +154,8 @@ def _publish(board: Board, row: Candidate, branch: str, commit: NewCommit) -> No
         repo.branches[branch] = row.commit
     if row.pull is None:
         found = repo.github.pulls(head=branch, base=target) if was_begun else []
-        text, draft = (words.CANDIDATE_TITLE, words.CANDIDATE_BODY), board.policy.line.draft
+        text = titled(board.policy, words.CANDIDATE_TITLE), words.CANDIDATE_BODY
+        draft = board.policy.line.draft
         row.pull = (
             found[0] if found else repo.github.create_pull(branch, target, *text, draft)
         ).number

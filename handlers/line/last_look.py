@@ -9,6 +9,7 @@ from handlers.branch_rules import rules_of
 from handlers.change.read.reading import Reading
 from handlers.change.read.records import frozen, read_acts
 from handlers.intake.recovery import all_on_record, freezes_on_record
+from handlers.pushes import sign_off
 from handlers.repository import Repository
 from ledger.queries import ancestors, descendants
 from ledger.work import Change
@@ -58,7 +59,8 @@ def last_look(repo: Repository, row: ChangeRecord, target: str) -> Ready | None:
     is_frozen = reading.evaluate(lambda s, _: s.ask(FreezeInForce()) and urgency(s) != "maintainer")
     if is_frozen and not _confirmed(repo, change, urgent_ones(later), _is_urgent):
         return None
-    return Ready(change, merge, reading.evaluate(partial(commit_message, merge=merge)))
+    title, body = reading.evaluate(partial(commit_message, merge=merge))
+    return Ready(change, merge, (title, sign_off(repo, body)))
 
 
 def _read_with_nothing_missed(repo: Repository, row: ChangeRecord, pull: int) -> Reading | None:

@@ -35,6 +35,7 @@ from policies.config.values import (
 
 MAX_PARALLEL = 100
 MAX_RETRIES = 5
+MAX_TITLE_PATTERN = 50
 
 
 class Section(BaseModel):
@@ -194,6 +195,22 @@ class Line(Section):
     """How long it may wait for an approval that GitHub dismissed."""
 
 
+class Commits(Section):
+    """The App's own commits, merges and titles."""
+
+    sign_off: bool | None = None
+    """Add the App's Signed-off-by. By default, where the repository's settings demand that."""
+    title: Text = "{title}"
+    """A pattern around the title, such as "chore: {title}"."""
+
+    @field_validator("title")
+    @classmethod
+    def _holds_the_title(cls, value: str) -> str:
+        if value.count("{title}") != 1 or "\n" in value or len(value) > MAX_TITLE_PATTERN:
+            raise ValueError('must be one short line with {title} in it once, as "chore: {title}"')
+        return value
+
+
 _Check = Annotated[RequiredCheck, short_for("name", RequiredCheck)]
 
 
@@ -230,6 +247,7 @@ class Policy(Section):
     """When CI first sees an agent's code."""
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     """For people's pull requests. Nodes are always squashed."""
+    commits: Commits = Commits()
     branches: Branches = ()
     """Further branches that the App lands on, each with a line of its own, such as release/*."""
     short_lived: Branches = ()

@@ -59,6 +59,7 @@ class RepoInfo:
     archived: bool
     # True, too, where GitHub does not say.
     deletes_merged_branches: bool = True
+    demands_sign_off: bool = False
     # By merge method, what the title and the body of its commit are made from.
     commit_texts: Mapping[str, tuple[str, str]] = field(default_factory=dict, hash=False)
 

@@ -20,6 +20,7 @@ from policies.model.steps import (
     Step,
 )
 from policies.paths.rules import builder_violations
+from policies.rules.commit_style import titled
 from policies.stacks.before_push import BeforePush, before_push
 from policies.stacks.pushes import RETRY_AFTER, Delay, push_when_safe
 from policies.stacks.release import ancestors_released, needs_no_release, released_by_hand
@@ -66,7 +67,11 @@ def deliver(s: Snapshot, git: Graph, work: CombinedWork) -> Step | Progress | De
 def open_pull(s: Snapshot, git: Graph, stack: Stack, node: Node) -> OpenPull | Progress:
     number = s.change.number
     title = plain(node.brief.whole.issue.title)[:MAX_TITLE_CHARACTERS] or f"Issue {number}"
-    step = OpenPull(wanted_target(s, stack), title, description(s, git, stack, node))
+    step = OpenPull(
+        wanted_target(s, stack),
+        titled(s.policy_file.policy, title),
+        description(s, git, stack, node),
+    )
     if refusal := s.refusal_of(step):
         key = f"pull:{s.change.head}:{node.epoch}"
         return trouble(s, stack, "blocked", number, key, words.PULL_REFUSED, refusal.reason)

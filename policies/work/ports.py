@@ -21,6 +21,7 @@ from policies.model.questions import ChangeFor, LandedCommit, PortsOf, PullHead
 from policies.model.snapshot import Snapshot
 from policies.model.steps import NewCommit, OpenPort
 from policies.paths.rules import Radius, RadiusError, builder_violations
+from policies.rules.commit_style import titled
 from policies.stacks.long_lived import is_long_lived
 from policies.stacks.stack import NO_STACK
 from policies.text.commands import FOR_WHAT_LANDED
@@ -120,7 +121,7 @@ def _port(
         barred=_barred(s, git, pull) if kind == "backport" else [],
         before=ends[0],
         after=ends[1],
-        title=words.title(kind, pull),
+        title=titled(s.policy_file.policy, words.title(kind, pull)),
         body="",
         branch=begun or _branch(s, kind, pull.number, target, earlier),
         opened=None,

@@ -20,6 +20,7 @@ DEFAULT_SETTINGS = {
     "squash_merge_commit_message": "COMMIT_MESSAGES",
     "merge_commit_title": "MERGE_MESSAGE",
     "merge_commit_message": "PR_TITLE",
+    "web_commit_signoff_required": False,
     "archived": False,
     "has_issues": True,
     "description": None,

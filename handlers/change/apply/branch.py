@@ -10,7 +10,9 @@ from handlers.change.apply.state import Writer
 from handlers.pushes import make_commit, push_branch
 from ledger.base import now
 from ledger.work import Attempt, Change, Head
+from policies.messages.commits import is_ours
 from policies.model.steps import AdoptHead, PushCommits, Refusal, RestoreBranch, Taken
+from policies.rules.commit_style import for_branch
 from policies.rules.marker import with_marker
 
 
@@ -77,7 +79,9 @@ def _make(writer: Writer, wanted: PushCommits) -> str:
     repo, tip = writer.repo, wanted.start
     for commit in wanted.commits:
         merged = [wanted.merged] if wanted.merged and tip == wanted.start else []
-        commit = replace(commit, message=with_marker(commit.message, not wanted.released))
+        said, branch = commit.message, writer.change.branch or ""
+        said = for_branch(said, branch) if is_ours(said) else said
+        commit = replace(commit, message=with_marker(said, not wanted.released))
         tip = make_commit(repo, commit, [tip, *merged], writer.change.lands_on or repo.trunk)
     return tip
 

@@ -11,10 +11,11 @@ CHECKS = (BLAST_RADIUS, PROTECTED_PATHS, STACK, READY)
 
 
 def ruleset(policy: Policy, app_id: int) -> dict[str, Any]:
+    # GitHub lets no author approve, and knows of no standard change. `foureyes/ready` counts then.
+    waives = any(rule.approvals == 0 for rule in policy.auto_merge)
+    count = 0 if waives or policy.approvals.allow_self_approval else policy.approvals.count
     reviews = {
-        "required_approving_review_count": 0
-        if policy.approvals.allow_self_approval  # GitHub lets no author approve.
-        else policy.approvals.count,
+        "required_approving_review_count": count,
         # `foureyes/ready` keeps an approval across a clean restack, and across nothing else.
         "dismiss_stale_reviews_on_push": False,
         "require_last_push_approval": False,

@@ -95,6 +95,8 @@ def _facts(origin: "Origin", source: str) -> Iterator[tuple[str, str]]:
     for approval in change.approvals:
         note = ", their own work" if approval.self_approval else ""
         yield "Approved by", f"{approval.login} at {approval.commit[:12]}{note}"
+    if change.standard_change:
+        yield "Standard", f"needed no approval, by the rule {change.standard_change}"
     for fault in recorded_faults(landing):
         yield "Fault", fault
     yield "Summary", f"{files}/{SUMMARY_FILE}"

@@ -49,6 +49,11 @@ def target_findings(
             "The ruleset that `foureyes rules` prints rules that out, and adds no wait.",
         )
     yield _pace(policy, rules)
+    if rules.approvals and any(rule.approvals == 0 for rule in policy.auto_merge):
+        yield warning(
+            "GitHub requires an approval, so `approvals: 0` under `auto_merge` has no effect.",
+            f"Require `foureyes/ready`, which counts approvals itself, and 0 approvals {RULESET}.",
+        )
     if rules.not_modelled:
         yield warning(
             f"The App does not model these rules: {', '.join(rules.not_modelled)}.",

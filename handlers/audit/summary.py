@@ -16,6 +16,7 @@ def summary(landing: Predicate, documents: Iterable[str]) -> str:
         f"Merged by {who} on {landing.landed_at:%Y-%m-%d at %H:%M} UTC. "
         + ("**Not every gate held.**" if faults else "Every gate held."),
         "\n".join(f"- {cell(fault)}" for fault in faults),
+        f"A standard change, by {code(change.standard_change)}." if change.standard_change else "",
         _table(None, ["Fact", "Value"], _facts(landing)),
         _table(
             "Approvals",

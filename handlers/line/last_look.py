@@ -52,7 +52,7 @@ def last_look(repo: Repository, row: ChangeRecord, target: str) -> Ready | None:
         return None
     with repo.store.read() as db:
         later = [frozen(ChangeRecord, one) for one in descendants(db, repo.id, change.number)]
-    if not (change.is_node or change.merge_asked):
+    if not (change.is_node or change.merge_asked or merge.facts.by_auto_merge):
         asking = asking_descendants(change.number, merge.facts.requested_by[0], later)
         if not _confirmed(repo, change, asking, _asks):
             return None

@@ -23,6 +23,7 @@ from policies.config.values import (
     ComponentName,
     File,
     Files,
+    Login,
     Patterns,
     People,
     Secrets,
@@ -195,6 +196,25 @@ class Line(Section):
     """How long it may wait for an approval that GitHub dismissed."""
 
 
+class AutoMerge(Section):
+    """Pull requests that land without the label."""
+
+    author: Login | None = None
+    """Who opened it, such as "dependabot[bot]"."""
+    paths: SomePatterns = ()
+    """Every path that it changes must match one of these."""
+    approvals: Annotated[int, Field(ge=0)] | None = None
+    """0 for none at all, which needs both `author` and `paths`. Any other only raises the count."""
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        if not (self.author or self.paths):
+            raise ValueError('needs `author` or `paths`; for every change, write paths: ["**"]')
+        if self.approvals == 0 and not (self.author and self.paths):
+            raise ValueError("has `approvals: 0`, which needs both `author` and `paths`")
+        return self
+
+
 class Commits(Section):
     """The App's own commits, merges and titles."""
 
@@ -247,6 +267,8 @@ class Policy(Section):
     """When CI first sees an agent's code."""
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     """For people's pull requests. Nodes are always squashed."""
+    auto_merge: Annotated[tuple[AutoMerge, ...], one_or_many(AutoMerge)] = ()
+    """The first rule that fits decides."""
     commits: Commits = Commits()
     branches: Branches = ()
     """Further branches that the App lands on, each with a line of its own, such as release/*."""

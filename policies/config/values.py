@@ -66,6 +66,15 @@ def _person_or_team(value: str) -> str:
     return name
 
 
+def _login(value: str) -> str:
+    name = value.strip().removeprefix("@").lower()
+    # GitHub's search writes an App's bot as app/NAME.
+    name = f"{name.removeprefix('app/')}[bot]" if name.startswith("app/") else name
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*(\[bot\])?", name):
+        raise ValueError('must be one GitHub login, such as "octocat" or "dependabot[bot]"')
+    return name
+
+
 def _variable(value: str) -> str:
     if not _VARIABLE.fullmatch(value):
         raise ValueError("must be the name of a secret, such as STAGING_URL, and never its value")
@@ -84,6 +93,7 @@ _DISTINCT = AfterValidator(lambda items: tuple(dict.fromkeys(items)))
 Text = Annotated[str, AfterValidator(_text)]
 File = Annotated[str, AfterValidator(_file)]
 ComponentName = Annotated[str, AfterValidator(_component)]
+Login = Annotated[str, AfterValidator(_login)]
 AtLeastOne = Annotated[int, Field(ge=1)]
 
 _Pattern = Annotated[str, AfterValidator(_pattern)]

@@ -111,6 +111,9 @@ class LandingFacts(Record):
     # Required checks, and the App's own.
     checks: tuple[CheckFact, ...] = ()
     tested: TestedFact | None = None
+    # It fitted a rule of `auto_merge`; and that rule, as JSON, if it waived approval.
+    by_auto_merge: bool = False
+    standard_change: str | None = None
     # For a backport or a revert: which, and the pull request that it was made from.
     port: str | None = None
     port_of: int | None = None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from policies.config import Policy
 from policies.evidence.facts import LandingFacts, gate_in_words
 from policies.evidence.statement import Predicate
+from policies.paths.auto_merge import fitting_rule
 from policies.paths.contracts import contract_violations
 from policies.paths.diffs import FileChange
 from policies.paths.rules import Radius, RadiusError, TouchedRule, applies, touched_rules
@@ -47,7 +48,7 @@ def recomputed_faults(
 ) -> list[str]:
     """`policy` is the trunk's just before the landing; None if it was absent or broken."""
     touched = (*touched_rules(policy, changes), *owned)
-    faults = [*_radius(change, policy, changes), *_approvals(change, policy, touched)]
+    faults = [*_radius(change, policy, changes), *_approvals(change, policy, changes, touched)]
     if policy:
         broken = contract_violations(policy, changes, read_blob)
         faults += [f"{violation.path} {violation.rule}." for violation in broken]
@@ -76,7 +77,10 @@ def _radius(
 
 
 def _approvals(
-    change: LandingFacts, policy: Policy | None, rules: Sequence[TouchedRule]
+    change: LandingFacts,
+    policy: Policy | None,
+    changes: Sequence[FileChange],
+    rules: Sequence[TouchedRule],
 ) -> Iterator[str]:
     involved = {login.casefold() for login in change.requested_by}
     own_counts = policy is None or policy.approvals.allow_self_approval
@@ -86,6 +90,9 @@ def _approvals(
         if own_counts or not (approval.self_approval or approval.login.casefold() in involved)
     }
     needed = policy.approvals.count if policy else 1
+    if policy and change.standard_change and change.node is None and not rules:
+        fits = fitting_rule(policy, "".join(change.requested_by[:1]), changes)
+        needed = 0 if fits and fits.approvals == 0 else needed
     if len(approvers) < needed:
         yield f"It had {len(approvers)} of the {needed} approvals needed."
     unused = list(change.protected)

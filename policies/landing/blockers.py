@@ -50,7 +50,7 @@ def _intent(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
     pull, paths = j.at.pull, j.paths
     if j.at.work:
         yield Blocker("work", work=j.at.work)
-    elif not j.asked:
+    elif not (j.asked or j.auto):
         yield Blocker("not-asked")
     if pull.draft:
         yield Blocker("draft")
@@ -121,7 +121,9 @@ def _approvals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         yield Blocker("changes-requested", who=objectors)
     if j.approvals.pushers_in_doubt:
         yield Blocker("pushers-unknown")
-    missing = max(policy.approvals.count, s.rules.approvals) - len(reviews.approvals)
+    needed = max(policy.approvals.count, j.auto.rule.approvals or 0 if j.auto else 0)
+    needed = 0 if j.auto and j.auto.is_standard else needed
+    missing = max(needed, s.rules.approvals) - len(reviews.approvals)
     if missing > len(dismissed):
         yield Blocker("approvals", who=policy.approvals.reviewers, count=missing)
     elif missing > 0:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from policies.landing.approvals import ApprovalVerdict, judge_approvals
+from policies.landing.auto_merge import Auto, judge_auto
 from policies.landing.base_status import BaseStatus, base_status
 from policies.landing.checks import author_skips_ci, required_checks
 from policies.landing.gates import candidate_gates, head_gates
@@ -29,6 +30,7 @@ class Judgement:
     # The App is to land it; and it has the front of the line.
     asked: bool
     is_front: bool
+    auto: Auto | None
     paths: PathVerdict
     approvals: ApprovalVerdict
     head_checks: tuple[Check, ...]
@@ -55,16 +57,18 @@ class Judgement:
 
 def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
     is_front, queued = s.line.front == s.change.number, at.queued_from is not None
-    asked = _is_asked(s, at)
     paths = judge_paths(s, git, at)
+    auto = judge_auto(s, git, at, paths)
     approvals = judge_approvals(s, git, at, paths)
+    approved = bool(approvals.reviews.approvals) or approvals.dismissed_by_rules
+    # A rule alone does not make the App comment on, or push to, all that is open.
+    asked = bool(auto and (approved or auto.is_standard)) or _is_asked(s, at)
     checks = required_checks(s, git, at, paths)
     # GitHub's queue takes every root at once, so each is as good as at the front.
     enqueues = asked and repository_pace(s) == "queue" and at.stack.open_parent is None
     is_next = (is_front or enqueues) and not queued
     base = base_status(s, git, at, checks or (), asked=asked, is_front=is_next)
 
-    approved = bool(approvals.reviews.approvals) or approvals.dismissed_by_rules
     released_once_restacked = is_released(s, git, at.stack, at.base, at.head, approved)
     # An outdated base may hold an agent's work that was replaced, and never released.
     released = released_once_restacked and not (base.outdated and was_built_on_agents(s, at.stack))
@@ -92,6 +96,7 @@ def judge(s: Snapshot, git: Graph, at: Revision) -> Judgement:
         at=at,
         asked=asked,
         is_front=is_front,
+        auto=auto,
         paths=paths,
         approvals=approvals,
         head_checks=checks or (),

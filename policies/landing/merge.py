@@ -38,6 +38,8 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         node=s.change.number if s.change.is_node else None,
         title=pull.title,
         requested_by=node.brief.by if node else (port.by if port else pull.author,),
+        by_auto_merge=j.auto is not None,
+        standard_change=j.auto.rule.model_dump_json() if j.auto and j.auto.is_standard else None,
         port=port.kind if port else None,
         port_of=port.original if port else None,
         tested=_tested(j),

@@ -192,5 +192,5 @@ def _doubts(s: Snapshot, j: Judgement) -> Iterator[Effect]:
     yield from unheard_labels(s, j.at.pull)
     if unheard := j.approvals.unheard:
         yield Recover(j.at.pull.number, "reviews", f"{max(unheard)}:{s.now:%F %H}")
-    if j.approvals.pushers_in_doubt:
+    if j.approvals.pushers_in_doubt or (j.auto and j.auto.is_standard is None):
         yield s.now + PUSHERS_WAIT

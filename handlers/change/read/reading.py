@@ -19,7 +19,7 @@ from ledger.line import Candidate, Port
 from ledger.queries import change_for, changes_where
 from policies.issues.briefs import node_branch
 from policies.landing.replies import replies_on_a_candidate
-from policies.model.github import Overview
+from policies.model.github import IssueEvent, Overview
 from policies.model.graph import Graph
 from policies.model.outputs import AnyOutput, Wake
 from policies.model.questions import (
@@ -105,7 +105,11 @@ class Reading:
         elif self._pull and isinstance(step, PushCommits | Retarget) and self._dismisses():
             self._answers.pop(ReviewsOf(self._pull.number), None)
         if self._pull and isinstance(step, Retarget | ReopenPull):
-            self._answers.pop(TimelineOf(self._pull.number), None)
+            known = self._answers.pop(timeline := TimelineOf(self._pull.number), None)
+            if isinstance(step, Retarget) and taken.pull and isinstance(known, list):
+                at, bot = taken.pull.updated_at, self._repo.bot
+                move = IssueEvent(0, "base_ref_changed", bot, True, None, None, at)
+                self._answers[timeline] = [*known, move]
         if isinstance(step, PushCommits):
             # Nothing can have reported yet, and whatever does will wake us.
             self._answers |= {ChecksOn(tip): [] for tip in taken.tips.values()}

@@ -117,7 +117,8 @@ class Board:
 
     def tries(self, spot: Spot) -> list[Candidate]:
         """A node's own tests run only on a candidate that adds that node."""
-        found = [one for one in self.candidates if one.tree == spot.tree]
+        alike = (one for one in self.candidates if one.tree == spot.tree)
+        found = [one for one in alike if one.number == spot.number or self._can_end(one)]
         if spot.is_scout or not self.changes[spot.number].in_line.has_gates:
             return found
         return [one for one in found if one.number == spot.number and not one.is_scout]
@@ -143,6 +144,12 @@ class Board:
         if own and not is_running:
             return Result("own")
         return Result("running" if is_running else None, failures)
+
+    def _can_end(self, row: Candidate) -> bool:
+        """One that was made for another change may wait for word from that, which will not come."""
+        change = self.changes.get(row.number)
+        is_free = change is not None and (row.is_scout or not change.in_line.has_gates)
+        return is_free or row.state not in UNDER_WAY
 
     def _entrant(self, change: ChangeRecord) -> Entrant:
         entry, is_alone = change.in_line, self.is_alone(change)

@@ -261,6 +261,17 @@ def test_a_suspect_is_not_ready_and_its_failure_is_in_the_evidence(repo):
     assert [one.commit for one in evidence(r, first).change.tested.retries] == [flaky.commit]
 
 
+def test_a_candidate_whose_change_was_merged_by_hand_holds_up_no_other(repo):
+    r, (first, second) = waiting(repo, *"ab")
+
+    second.merge()
+    finish(r)
+
+    assert r.merged == [second, first]
+    assert evidence(r, first).outcome == "verified"
+    assert_nothing_is_left(r)
+
+
 def test_an_urgent_change_goes_first_with_its_ancestors(repo):
     r, (first, lower) = waiting(repo, *"ab")
     upper = r.open_pull({"c": "1"}, on=lower)

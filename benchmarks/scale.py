@@ -35,25 +35,25 @@ HOUR = 3600
 AGE = timedelta(days=1)
 
 
-def write_history(directory):
+def write_history(directory, policy=POLICY, branches=BRANCHES):
     def commit(branch, path, text, parent=""):
         return (
             f"commit refs/heads/{branch}\ncommitter Dev <dev@example.com> 0 +0000\ndata 1\n.\n"
             f"{parent}M 644 inline {path}\ndata {len(text)}\n{text}\n"
         )
 
-    script = commit("main", POLICY_PATH, as_yaml(POLICY))
-    script += "".join(commit(name, name, name, "from refs/heads/main\n") for name in BRANCHES)
+    script = commit("main", POLICY_PATH, as_yaml(policy))
+    script += "".join(commit(name, name, name, "from refs/heads/main\n") for name in branches)
     subprocess.run(["git", "init", "--quiet", "--bare", directory], check=True)
     subprocess.run(["git", "fast-import", "--quiet"], cwd=directory, input=script.encode())
 
 
-def fill(stage, history):
+def fill(stage, history, branches=BRANCHES):
     with stage.people.unsettled(settle=False):
         repo = stage.people.create_empty_repo()
         repo.git(history, "push", repo.clone_url, "main", by="developer")
-        repo.git(history, "push", repo.clone_url, *BRANCHES, by="developer")
-        for name in BRANCHES:
+        repo.git(history, "push", repo.clone_url, *branches, by="developer")
+        for name in branches:
             repo.api("POST", "/pulls", {"title": name, "head": name, "base": "main"}, "developer")
     return repo
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from itertools import islice, takewhile
@@ -18,6 +19,7 @@ from forge.errors import Forbidden, NotFound, Uninstalled
 from forge.parsers import parse_delivery, parse_identity, parse_installation, parse_repo
 from forge.repo import GitHubRepo
 from forge.session import Session
+from forge.usage import Usage
 from policies.model.github import AppIdentity, HookDelivery, Installation, RepoInfo
 
 CLOCK_SKEW_SECONDS = 60
@@ -37,13 +39,15 @@ class GitHubApp:
         web_url: str = "https://github.com",
         write_interval: float = 1.0,
         on_request: Observer | None = None,
+        new_usage: Callable[[], Usage] = lambda: Usage(0),
     ) -> None:
         self.app_id = app_id
         self.web_url = web_url.rstrip("/")
         self._key = _load_key(private_key)
         self._write_interval = write_interval
         self._connection = Connection(api_url, on_request)
-        self._session = Session(self._connection, self._sign_jwt, write_interval)
+        self._session = Session(self._connection, self._sign_jwt, write_interval, Usage(0))
+        self._new_usage = new_usage
         self._installations: dict[int, Session] = {}
         self._lock = threading.Lock()
         self._identity: AppIdentity | None = None
@@ -94,7 +98,7 @@ class GitHubApp:
         with self._lock:
             if installation_id not in self._installations:
                 mint = partial(self._mint_token, installation_id)
-                session = Session(self._connection, mint, self._write_interval)
+                session = Session(self._connection, mint, self._write_interval, self._new_usage())
                 self._installations[installation_id] = session
             return self._installations[installation_id]
 

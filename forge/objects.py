@@ -257,4 +257,5 @@ def _parse_commit(sha: str, raw: bytes) -> Commit:
         message=message,
         author=Person(author[1], author[2]) if author else Person("", ""),
         committed_at=datetime.fromtimestamp(min(timestamp, LAST_TIMESTAMP), UTC),
+        committer=Person(committer[1], committer[2]) if committer else None,
     )

@@ -2,14 +2,23 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from policies.model import github
 from policies.rules.checks import Reported
 
 Json = Mapping[str, Any]
-# A run's workflow, event and branch.
-Origin = tuple[int, str, str | None]
+
+
+class Origin(NamedTuple):
+    """The run of Actions behind a suite. It has no conclusion until it has ended."""
+
+    workflow: int
+    event: str
+    branch: str | None
+    file: str | None
+    conclusion: str | None
+
 
 # GitHub's own name for a deleted account. It has no permissions.
 GHOST = "ghost"
@@ -28,11 +37,13 @@ _COMMIT_TEXTS = (
 
 def login(user: Json | None) -> str:
     """An enterprise, which can own an App, has a slug in place of a login."""
-    return str((user or {}).get("login") or (user or {}).get("slug") or GHOST)
+    name = str((user or {}).get("login") or (user or {}).get("slug") or GHOST)
+    # Copilot's lacks the suffix, and would pass for a person's.
+    return name.removesuffix(BOT_SUFFIX) + BOT_SUFFIX if (user or {}).get("type") == "Bot" else name
 
 
 def is_bot(user: Json | None) -> bool:
-    return (user or {}).get("type") == "Bot" or login(user).endswith(BOT_SUFFIX)
+    return login(user).endswith(BOT_SUFFIX)
 
 
 def parse_identity(data: Json) -> github.AppIdentity:
@@ -73,7 +84,7 @@ def parse_repo(data: Json) -> github.RepoInfo:
     methods = (name for name, key in _MERGE_SETTINGS.items() if data.get(key) is not False)
     return github.RepoInfo(
         id=data["id"],
-        full_name=data["full_name"],
+        full_name=data.get("full_name") or f"{login(data['owner'])}/{data['name']}",
         default_branch=data.get("default_branch") or "",
         merge_methods=frozenset(methods),
         private=data["private"],
@@ -101,13 +112,13 @@ def parse_issue(data: Json) -> github.Issue:
     return github.Issue(
         id=data["id"],
         number=data["number"],
-        repository="/".join(data["repository_url"].split("/")[-2:]),
+        repository="/".join(data["url"].split("/")[-4:-2]),
         title=data["title"],
         body=data.get("body") or "",
         state=data.get("state") or "open",
         labels=_labels(data),
         author=login(data.get("user")),
-        is_pull=bool(data.get("pull_request")),
+        is_pull=bool((data.get("pull_request") or {}).get("html_url")),
         created_at=datetime.fromisoformat(data["created_at"]),
         updated_at=datetime.fromisoformat(data["updated_at"]),
     )
@@ -122,13 +133,14 @@ def parse_issue_event(data: Json) -> github.IssueEvent:
         label=(data.get("label") or {}).get("name"),
         commit_id=data.get("commit_id"),
         created_at=datetime.fromisoformat(data["created_at"]),
+        app=(data.get("performed_via_github_app") or {}).get("slug"),
     )
 
 
-def parse_comment(data: Json) -> github.Comment:
+def parse_comment(data: Json, issue: int | None = None) -> github.Comment:
     return github.Comment(
         id=data["id"],
-        issue=int(data["issue_url"].rpartition("/")[2]),
+        issue=issue or int(data["issue_url"].rpartition("/")[2]),
         author=login(data.get("user")),
         is_bot=is_bot(data.get("user")),
         body=data.get("body") or "",
@@ -230,7 +242,7 @@ def parse_status(data: Json) -> github.Status:
     """Takes a REST status, or the whole payload of a `status` event."""
     return github.Status(
         id=data["id"],
-        context=data["context"],
+        context=data.get("context") or "default",
         state=data["state"],
         creator=login(data.get("creator") or data.get("sender")),
         description=data.get("description") or "",
@@ -246,12 +258,14 @@ def reported_run(run: github.CheckRun, origin: Origin | None) -> Reported:
         run.conclusion if run.status == "completed" else None,
         run.app_slug,
         run.app_id,
-        str(origin or run.suite_id),
+        str(origin[:3] if origin else run.suite_id),
         text="\n".join(filter(None, (run.title, run.summary, run.text))),
         started_at=run.started_at,
         suite=run.suite_id,
-        workflow=origin and f"{origin[0]} {origin[1]}",
-        event=origin and origin[1],
+        workflow=origin and f"{origin.workflow} {origin.event}",
+        event=origin and origin.event,
+        file=origin and origin.file,
+        run_conclusion=origin and origin.conclusion,
     )
 
 

@@ -21,6 +21,7 @@ from forge.errors import (
     Unprocessable,
 )
 from forge.pacing import Pacing
+from forge.usage import Usage
 
 PAGE_SIZE = 100
 READ_RETRY_SECONDS = (0.25, 1.0)
@@ -39,10 +40,13 @@ def segment(value: str | int) -> str:
 
 
 class Session:
-    def __init__(self, connection: Connection, mint: Mint, write_interval: float) -> None:
+    def __init__(
+        self, connection: Connection, mint: Mint, write_interval: float, usage: Usage
+    ) -> None:
         self._connection = connection
         self._mint = mint
         self.pacing = Pacing(write_interval)
+        self.usage = usage
         self._cache_key = object()
         self._token, self._token_until = "", 0.0
         self._token_lock = threading.Lock()
@@ -88,6 +92,7 @@ class Session:
             if error.get("type") in {"RATE_LIMITED", "RATE_LIMIT"}:
                 raise RateLimited(SECONDARY_LIMIT_SECONDS)
             known = {"NOT_FOUND": (NotFound, 404), "FORBIDDEN": (Forbidden, 403)}
+            known["UNPROCESSABLE"] = (Unprocessable, 422)
             # A query that the schema refuses is not run, and so has no data at all.
             otherwise = (PartialReply, 0) if "data" in answer else (Unprocessable, 422)
             kind, status = known.get(error.get("type"), otherwise)
@@ -135,12 +140,14 @@ class Session:
     ) -> Reply:
         def attempt(token: str) -> Reply:
             signed = {**headers, "Authorization": f"Bearer {token}"}
+            self.usage.note(is_write=method != "GET" and not url.endswith("/graphql"))
             try:
                 reply = self._connection.exchange(method, url, signed, body, tail)
             except RateLimited as limit:
                 self._limited_until = time.time() + limit.retry_after
                 raise
             self._note_allowance(reply)
+            self.usage.note_allowance(reply.headers)
             return reply
 
         self._refuse_while_limited()

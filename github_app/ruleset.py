@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from github_app.audit.trail import BadInput
-from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
+from github_app.base_file import read_base
+from policies.config import POLICY_PATH, Policy
+from policies.config.file import policy_file
 from policies.reports import BLAST_RADIUS, PROTECTED_PATHS, READY, STACK
 
 CHECKS = (BLAST_RADIUS, PROTECTED_PATHS, STACK, READY)
@@ -44,23 +46,25 @@ def ruleset(policy: Policy, app_id: int) -> dict[str, Any]:
     }
 
 
-def read_policy(file: Path | None) -> Policy:
+def read_policy(file: Path | None, base_file: Path | None = None) -> Policy:
     folders = (Path.cwd(), *Path.cwd().parents)
     file = file or next(
         (one / POLICY_PATH for one in folders if (one / POLICY_PATH).is_file()), None
     )
-    if file is None:
-        return Policy()
     try:
-        policy = load_policy(file.read_bytes())
+        found = policy_file(
+            file.read_bytes() if file else None, read_base(base_file) if base_file else None
+        )
     except OSError as error:
         raise BadInput(f"--policy: cannot read {file} ({error.strerror}).") from None
-    except PolicyError as error:
-        raise BadInput(f"{file} has mistakes:\n{error}") from None
+    if found.error:
+        raise BadInput(f"{file} has mistakes:\n{found.error}")
+    if (policy := found.policy) is None:
+        return Policy()
     if policy.required_checks is None:
         raise BadInput(
-            f"{file} has no `required_checks`, and under this ruleset GitHub requires none of CI's."
-            " List them there first, or write `required_checks: []`."
+            f"{file or base_file} has no `required_checks`, and under this ruleset GitHub requires"
+            " none of CI's. List them there first, or write `required_checks: []`."
         )
     return policy
 

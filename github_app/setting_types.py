@@ -1,5 +1,6 @@
 """How the settings that are more than a word or a number are read."""
 
+import re
 from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -85,6 +86,16 @@ Cloud = Annotated[
 ]
 Fields = Annotated[RequestFields, BeforeValidator(_document)]
 DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
+
+
+def _repository(text: str) -> str:
+    name = re.sub(r"^https?://[^/]+/|\.git$", "", text.strip().rstrip("/")).lower()
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", name):
+        raise ValueError("must name a repository as OWNER/NAME, such as acme/policy")
+    return name
+
+
+RepositoryName = Annotated[str, AfterValidator(_repository)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Ceiling = Annotated[Budget, BeforeValidator(_document)]

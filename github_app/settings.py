@@ -17,6 +17,7 @@ from github_app.setting_types import (
     Grants,
     Names,
     Prices,
+    RepositoryName,
     Seconds,
     reveal,
 )
@@ -46,6 +47,7 @@ class Settings(ModelSettings):
     github_url: Address | None = None
     github_api_url: Address | None = None
     write_interval: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1.0
+    writes_per_hour: Annotated[int, Field(ge=0, le=1_000_000)] = _DEFAULT.writes_per_hour
 
     public_url: Address | None = None
     host: str = "127.0.0.1"
@@ -61,6 +63,7 @@ class Settings(ModelSettings):
     gateway_volume: str | None = None
 
     accounts: Names = ()
+    base_policy: RepositoryName | None = None
     budget: Ceiling = Budget()
     daily_tokens: Count = _DEFAULT.daily_tokens
     capacity_cpus: Cores = _DEFAULT.capacity_cpus
@@ -161,6 +164,8 @@ class Settings(ModelSettings):
         return Operator(
             public_url=self.public_url,
             accounts=self.accounts,
+            base_policy=self.base_policy,
+            writes_per_hour=self.writes_per_hour,
             budget=self.budget,
             daily_tokens=self.daily_tokens,
             capacity_cpus=self.capacity_cpus,

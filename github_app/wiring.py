@@ -5,9 +5,11 @@ from sqlalchemy.exc import DBAPIError
 
 from forge.app import GitHubApp
 from forge.mirror import Mirrors
+from forge.usage import Usage
 from github_app import data_dir, metrics
 from github_app.settings import Settings, SettingsError
 from handlers.services import Services
+from ledger.base import now
 from ledger.jobs import Jobs
 from ledger.store import Store
 from sandbox.containers import Sandbox
@@ -53,6 +55,7 @@ def github_app(settings: Settings) -> GitHubApp:
         web_url=settings.web_url,
         write_interval=settings.write_interval,
         on_request=metrics.observe_github,
+        new_usage=lambda: Usage(settings.writes_per_hour, lambda: now().timestamp()),
     )
 
 

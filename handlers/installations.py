@@ -4,10 +4,10 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from forge.errors import Forbidden, GitHubError, NotFound, Uninstalled
-from handlers.repository import APP_ACTOR
+from handlers.backlog import judge_again
+from handlers.repository import APP_ACTOR, Repository
 from handlers.services import Services
 from ledger import deliveries, journal
-from ledger.queries import live_changes
 from ledger.work import Repo, Run
 from policies.model.github import RepoInfo
 
@@ -96,8 +96,8 @@ def _store(services: Services, db: Session, installation: int, info: RepoInfo) -
     journal.record(db, "repository_served", APP_ACTOR, scope, names | {"trunk": row.trunk})
     if deliveries.bring_forward(db, info.id):
         services.jobs.wake(db, f"intake:{info.id}")
-    changes = [f"change:{info.id}:{change.number}" for change in live_changes(db, info.id)]
-    for key in (f"repo:{info.id}", "labels", *changes):
+    judge_again(Repository(services, row), db, {})
+    for key in (f"repo:{info.id}", "labels"):
         services.jobs.wake(db, key)
 
 

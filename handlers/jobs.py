@@ -9,6 +9,8 @@ import structlog
 from forge.errors import NotFound, RateLimited, Unavailable, Uninstalled
 from forge.git import GitError
 from forge.mirror import RemoteError
+from handlers.backlog import crossing_off, work_off
+from handlers.base_policy import follow_base
 from handlers.change.job import reconcile_change
 from handlers.diagram import draw_stack
 from handlers.installations import sync_installations
@@ -49,6 +51,10 @@ def job_handlers(services: Services) -> dict[str, Handler]:
 
         return handler
 
+    def change(repo: Repository, number: int) -> None:
+        with crossing_off(repo, number):
+            reconcile_change(repo, number)
+
     def run(rest: str) -> None:
         with services.store.read() as db:
             row = db.get(Run, int(rest))
@@ -58,7 +64,9 @@ def job_handlers(services: Services) -> dict[str, Handler]:
 
     handlers: dict[str, Handler] = {
         "intake": lambda rest: take_in(services, int(rest)),
-        "change": in_repository(reconcile_change),
+        "change": in_repository(change),
+        "backlog": lambda _: work_off(services),
+        "base": lambda _: follow_base(services),
         "diagram": in_repository(draw_stack),
         "run": run,
         "line": in_repository(run_line),

@@ -7,13 +7,15 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from forge.app import GitHubApp
+from forge.errors import Unavailable
 from forge.git import SCRATCH_DATE, Person
 from forge.mirror import Mirror
 from handlers.services import Services
 from ledger import journal
+from ledger.base_policies import latest_base
 from ledger.work import KeptCommit, Repo
 from policies.config import POLICY_PATH
-from policies.config.file import PolicyFile, policy_file
+from policies.config.file import BasePolicy, PolicyFile, policy_file
 from policies.model.github import Permission
 from policies.model.snapshot import RepoFacts
 
@@ -70,6 +72,22 @@ class Repository:
             name=self.name, trunk=self.trunk, bot=self.bot, since=self.since, operator=operator
         )
 
+    @property
+    def is_the_base(self) -> bool:
+        return self.name.lower() == self.services.operator.base_policy
+
+    @cached_property
+    def base(self) -> BasePolicy | None:
+        """As the App last saw it. The last look before a merge reads it afresh."""
+        name = self.services.operator.base_policy
+        if name is None or self.is_the_base:
+            return None
+        with self.store.read() as db:
+            row = latest_base(db, repository=name)
+        if row is None:
+            raise Unavailable(0, "the base policy has not been read yet")
+        return BasePolicy(row.content, row.problem)
+
     def look_again(self) -> None:
         vars(self).pop("branches", None)
 
@@ -85,7 +103,7 @@ class Repository:
         return sha
 
     def policy_at(self, commit: str) -> PolicyFile:
-        return policy_file(self.git.read(commit, POLICY_PATH))
+        return policy_file(self.git.read(commit, POLICY_PATH), self.base)
 
     def keep(self, commit: str, needs: Iterable[str]) -> None:
         """Stores a commit that is not pushed, less what `needs` hold, for any worker to find."""

@@ -34,11 +34,12 @@ class Sweep(Base):
 
 
 class Trunk(Base):
-    """By the trunk job: the commit that it last saw."""
+    """By the trunk job: the commit that it last saw, and the version of the base policy."""
 
     __tablename__ = "trunks"
     repo: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     commit: Mapped[str]
+    base_policy: Mapped[str | None] = mapped_column(default=None)
 
 
 class Act(Base):

@@ -18,6 +18,10 @@ class RepoBase:
     def info(self) -> RepoInfo:
         return parse_repo(self._session.get(self._root))
 
+    def seconds_until_spare(self, *, writes: bool = True) -> float:
+        """Until the installation's limits have room for work that can wait."""
+        return self._session.usage.seconds_until_spare(writes=writes)
+
     def git_token(self) -> str:
         return self._session.token()
 

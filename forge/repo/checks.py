@@ -23,11 +23,17 @@ class Checks(RepoBase):
         return sorted({run.id: run for run in found}.values(), key=lambda run: run.id)
 
     def workflows_by_suite(self, sha: str) -> dict[int, Origin]:
-        """The workflow, event and branch behind each suite of Actions, if the App may know."""
+        """The run behind each suite of Actions, if the App may know."""
         runs = self._session.items(self._path("actions", "runs"), "workflow_runs", head_sha=sha)
         try:
             return {
-                run["check_suite_id"]: (run["workflow_id"], run["event"], run["head_branch"])
+                run["check_suite_id"]: Origin(
+                    run["workflow_id"],
+                    run["event"],
+                    run["head_branch"],
+                    run["path"],
+                    run["conclusion"] if run["status"] == "completed" else None,
+                )
                 for run in runs
             }
         except (NotFound, Forbidden):

@@ -49,7 +49,12 @@ class Issues(RepoBase):
 
     def sub_issues(self, number: int) -> list[Issue]:
         found = self._session.items(self._path("issues", number, "sub_issues"))
-        return list(map(parse_issue, found))
+        try:
+            return list(map(parse_issue, found))
+        except NotFound:
+            if self._has_sub_issues(number):
+                raise
+            return []
 
     def create_issue(self, title: str, body: str, labels: Sequence[str] = ()) -> Issue:
         fields = {"title": title, "body": body, "labels": list(labels)}
@@ -58,7 +63,15 @@ class Issues(RepoBase):
     def add_sub_issue(self, number: int, sub_issue_id: int) -> None:
         """Takes the parent's number, and the child's id."""
         path = self._path("issues", number, "sub_issues")
-        self._session.write("POST", path, {"sub_issue_id": sub_issue_id})
+        try:
+            self._session.write("POST", path, {"sub_issue_id": sub_issue_id})
+        except NotFound:
+            if self._has_sub_issues(number):
+                raise
+
+    def _has_sub_issues(self, number: int) -> bool:
+        """Whether this GitHub knows of them. Enterprise Server may not."""
+        return "sub_issues_summary" in self._session.get(self._path("issues", number))
 
     def close_issue(self, number: int, reason: str = "completed") -> None:
         fields = {"state": "closed", "state_reason": reason}
@@ -88,7 +101,7 @@ class Issues(RepoBase):
 
     def comments(self, number: int) -> list[Comment]:
         found = self._session.items(self._path("issues", number, "comments"))
-        return list(map(parse_comment, found))
+        return [parse_comment(one, number) for one in found]
 
     def recent_comments(self, since: datetime) -> list[Comment]:
         """Those made or edited since then, on any issue or pull request."""
@@ -97,7 +110,7 @@ class Issues(RepoBase):
 
     def create_comment(self, number: int, body: str) -> Comment:
         path = self._path("issues", number, "comments")
-        return parse_comment(self._session.write("POST", path, {"body": body}))
+        return parse_comment(self._session.write("POST", path, {"body": body}), number)
 
     def edit_comment(self, comment_id: int, body: str) -> Comment:
         path = self._path("issues", "comments", comment_id)

@@ -9,7 +9,15 @@ from datetime import datetime
 from typing import TypeVar
 
 from forge.errors import Forbidden, NotFound, PartialReply, Unprocessable
-from forge.parsers import BOT_SUFFIX, GHOST, Json, optional_time, reported_run, reported_status
+from forge.parsers import (
+    BOT_SUFFIX,
+    GHOST,
+    Json,
+    Origin,
+    optional_time,
+    reported_run,
+    reported_status,
+)
 from forge.repo.checks import Checks
 from forge.repo.pulls import Pulls
 from policies.model.github import CheckRun, IssueEvent, Overview, Pull, Review, Status
@@ -28,8 +36,8 @@ fragment Checked on Commit {
       ... on CheckRun {
         databaseId name status conclusion startedAt title summary text
         checkSuite {
-          databaseId app { databaseId slug } branch { name }
-          workflowRun { event workflow { databaseId } }
+          databaseId status conclusion app { databaseId slug } branch { name }
+          workflowRun { event file { path } workflow { databaseId } }
         }
       }
       ... on StatusContext { context state description createdAt creator { ...Who } }
@@ -280,6 +288,11 @@ def _reported(data: Json) -> Reported:
         started_at=optional_time(data["startedAt"]),
         **{key: data[key] or "" for key in ("title", "summary", "text")},
     )
-    branch = (suite["branch"] or {}).get("name")
-    origin = started and (started["workflow"]["databaseId"], started["event"], branch)
+    origin = started and Origin(
+        started["workflow"]["databaseId"],
+        started["event"],
+        (suite["branch"] or {}).get("name"),
+        (started["file"] or {}).get("path"),
+        (suite["conclusion"] or "").lower() or None if suite["status"] == "COMPLETED" else None,
+    )
     return reported_run(run, origin)

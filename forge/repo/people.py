@@ -36,6 +36,10 @@ class People(RepoBase):
         path = f"/orgs/{segment(org)}/teams/{segment(slug)}/members"
         return [member["login"] for member in self._session.items(path)]
 
+    def teams(self) -> dict[int, str]:
+        found = self._session.items(f"/orgs/{segment(self.owner)}/teams")
+        return {team["id"]: f"{self.owner}/{team['slug']}".lower() for team in found}
+
     def maintainers(self) -> list[str]:
         """Maintainers and admins."""
         # The documentation leaves open whether a filter takes in higher roles, so ask for both.

@@ -5,11 +5,22 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from itertools import islice, takewhile
 
-from forge.errors import GitHubError
-from forge.parsers import parse_async_merge, parse_pull, parse_review, parse_review_comment
+from forge.errors import GitHubError, NotFound
+from forge.parsers import Json, parse_async_merge, parse_pull, parse_review, parse_review_comment
 from forge.repo.issues import Issues
 from forge.session import PAGE_SIZE
 from policies.model.github import AsyncMerge, Pull, Review, ReviewComment
+
+QUEUE_ENTRY = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) { id mergeQueueEntry { headCommit { oid } baseCommit { oid } } }
+  }
+}"""
+ENQUEUE = """
+mutation($id: ID!, $head: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId }
+}"""
 
 
 class Pulls(Issues):
@@ -110,6 +121,8 @@ class Pulls(Issues):
                 "PUT", self._path("pulls", number, "merge-async"), fields
             )
         except GitHubError as error:
+            if isinstance(error, NotFound) and action == "merge_queue":
+                return self._enqueue(number, sha)
             # One that is already pending (409) or cannot start (400) comes with a result.
             answer = error.body
             if error.status not in {400, 409} or "details" not in (answer or {}):
@@ -120,6 +133,24 @@ class Pulls(Issues):
         return parse_async_merge(
             self._session.get(self._path("pulls", number, "merge-async", uuid))
         )
+
+    def queued_as(self, number: int) -> tuple[str, str] | None:
+        """The commit that the queue has made of it, and that commit's base."""
+        entry = self._in_the_queue(number)["mergeQueueEntry"] or {}
+        head, base = entry.get("headCommit"), entry.get("baseCommit")
+        return (head["oid"], base["oid"]) if head and base else None
+
+    def _enqueue(self, number: int, sha: str) -> AsyncMerge:
+        """Enterprise Server has the queue, but no `merge-async`."""
+        pull = self._in_the_queue(number)
+        if pull["mergeQueueEntry"] is None:
+            self._session.graphql(ENQUEUE, id=pull["id"], head=sha)
+        return AsyncMerge("enqueued", None, None, "")
+
+    def _in_the_queue(self, number: int) -> Json:
+        found = self._session.graphql(QUEUE_ENTRY, owner=self.owner, name=self.name, number=number)
+        pull: Json = found["repository"]["pullRequest"]
+        return pull
 
     def landed_commit(self, number: int) -> str | None:
         """The last commit that the merge put on the base. None until GitHub has recorded one."""

@@ -1,20 +1,43 @@
 """What GitHub demands of a branch. Where rules overlap, the strictest holds."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
-from forge.errors import Forbidden, NotFound
+from forge.errors import Forbidden, NotFound, Unprocessable
 from forge.parsers import Json
 from forge.repo.base import RepoBase
-from policies.rules.branch_rules import MERGE_METHODS, BranchRules, RuleCheck
+from policies.rules.branch_rules import (
+    MERGE_METHODS,
+    BranchRules,
+    CommitPattern,
+    RuleCheck,
+    TeamReview,
+)
 
 _AGAINST_PUSHES = {"deletion", "update", "pull_request", "merge_queue", "required_status_checks"}
-# The last two refuse no merge.
+_PATTERNS: dict[str, Literal["message", "author", "committer"]] = {
+    "commit_message_pattern": "message",
+    "commit_author_email_pattern": "author",
+    "committer_email_pattern": "committer",
+}
 _MODELLED = {
     *("pull_request", "required_status_checks", "merge_queue", "required_signatures"),
-    *("required_linear_history", "non_fast_forward", "deletion", "lock_branch"),
-    *("required_conversation_resolution", "creation", "copilot_code_review"),
+    *("required_linear_history", "non_fast_forward", "deletion", "lock_branch", "update"),
+    *("required_conversation_resolution", "required_deployments", "workflows", "code_scanning"),
+    *("restrictions", *_PATTERNS),
+    # These refuse no merge. The last four are met by whatever could be pushed.
+    *("creation", "copilot_code_review", "branch_name_pattern", "tag_name_pattern"),
+    *("file_path_restriction", "file_extension_restriction", "max_file_path_length"),
+    "max_file_size",
 }
+_CLASSIC_EXTRAS = """
+query($owner: String!, $name: String!, $branch: String!, $ref: String!) {
+  repository(owner: $owner, name: $name) {
+    mergeQueue(branch: $branch) { configuration { mergeMethod } }
+    ref(qualifiedName: $ref) { branchProtectionRule { requiredDeploymentEnvironments } }
+  }
+}
+"""
 # REST does not say by which pattern a branch has classic protection.
 _CLASSIC_RULES = """
 query($owner: String!, $name: String!, $after: String) {
@@ -40,7 +63,10 @@ class Rules(RepoBase):
             if _needs_paid_plan(error):
                 return BranchRules()
             raise
-        return combine(rules + _as_rules(self._classic_protection(branch)))
+        rules = [rule for rule in rules if rule["type"] != "update" or self._binds_the_app(rule)]
+        if classic := self._classic_protection(branch):
+            rules += _as_rules(classic) + self._classic_extras(branch)
+        return combine(rules)
 
     def protected_names(self) -> frozenset[str]:
         """What the rules against deletion or direct pushes name. A wildcard is no branch's name."""
@@ -65,6 +91,31 @@ class Rules(RepoBase):
             # Without `administration` a wildcard cannot be told from a name, so all of them count.
             branches = self._session.items(self._path("branches"), protected="true")
             return frozenset({*names, *(one["name"] for one in branches if one["protected"])})
+
+    def _binds_the_app(self, rule: Json) -> bool:
+        """Its bypass list is how this rule names those who may merge."""
+        try:
+            ruleset = self._session.get(self._path("rulesets", rule["ruleset_id"]))
+        except (Forbidden, NotFound):
+            return False
+        return bool(ruleset.get("current_user_can_bypass") == "never")
+
+    def _classic_extras(self, branch: str) -> list[Json]:
+        """What REST leaves out of classic protection."""
+        names = {"owner": self.owner, "name": self.name, "ref": f"refs/heads/{branch}"}
+        try:
+            found = self._session.graphql(_CLASSIC_EXTRAS, branch=branch, **names)["repository"]
+        except (Forbidden, Unprocessable):  # An older Enterprise Server has no queue.
+            return []
+        rule = (found["ref"] or {}).get("branchProtectionRule") or {}
+        environments = {
+            "required_deployment_environments": rule.get("requiredDeploymentEnvironments")
+        }
+        rules: list[Json] = [{"type": "required_deployments", "parameters": environments}]
+        if queue := found["mergeQueue"]:
+            method = (queue["configuration"] or {}).get("mergeMethod") or ""
+            rules.append({"type": "merge_queue", "parameters": {"merge_method": method}})
+        return rules
 
     def _classic_patterns(self) -> Iterator[str]:
         page: Json = {"hasNextPage": True, "endCursor": None}
@@ -110,10 +161,18 @@ def combine(rules: list[Json]) -> BranchRules:
         # Classic protection says -1 for any App.
         RuleCheck(check["context"], app if (app := check.get("integration_id") or 0) > 0 else None)
         for rule in checks
-        for check in rule["required_status_checks"]
+        for check in rule.get("required_status_checks", ())
     )
     kinds = {rule["type"] for rule in rules}
-    kinds.update("required_reviewers" for review in reviews if review.get("required_reviewers"))
+    reviewers = [one for review in reviews for one in review.get("required_reviewers") or ()]
+    teams = [one for one in reviewers if one.get("reviewer", {}).get("type") == "Team"]
+    kinds.update(["required_reviewers"] * (teams != reviewers))
+    allowed = [{app["slug"].lower() for app in one.get("apps") or ()} for one in of("restrictions")]
+    allowed += [set() for _ in of("update")]
+
+    def listed(kind: str, key: str) -> list[Any]:
+        return [item for rule in of(kind) for item in rule.get(key) or ()]
+
     return BranchRules(
         required_checks=tuple(dict.fromkeys(required)),
         # GitHub ignores this setting in a rule that names no check.
@@ -136,14 +195,33 @@ def combine(rules: list[Json]) -> BranchRules:
         blocks_force_push=bool(of("non_fast_forward")),
         blocks_deletion=bool(of("deletion")),
         locked=bool(of("lock_branch")),
+        workflows=tuple(dict.fromkeys(one["path"] for one in listed("workflows", "workflows"))),
+        team_reviews=tuple(
+            TeamReview(one["reviewer"]["id"], tuple(one["file_patterns"]), one["minimum_approvals"])
+            for one in teams
+            if one["minimum_approvals"]
+        ),
+        environments=tuple(
+            dict.fromkeys(listed("required_deployments", "required_deployment_environments"))
+        ),
+        scanning_tools=tuple(
+            one["tool"]
+            for one in listed("code_scanning", "code_scanning_tools")
+            if {one.get("alerts_threshold"), one.get("security_alerts_threshold")} != {"none"}
+        ),
+        commit_patterns=tuple(
+            CommitPattern(subject, one["operator"], one["pattern"], bool(one.get("negate")))
+            for kind, subject in _PATTERNS.items()
+            for one in of(kind)
+            if one
+        ),
+        only_apps=frozenset(set.intersection(*allowed)) if allowed else None,
         not_modelled=tuple(sorted(kinds - _MODELLED)),
     )
 
 
 def _as_rules(protection: Json) -> list[Json]:
     """Classic protection, in the shape of a ruleset's rules."""
-    if not protection:
-        return []
 
     def enabled(name: str) -> bool:
         return bool((protection.get(name) or {}).get("enabled"))
@@ -155,9 +233,10 @@ def _as_rules(protection: Json) -> list[Json]:
         "deletion": not enabled("allow_deletions"),
         "lock_branch": enabled("lock_branch"),
         "required_conversation_resolution": enabled("required_conversation_resolution"),
-        "restrictions": bool(protection.get("restrictions")),
     }
     rules: dict[str, dict[str, Any]] = {kind: {} for kind, on in switches.items() if on}
+    if restrictions := protection.get("restrictions"):
+        rules["restrictions"] = restrictions
     if status := protection.get("required_status_checks"):
         checks = status.get("checks") or [{"context": name} for name in status["contexts"]]
         rules["required_status_checks"] = {

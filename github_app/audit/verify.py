@@ -4,18 +4,21 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 
 from securesystemslib.signer import Key
 
 from forge.git import Commit
 from github_app.audit.trail import BadInput, Trail
-from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
+from policies.config import POLICY_PATH
+from policies.config.file import BasePolicy, policy_file
 from policies.evidence.faults import recomputed_faults, recorded_faults
 from policies.evidence.signing import BadEvidence, read_statement, signing_keyids
 from policies.evidence.statement import STATEMENT_FILE, JournalHead, Predicate, folder
 from policies.paths.codeowners import find_codeowners, owned_paths
 from policies.paths.rules import TouchedRule
+from policies.stacks.workflows import workflows_at
+from policies.workflows.files import Workflows
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ class Report:
     keyids: set[str] = field(default_factory=set)
 
 
-def verify(trail: Trail, keys: Sequence[Key], since: str | None) -> Report:
+def verify(
+    trail: Trail, keys: Sequence[Key], since: str | None, bases: Sequence[BasePolicy] = ()
+) -> Report:
     start = _start(trail, since)
     commits = trail.git.first_parents(trail.target.sha, [start])
     earlier = {commit.sha for commit in trail.git.first_parents(start)}
@@ -71,7 +76,7 @@ def verify(trail: Trail, keys: Sequence[Key], since: str | None) -> Report:
             report.findings.append(AuditFinding(None, landing.change.pull, path, (fault,)))
     report.landings = len(landings)
     report.merged_by_others = sum(landing.outcome == "observed" for landing in landings.values())
-    report.findings += _judge(trail, commits, list(landings.values()))
+    report.findings += _judge(trail, commits, list(landings.values()), bases)
     return report
 
 
@@ -92,7 +97,10 @@ def _start(trail: Trail, since: str | None) -> str:
         return next((commit.sha for commit in own if commit.sha in shared), own[-1].sha)
     added = git.first_touched(trunk.sha, POLICY_PATH)
     if added is None:
-        raise BadInput(f"{trunk.name} has never had {POLICY_PATH}. Is this the right repository?")
+        raise BadInput(
+            f"{trunk.name} has never had {POLICY_PATH}. Is this the right repository? If it has"
+            " only a base policy, give --since with the last commit before that came into force."
+        )
     return added
 
 
@@ -103,7 +111,7 @@ def _claimed_commit(content: bytes) -> str | None:
 
 
 def _judge(
-    trail: Trail, commits: list[Commit], landings: list[Predicate]
+    trail: Trail, commits: list[Commit], landings: list[Predicate], bases: Sequence[BasePolicy]
 ) -> Iterator[AuditFinding]:
     digests = _digests(trail, landings)
     covered = {sha for landing in landings for sha in landing.commits}
@@ -115,7 +123,7 @@ def _judge(
         if commit.sha not in covered:
             yield AuditFinding(commit.sha, None, title, ("It has no evidence.",))
         for landing in by_commit.get(commit.sha, ()):
-            faults = recorded_faults(landing) + _recompute(trail, landing)
+            faults = recorded_faults(landing) + _recompute(trail, landing, bases)
             for name, digest in landing.files.items():
                 path = f"{folder(landing.change.pull)}/{name}"
                 if digests.get(path) != digest:
@@ -136,7 +144,7 @@ def _digests(trail: Trail, landings: list[Predicate]) -> dict[str, str]:
     }
 
 
-def _recompute(trail: Trail, landing: Predicate) -> list[str]:
+def _recompute(trail: Trail, landing: Predicate, bases: Sequence[BasePolicy]) -> list[str]:
     git, change = trail.git, landing.change
     chain = [git.commit(landing.commit)]
     for claimed in landing.commits[1:]:
@@ -151,25 +159,28 @@ def _recompute(trail: Trail, landing: Predicate) -> list[str]:
     ):
         return [f"It was judged by the policy of a commit that is not on {trail.trunk.name}."]
     entry = git.entry(before if change.on_trunk else change.policy_commit, POLICY_PATH)
-    policy = _policy(git.blob(entry.blob)) if entry else None
+    copy = [BasePolicy(landing.base_policy.encode())] if landing.base_policy else []
+    base = next((one for one in (*copy, *bases) if one.sha256 == change.base_policy), None)
+    if change.base_policy and base is None:
+        return [
+            f"It stood on a base policy with the SHA-256 {change.base_policy}, of which the"
+            " evidence has no copy. Give that file with --base-policy."
+        ]
+    policy = policy_file(git.blob(entry.blob) if entry else None, base).policy
     changes = git.changes(before, landing.commit)
     owned: tuple[TouchedRule, ...] = ()
     # Whether GitHub's rules asked for owners that day is known only from the statement.
     if policy and policy.codeowners == "required":
         owners = find_codeowners(partial(git.read, before))
         owned = owned_paths(owners, (one.path for one in changes))
-    faults = recomputed_faults(landing.change, policy, changes, git.blob, owned)
+
+    def workflows() -> list[Workflows]:
+        return [workflows_at(git, commit) for commit in (before, landing.commit)]
+
+    faults = recomputed_faults(landing.change, policy, changes, git.blob, owned, workflows)
     if not trail.is_for_target(change):
         faults.append(f"It was approved for {change.branch or 'the trunk'}, not for this branch.")
     same_file = landing.policy_blob == (entry.blob if entry else None)
     if not same_file and (policy.digest if policy else None) != landing.change.policy:
         faults.append("It was judged by another policy than the trunk had at the time.")
     return faults
-
-
-@lru_cache(maxsize=16)
-def _policy(content: bytes) -> Policy | None:
-    try:
-        return load_policy(content)
-    except PolicyError:
-        return None

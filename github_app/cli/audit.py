@@ -77,6 +77,12 @@ def verify(
     branch: BranchOption = None,
     trunk: TrunkOption = None,
     evidence: EvidenceOption = None,
+    base_policy: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="A base policy that the evidence has only by hash. Repeatable."
+        ),
+    ] = None,
     store: Annotated[
         bool | None,
         Option("--store/--no-store", help="Check the journal too. Default: if it is at hand."),
@@ -87,12 +93,13 @@ def verify(
     from github_app.audit import verify as verification
     from github_app.audit.store import existing_store, is_at_hand, journal_faults
     from github_app.audit.trail import Trail, load_keys
+    from github_app.base_file import read_base
     from github_app.settings import load_settings
 
     entries = None
     with refusing_bad_input():
         keys, trail = load_keys(key), Trail(Path.cwd(), trunk, evidence, branch)
-        report = verification.verify(trail, keys, since)
+        report = verification.verify(trail, keys, since, list(map(read_base, base_policy or ())))
         if store or (store is None and is_at_hand(load_settings(), keys)):
             with existing_store() as opened:
                 entries, faults = journal_faults(opened, keys, report.heads, report.keyids)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from github_app.cli.options import BasePolicyOption
+
 if TYPE_CHECKING:
     from github_app.cli.check_verdict import CheckVerdict
     from policies.paths.rules import TouchedRule
@@ -26,14 +28,23 @@ def command(
     committed: Annotated[
         bool, typer.Option("--committed", help="Leave out work that is not committed.")
     ] = False,
+    base_policy: BasePolicyOption = None,
+    show_policy: Annotated[
+        bool,
+        typer.Option("--show-policy", help="Only print the policy, with each value's source."),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
 ) -> None:
     """Judge this clone's change as the App would. Exit 0 clean, 1 violation, 2 bad input."""
     from forge.git import GitError
-    from github_app.cli.check_verdict import BadInput, judge
+    from github_app.audit.trail import BadInput
+    from github_app.cli.check_verdict import judge, resolved_policy
 
     try:
-        verdict = judge(Path.cwd(), base, radius or (), committed=committed)
+        if show_policy:
+            typer.echo(resolved_policy(Path.cwd(), base_policy), nl=False)
+            return
+        verdict = judge(Path.cwd(), base, radius or (), base_policy, committed=committed)
     except (BadInput, GitError) as error:
         if as_json:
             typer.echo(json.dumps({"ok": False, "error": str(error)}, indent=2))
@@ -52,7 +63,8 @@ def _lines(verdict: "CheckVerdict") -> list[str]:
     from policies.messages.markdown import plural
 
     source = f"the policy on {verdict.policy_from}" if verdict.policy_from else "no policy yet"
-    lines = [f"{plural(verdict.changed, 'path')} changed since {verdict.base}; {source}.", ""]
+    lines = [f"{plural(verdict.changed, 'path')} changed since {verdict.base}; {source}."]
+    lines += [*(f"note: {note}" for note in verdict.notes), ""]
 
     def section(name: str, faults: list[str], otherwise: str) -> None:
         lines.append(f"FAIL  {name}" if faults else f"ok    {name}: {otherwise}")

@@ -6,8 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from forge.git import Git
+from github_app.audit.trail import BadInput
+from github_app.base_file import base_in_evidence, read_base
 from github_app.clone import Clone
-from policies.config import POLICY_PATH, Mistake, Policy, PolicyError, load_policy
+from policies.config import POLICY_PATH, Mistake, Policy
+from policies.config.file import BasePolicy, PolicyFile, policy_file
+from policies.config.sources import with_sources
 from policies.paths.codeowners import find_codeowners, owned_paths
 from policies.paths.contracts import ContractViolation
 from policies.paths.rules import (
@@ -17,10 +21,6 @@ from policies.paths.rules import (
     Violation,
 )
 from policies.paths.verdict import judge_diff
-
-
-class BadInput(Exception):
-    """There is no verdict, and the message says why."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,21 @@ class CheckVerdict:
     contracts: tuple[ContractViolation, ...]
     policy_changed: bool
     policy_mistakes: tuple[Mistake, ...]
+    notes: tuple[str, ...]
 
     @property
     def ok(self) -> bool:
         return not (self.violations or self.protected or self.contracts or self.policy_mistakes)
 
 
-def judge(inside: Path, base: str | None, typed: Sequence[str], *, committed: bool) -> CheckVerdict:
+def judge(
+    inside: Path,
+    base: str | None,
+    typed: Sequence[str],
+    base_file: Path | None = None,
+    *,
+    committed: bool,
+) -> CheckVerdict:
     clone = Clone(inside)
     git = Git(clone.root)
     head = git.resolve("HEAD")
@@ -60,10 +68,14 @@ def judge(inside: Path, base: str | None, typed: Sequence[str], *, committed: bo
     tree = git.tree(head) if committed else clone.working_tree()
     changes = git.changes(start[0], tree)
     policy_changed = any(change.path == POLICY_PATH for change in changes)
-    proposed, mistakes = _policy(git, tree) if policy_changed else (None, ())
+    under, notes = _base(git, base_file)
+    edited = policy_file(git.read(tree, POLICY_PATH), under) if policy_changed else PolicyFile()
+    proposed, mistakes = edited.policy, edited.error.mistakes if edited.error else ()
+    notes += [f"{POLICY_PATH}, {one} It has no effect." for one in edited.ignored]
 
-    source = _policy_source(git, head, trunk, base)
-    policy, broken = _policy(git, _commit(git, source)) if source else (None, ())
+    source = _policy_source(git, head, trunk, base) or (base if under else None)
+    in_force = policy_file(git.read(_commit(git, source), POLICY_PATH) if source else None, under)
+    policy, broken = in_force.policy, in_force.error.mistakes if in_force.error else ()
     if broken and not policy_changed:
         raise BadInput("\n".join(f"{POLICY_PATH} on {source}, {mistake}" for mistake in broken))
     if not (source or policy_changed or typed):
@@ -92,6 +104,7 @@ def judge(inside: Path, base: str | None, typed: Sequence[str], *, committed: bo
         contracts=found.contracts,
         policy_changed=policy_changed,
         policy_mistakes=mistakes,
+        notes=tuple(notes),
     )
 
 
@@ -103,12 +116,29 @@ def _policy_source(git: Git, head: str, trunk: str | None, base: str) -> str | N
     return next((name for name in names if git.entry(_commit(git, name), POLICY_PATH)), None)
 
 
-def _policy(git: Git, tree: str) -> tuple[Policy | None, tuple[Mistake, ...]]:
-    data = git.read(tree, POLICY_PATH)
-    try:
-        return (None if data is None else load_policy(data)), ()
-    except PolicyError as error:
-        return None, error.mistakes
+def resolved_policy(inside: Path, base_file: Path | None) -> str:
+    """Of the file as it is in the work tree."""
+    root = Clone(inside).root
+    base, notes = _base(Git(root), base_file)
+    path = root / POLICY_PATH
+    file = policy_file(path.read_bytes() if path.is_file() else None, base)
+    if file.error:
+        raise BadInput("\n".join(f"{POLICY_PATH}, {one}" for one in file.error.mistakes))
+    if file.policy is None:
+        raise BadInput(
+            " ".join([f"There is no {POLICY_PATH}. `foureyes init` writes one.", *notes])
+        )
+    notes += [f"{POLICY_PATH}, {one} It has no effect." for one in file.ignored]
+    return "".join(f"# {note}\n" for note in notes) + with_sources(
+        file.policy, base.policy if base else None
+    )
+
+
+def _base(git: Git, file: Path | None) -> tuple[BasePolicy | None, list[str]]:
+    found = read_base(file) if file else base_in_evidence(git)
+    if found and found.policy is None:
+        return None, ["The App also applies a private base policy. Give it with --base-policy."]
+    return found, ["The base policy is the copy in the latest evidence."] * bool(found and not file)
 
 
 def _commit(git: Git, name: str) -> str:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from github_app.audit.terminal import show
+
 if TYPE_CHECKING:
     from github_app.starter import Starter
 
@@ -52,10 +54,13 @@ def command(
         typer.echo(str(error), err=True)
         raise typer.Exit(2) from None
     if not keeps_policy:
-        if made.checks.left_out:
-            typer.echo("\nLeft out of `required_checks`:")
-        for remark in made.checks.left_out:
-            typer.echo(f"  {remark.about} {remark.text}.")
+        for title, remarks in (
+            ("Left out of `required_checks`:", made.checks.left_out),
+            ("To look at:", made.checks.warnings),
+            ("Not carried over, or stricter here:", made.carried.left_out),
+            ("WEAKER: these stopped a merge there, and do not here.", made.carried.weaker),
+        ):
+            show(["", title, *(f"  {one.about} {one.text}." for one in remarks)] * bool(remarks))
         steps = _next_steps(made, agent)
         typer.echo("\nNext:\n" + "\n".join(f"  {n}. {step}" for n, step in enumerate(steps, 1)))
 
@@ -90,12 +95,12 @@ def _next_steps(made: "Starter", agent: PresetName) -> list[str]:
     if builds and project.unit and not project.canary_path:
         steps.append("Set `tests.canary`: it is not clear where your test script finds its tests.")
     if made.checks.sufficient:
-        names = ", ".join(dict.fromkeys(check.name for check in made.checks.required))
+        names = ", ".join(check["workflow"] for check in made.checks.required)
         steps.append(f"Check `required_checks`, taken from your workflows: {names}.")
-    elif made.checks.has_ci:
+    elif made.checks.has_ci and not made.carried.required_checks:
         steps.append("List your tests' checks under `required_checks`, unless branch rules do.")
-    if made.checks.too_wide:
-        steps.append("Give `paths` to the checks of filtered workflows; the policy says which.")
+    if made.carried.files:
+        steps.append(f"Compare the policy with {' and '.join(made.carried.files)}.")
     if builds:
         steps.append("Commit the files, and rehearse with `foureyes try --repo . --issue FILE`.")
     steps.append("Merge into the default branch, and install the App on the repository.")

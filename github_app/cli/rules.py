@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from github_app.audit.terminal import refusing_bad_input
+from github_app.cli.options import BasePolicyOption
 
 
 def command(
@@ -18,13 +19,14 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Default: this clone's policy, if there is one."),
     ] = None,
+    base_policy: BasePolicyOption = None,
 ) -> None:
     """Print a ruleset, as JSON, to import under Settings, Rules, Rulesets."""
     from github_app.audit.trail import BadInput
     from github_app.ruleset import known_app_id, read_policy, ruleset
 
     with refusing_bad_input():
-        found, app_id = read_policy(policy), app_id or known_app_id()
+        found, app_id = read_policy(policy, base_policy), app_id or known_app_id()
         if app_id is None:
             raise BadInput(
                 "The ruleset pins the checks to the App, and its id is not known here."

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from github_app.cli.options import BasePolicyOption
+
 INTERRUPTED = 130
 
 
@@ -18,12 +20,15 @@ def command(
     approve_plan: Annotated[
         bool, typer.Option("--approve-plan", help="If the issue is planned first, do not ask.")
     ] = False,
+    base_policy: BasePolicyOption = None,
 ) -> None:
     """Rehearse an issue on a copy of a repository, with your agent and a simulated GitHub.
 
     Exit 0 if the change is ready for review, 1 if it is not, 2 if it could not be tried.
     """
     from forge.git import GitError
+    from github_app.audit.trail import BadInput
+    from github_app.base_file import read_base
     from github_app.trial.stage import StageError
     from github_app.trial.try_inputs import CannotTry
     from github_app.trial.try_issue import try_issue
@@ -37,8 +42,10 @@ def command(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that containers are removed
     try:
-        report = try_issue(repo, issue, tell, approves)
-    except (CannotTry, GitError, StageError) as error:
+        report = try_issue(
+            repo, issue, tell, approves, read_base(base_policy) if base_policy else None
+        )
+    except (BadInput, CannotTry, GitError, StageError) as error:
         tell(str(error))
         raise typer.Exit(2) from None
     except KeyboardInterrupt:

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from github_app.doctor.finding import Finding, fault, good, warning
 from github_app.manifest import load_manifest
 from github_app.settings import SettingsError
+from handlers.base_policy import from_github
 from handlers.installations import serves
 from handlers.repository import Repository
 from handlers.services import Services
 from ledger.work import Repo
+from policies.config import POLICY_PATH
+from policies.config.file import BasePolicy, policy_file
 from policies.model.github import HookDelivery
 
 RECENT_DELIVERIES = 50
@@ -43,6 +46,8 @@ def findings(services: Services) -> Iterator[Finding]:
             yield _for_lack_of(lacking, f"{account} has not granted", remedy)
         else:
             yield good(f"Installed for {account}")
+    if (name := services.operator.base_policy) and (base := base_policy(services)):
+        yield _of_the_base(name, base)
     if not services.operator.public_url:
         yield good(f"No public URL, so it polls every {services.operator.sweep_seconds:g} s")
         return
@@ -55,16 +60,41 @@ def findings(services: Services) -> Iterator[Finding]:
 
 def repositories(services: Services, only: str | None) -> list[Repository]:
     """As GitHub lists them now, so that it works before the App has first run."""
-    rows = [
+    rows = _rows(services, only)
+    if only and not rows:
+        raise SettingsError(f"The App does not serve {only}. Check the name, and install it there.")
+    found = [Repository(services, row) for row in rows]
+    base = base_policy(services)
+    for repo in found:
+        repo.base = None if repo.is_the_base else base
+    return found
+
+
+def base_policy(services: Services) -> BasePolicy | None:
+    name = services.operator.base_policy
+    rows = _rows(services, name) if name else []
+    return from_github(Repository(services, rows[0]) if rows else None)[0] if name else None
+
+
+def _rows(services: Services, only: str | None) -> list[Repo]:
+    return [
         Repo(id=it.id, installation=home.id, full_name=it.full_name, trunk=it.default_branch)
         for home in services.github.installations()
         if serves(services, home.account) and not home.suspended
         for it in services.github.repositories(home.id)
         if not it.archived and (only or it.full_name).lower() == it.full_name.lower()
     ]
-    if only and not rows:
-        raise SettingsError(f"The App does not serve {only}. Check the name, and install it there.")
-    return [Repository(services, row) for row in rows]
+
+
+def _of_the_base(name: str, base: BasePolicy) -> Finding:
+    if base.policy:
+        return good(f"The base policy in {name} has no mistakes")
+    mistakes = policy_file(base.content).error
+    remedy = f"Check FOUREYES_BASE_POLICY, install the App there, and merge {POLICY_PATH}."
+    text = (
+        f"The base policy in {name} {base.problem or 'has mistakes'}, so nothing lands elsewhere."
+    )
+    return fault(text, str(mistakes or remedy))
 
 
 def deliveries(recent: list[HookDelivery]) -> Finding:

@@ -38,6 +38,12 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
         return
     policy = file.policy
     yield good("The policy has no mistakes")
+    for one in file.ignored:
+        yield warning(f"{POLICY_PATH}, {one}", "It has no effect. Take it out, or change the base.")
+    for check in policy.required_checks or ():
+        if check.workflow and repo.git.entry(trunk, check.known_as) is None:
+            text = f"{check.known_as} is required, and {repo.trunk} has no such file."
+            yield fault(text, "Nothing lands until it is added, or taken out of `required_checks`.")
     yield from _targets(repo, policy)
     yield audit_finding(repo.github.rules(AUDIT_BRANCH))
     if not policy.builder:

@@ -4,14 +4,17 @@ import json
 import re
 import shlex
 from dataclasses import dataclass
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from github_app.starter.checks import FoundChecks, find_checks
+from github_app.starter.elsewhere import Carried, carry_over
 from github_app.starter.node import node_project
-from github_app.starter.project import Project, Tree
+from github_app.starter.project import Project, Remark, Tree
 from github_app.starter.python import python_project
 from policies.config import POLICY_PATH
+from policies.paths.codeowners import PLACES
 from sandbox.presets import dockerfile_lines
 
 DOCKERFILE_PATH = ".github/foureyes.Dockerfile"
@@ -30,20 +33,27 @@ _UNKNOWN = Project(language=None, base="debian:bookworm-slim", template="other")
 class Starter:
     project: Project
     checks: FoundChecks
+    carried: Carried
     files: dict[str, str]
 
 
 def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> Starter:
     """With no agent, only the policy for the path checks and the line."""
     project = python_project(tree) or node_project(tree) or _UNKNOWN
-    checks = find_checks(tree)
+    checks, carried = find_checks(tree), carry_over(tree)
     templates = Environment(
         loader=PackageLoader(__name__),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"yaml": _yaml, "sh": shlex.quote, "json": json.dumps}
+    templates.filters |= {
+        "yaml": _yaml,
+        "sh": shlex.quote,
+        "json": json.dumps,
+        "flow": _flow,
+        "remark": _remark,
+    }
     files = {
         POLICY_PATH: templates.get_template("policy.yml.jinja").render(
             project=project,
@@ -52,6 +62,8 @@ def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> 
             dockerfile=DOCKERFILE_PATH,
             rules=[name for name in RULE_FILES if name in tree.paths][:1],
             checks=checks,
+            carried=carried,
+            has_owners=not tree.paths.isdisjoint(PLACES),
             solo=solo,
         )
     }
@@ -61,10 +73,25 @@ def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> 
             f"{project.template}.Dockerfile.jinja"
         ).render(project=project, agent=agent, agent_stage=stage, agent_install=install)
         files[FORM_PATH] = templates.get_template("form.yml").render()
-    return Starter(project, checks, files)
+    return Starter(project, checks, carried, files)
 
 
 def _yaml(text: str) -> str:
     bare = re.fullmatch(r"(?!\d)[\w.][\w./ -]*\w", text) and text.lower() != "null"
     # YAML has more line breaks than JSON escapes, and one would end a comment.
     return text if bare else json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    return _yaml(value) if isinstance(value, str) else json.dumps(value)
+
+
+def _remark(remark: Remark) -> str:
+    """On one line, whatever the file's own names hold."""
+    return "".join(
+        c if c.isprintable() else ascii(c)[1:-1] for c in f"{remark.about} {remark.text}."
+    )

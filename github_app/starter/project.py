@@ -12,6 +12,14 @@ class UnreadableProject(ValueError):
 
 
 @dataclass(frozen=True)
+class Remark:
+    """On a file, or on one part of it. The text follows its name in a sentence."""
+
+    about: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Tree:
     root: Path
     paths: frozenset[str]

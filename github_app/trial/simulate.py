@@ -39,6 +39,7 @@ class Simulation(GitHub):
             "FOUREYES_PORT": str(app_port),
             "FOUREYES_DATA_DIR": str(directory / "data"),
             "FOUREYES_WRITE_INTERVAL": "0",
+            "FOUREYES_WRITES_PER_HOUR": "0",
         }
 
     def write_world(self) -> Path:

@@ -14,7 +14,9 @@ from github_app.clone import Clone
 from github_app.model_settings import ModelSettings
 from github_app.settings import explain
 from handlers.run.agent import lacks_provider
-from policies.config import POLICY_PATH, Policy, PolicyError, load_policy
+from policies.config import POLICY_PATH, Policy
+from policies.config.file import BasePolicy, policy_file
+from policies.config.sources import with_sources
 from policies.issues.text import IssueError, parse_issue
 from policies.paths.diffs import FILE, SUBMODULE, Entry
 
@@ -57,16 +59,17 @@ def read_issue(path: Path) -> tuple[str, str]:
     return (first[2:].strip() if first.startswith("# ") else path.stem)[:LONGEST_TITLE], body
 
 
-def read_policy(clone: Clone) -> Policy:
+def read_policy(clone: Clone, base: BasePolicy | None = None) -> Policy:
+    path = clone.root / POLICY_PATH
     try:
-        policy = load_policy((clone.root / POLICY_PATH).read_bytes())
+        file = policy_file(None if base and not path.exists() else path.read_bytes(), base)
     except OSError as error:
         raise CannotTry(
             f"Cannot read {POLICY_PATH} in {clone.root} ({error.strerror}). "
             "Run `foureyes init` there to write one."
         ) from None
-    except PolicyError as error:
-        raise CannotTry(f"{POLICY_PATH} has mistakes:\n{error}") from None
+    if (policy := file.policy) is None:
+        raise CannotTry(f"{POLICY_PATH} has mistakes:\n{file.error}")
     if policy.builder is None:
         raise CannotTry(f"{POLICY_PATH} names no `builder`, so there is no agent to try. Add one.")
     return policy
@@ -87,7 +90,7 @@ def read_settings(policy: Policy) -> dict[str, str]:
     return {f"FOUREYES_{name}": value for name, value in own.items()}
 
 
-def make_copy(clone: Clone, policy: Policy, path: Path) -> Copy:
+def make_copy(clone: Clone, policy: Policy, path: Path, base: Policy | None = None) -> Copy:
     """HEAD, with the policy and the files that it names as they are in the work tree.
 
     No other uncommitted file goes in: one of them may be the `.env` that holds the keys.
@@ -104,8 +107,11 @@ def make_copy(clone: Clone, policy: Policy, path: Path) -> Copy:
     )
     named = [POLICY_PATH, *policy.rules]
     named += [policy.dockerfile, f"{policy.dockerfile}.dockerignore"] if policy.dockerfile else []
-    on_disk = [name for name in named if _is_plain_file(clone.root / name)]
-    blobs = copy.write_blobs((clone.root / name).read_bytes() for name in on_disk)
+    paths = {name: clone.root / name for name in named}
+    on_disk = {name: path.read_bytes() for name, path in paths.items() if _is_plain_file(path)}
+    if base:
+        on_disk[POLICY_PATH] = with_sources(policy, base).encode()
+    blobs = copy.write_blobs(on_disk.values())
     committed = {entry.path: entry.blob for entry in entries}
     fresh = [
         Entry(name, FILE, blob)

@@ -22,6 +22,7 @@ from github_app.trial.try_inputs import (
     read_settings,
 )
 from ledger.work import Attempt, Run
+from policies.config.file import BasePolicy
 from sandbox.engine import Engine
 from sandbox.errors import EngineDown
 
@@ -33,18 +34,22 @@ Tell = Callable[[str], None]
 
 
 def try_issue(
-    path: Path, issue_file: Path, tell: Tell, approves_plan: Callable[[], bool]
+    path: Path,
+    issue_file: Path,
+    tell: Tell,
+    approves_plan: Callable[[], bool],
+    base: BasePolicy | None = None,
 ) -> try_report.TryReport:
     title, body = read_issue(issue_file)
     clone = Clone(path)
-    policy = read_policy(clone)
+    policy = read_policy(clone, base)
     settings = read_settings(policy)
     try:
         Engine().version()
     except EngineDown as error:
         raise CannotTry(str(error)) from None
     with tempfile.TemporaryDirectory(prefix="foureyes-try-") as folder:
-        copy = make_copy(clone, policy, Path(folder, "copy.git"))
+        copy = make_copy(clone, policy, Path(folder, "copy.git"), base.policy if base else None)
         tell(try_report.opening(clone.root, copy))
         with passing_stage(Path(folder), settings) as stage, stage.people.unsettled(settle=False):
             issue = _upload(stage, copy).open_issue(title, body)

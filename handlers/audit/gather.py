@@ -8,11 +8,14 @@ from forge.mirror import Mirror
 from handlers.audit.keys import journal_head
 from handlers.repository import Repository
 from ledger.base import now
+from ledger.base_policies import latest_base
 from ledger.line import Landing
 from ledger.plans import PlanApproval, PlanVersion
 from ledger.work import Attempt, Context, Run
-from policies.config import POLICY_PATH
+from policies.config import POLICY_PATH, Policy
+from policies.config.file import policy_file
 from policies.evidence.facts import LandingFacts
+from policies.evidence.secrecy import without_the_base
 from policies.evidence.statement import (
     AttemptEvidence,
     CommandEvidence,
@@ -38,7 +41,7 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
     builders = {(run.issue, run.attempt): run for run in runs.values() if run.purpose == "build"}
     policy = repo.git.entry(change.policy_commit, POLICY_PATH)
     commits = _landed_commits(repo.git, landing, commit, change.base)
-    return Predicate.model_validate(
+    found = Predicate.model_validate(
         {
             "outcome": landing.state,
             "method": landing.method,
@@ -71,6 +74,7 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
             "files": {},
         }
     )
+    return _with_its_base(repo, found)
 
 
 def documents(repo: Repository, node: int | None) -> dict[str, str]:
@@ -82,6 +86,20 @@ def documents(repo: Repository, node: int | None) -> dict[str, str]:
             **{f"context-{context.version}.txt": context.text for context in contexts},
             **{f"plan-{plan.version}.md": plan.comment for plan in plans},
         }
+
+
+def _with_its_base(repo: Repository, landing: Predicate) -> Predicate:
+    with repo.store.read() as db:
+        row = (
+            latest_base(db, sha256=landing.change.base_policy)
+            if landing.change.base_policy
+            else None
+        )
+    if row is None or row.content is None:
+        return landing
+    if row.is_private and not repo.github.info().private:
+        return without_the_base(landing, policy_file(row.content).policy or Policy())
+    return landing.model_copy(update={"base_policy": row.content.decode(errors="replace")})
 
 
 def _plans(db: Session, repo: int, node: int | None) -> list[PlanEvidence]:

@@ -92,6 +92,7 @@ def _facts(landing: Predicate) -> list[list[str]]:
         ["Requested by", _names(change.requested_by)],
         ["Blast radius", "none declared" if change.radius is None else _names(change.radius)],
         ["Policy", f"as of {code(change.policy_commit)}" if change.policy else "absent or broken"],
+        *([["Base policy", f"SHA-256 {code(change.base_policy)}"]] if change.base_policy else []),
         ["Journal", f"entry {landing.journal.seq}, {code(landing.journal.hash)}"],
     ]
 

@@ -6,9 +6,10 @@ from forge.parsers import Json, is_bot, login, parse_check_run
 from handlers.branch_rules import forget_rules
 from handlers.intake.effects import Effects
 from ledger.line import Candidate
-from ledger.queries import changes_where
+from ledger.queries import changes_where, codes
 from ledger.work import CheckHint
 from policies.model.line import UNDER_WAY
+from policies.rules.check_news import SUITE_ENDED
 from policies.text.commands import COMMANDS
 
 
@@ -27,6 +28,8 @@ def on_check_suite(effects: Effects, payload: Json) -> None:
     ours = suite["app"]["id"] == effects.repo.services.github.app_id
     if ours and payload["action"] == "rerequested":
         _rerun(effects, payload, suite["head_sha"])
+    elif not ours and payload["action"] == "completed":
+        _hint(effects, suite["head_sha"], SUITE_ENDED, suite["conclusion"])
 
 
 def on_status(effects: Effects, payload: Json) -> None:
@@ -37,10 +40,11 @@ def on_status(effects: Effects, payload: Json) -> None:
 def on_deployment_status(effects: Effects, payload: Json) -> None:
     repo, commit = effects.repo, payload["deployment"]["sha"]
     with repo.store.read() as db:
-        rows = changes_where(db, repo.id, head=commit, is_node=True)
+        rows = changes_where(db, repo.id, head=commit)
         tested = select(Candidate.number).filter_by(repo=repo.id, commit=commit)
         effects.numbers.update(db.scalars(tested.where(Candidate.state.in_(UNDER_WAY))))
-    effects.numbers.update(row.number for row in rows)
+    waiting = (row for row in rows if row.is_node or codes(row) & {"undeployed", "checks-pending"})
+    effects.numbers.update(row.number for row in waiting)
 
 
 def _hint(effects: Effects, head: str, name: str, conclusion: str | None) -> None:

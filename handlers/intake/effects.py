@@ -1,5 +1,6 @@
 """What a delivery comes to. It is committed together with the delivery's being done."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -7,13 +8,18 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from handlers.backlog import judge_again
 from handlers.repository import Repository
 from ledger.line import Candidate
-from ledger.queries import change_for, changes_where, check_hints, recorded_acts
+from ledger.queries import change_for, changes_where, check_hints, codes, recorded_acts
 from ledger.work import Act, CheckHint
-from policies.line.results import is_decisive
 from policies.model.line import UNDER_WAY
-from policies.rules.checks import CHECK_NEWS_SECONDS, worth_a_look
+from policies.rules.check_news import (
+    CHECK_NEWS_SECONDS,
+    is_decisive,
+    may_settle_a_run,
+    worth_a_look,
+)
 
 
 @dataclass
@@ -26,9 +32,11 @@ class Effects:
     numbers: set[int] = field(default_factory=set)
     trunk_moved: bool = False
     line_concerned: bool = False
+    rules_changed: bool = False
 
     def __bool__(self) -> bool:
-        return any((self.acts, self.hints, self.numbers, self.trunk_moved, self.line_concerned))
+        moves = (self.trunk_moved, self.line_concerned, self.rules_changed)
+        return any((self.acts, self.hints, self.numbers, *moves))
 
     def act(
         self,
@@ -71,6 +79,8 @@ class Effects:
         for number in self.numbers:
             change = change_for(db, repo.id, number)
             repo.wake_change(db, change.number if change else number)
+        if self.rules_changed:
+            judge_again(repo, db, {})
         if self.trunk_moved:
             repo.wake_trunk(db)
         if self.trunk_moved or self.line_concerned:
@@ -98,8 +108,16 @@ class Effects:
         candidate = None if changes else db.scalar(running)
         hints = check_hints(db, self.repo.id, head) if changes or candidate else []
         heard = {hint.name: hint.state for hint in hints}
-        if candidate and is_decisive(candidate, heard):
+
+        def settles_a_run(known: Mapping[str, str]) -> bool:
+            news = (hint for hint in self.hints if hint.head == head)
+            return any(may_settle_a_run(known, hint.name, hint.state) for hint in news)
+
+        if candidate and (is_decisive(candidate, heard) or settles_a_run(candidate)):
             self.repo.wake_line(db)
         for change in changes:
-            if change.state != "landed" and (when := worth_a_look(change.checks, heard)):
+            when = "now" if settles_a_run(change.checks) else worth_a_look(change.checks, heard)
+            # GitHub's rules may wait for a check that is not among the required ones.
+            when = when or ("soon" if "set-aside" in codes(change) else None)
+            if change.state != "landed" and when:
                 self.repo.wake_change(db, change.number, 0 if when == "now" else CHECK_NEWS_SECONDS)

@@ -1,16 +1,14 @@
 """Events of pull requests, and of the rules and the queue that they pass through."""
 
-import re
-
 from forge.parsers import Json, login, parse_pull
 from handlers.branch_rules import forget_rules
 from handlers.intake.effects import Effects
 from handlers.intake.labels import on_label
 from handlers.intake.pushes import record_push, repeats_a_push
-from ledger.queries import change_for, live_changes
+from ledger.queries import change_for
 from policies.model.github import Pull
+from policies.rules.branches import queued_pull
 
-_QUEUE_BRANCH = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
 _NEWS = {
     *("opened", "reopened", "closed", "synchronize", "edited"),
     *("ready_for_review", "converted_to_draft", "stacked", "unstacked", "dequeued"),
@@ -37,9 +35,9 @@ def on_pull(effects: Effects, payload: Json) -> None:
 
 def on_merge_group(effects: Effects, payload: Json) -> None:
     group = payload["merge_group"]
-    found = _QUEUE_BRANCH.search(group["head_ref"])
-    if found and payload["action"] == "checks_requested":
-        head, number = group["head_sha"], int(found[1])
+    head, branch = group["head_sha"], group["head_ref"].removeprefix("refs/heads/")
+    number = queued_pull(branch)
+    if number and payload["action"] == "checks_requested":
         effects.act(
             "merge_group",
             f"group:{head}",
@@ -47,15 +45,14 @@ def on_merge_group(effects: Effects, payload: Json) -> None:
             number=number,
             head=head,
             base=group["base_sha"],
-            branch_name=group["head_ref"].removeprefix("refs/heads/"),
+            branch_name=branch,
         )
         effects.numbers.add(number)
 
 
 def on_rules(effects: Effects, payload: Json) -> None:
     forget_rules(effects.repo)
-    with effects.repo.store.read() as db:
-        effects.numbers.update(row.number for row in live_changes(db, effects.repo.id) if row.pull)
+    effects.rules_changed = True
 
 
 def _is_echo(effects: Effects, payload: Json, pull: Pull) -> bool:

@@ -18,13 +18,14 @@ from ledger.work import Change
 from policies.config import Policy
 from policies.line.plan import Entrant, History, Plan, Result, Spot, plan_line
 from policies.line.results import is_covered
+from policies.line.starts import tree_requirements
 from policies.model.line import UNDER_WAY
 from policies.model.records import ChangeRecord
 from policies.rules.blockers import may_keep_front
 from policies.rules.branches import is_target
-from policies.rules.checks import Requirement, tree_requirements
 from policies.rules.line import fallback_reason, is_set_aside
 from policies.rules.pace import Pace, line_pace
+from policies.rules.requirements import Requirement
 
 RESULTS_KEPT = timedelta(days=1)
 
@@ -113,7 +114,9 @@ class Board:
 
     def required(self, onto: str, tree: str) -> tuple[Requirement, ...]:
         rules = rules_of(self.line.repo, self.line.target).rules
-        return tree_requirements(self.policy, rules, self.git.changes(onto, tree))
+        return tree_requirements(
+            self.git, self.policy, rules, self.line.target, self.tip or onto, onto, tree
+        )
 
     def tries(self, spot: Spot) -> list[Candidate]:
         """A node's own tests run only on a candidate that adds that node."""

@@ -22,8 +22,8 @@ from policies.messages import stuck
 from policies.model.line import UNDER_WAY
 from policies.model.steps import NewCommit
 from policies.rules.branches import CANDIDATE_PREFIX
-from policies.rules.checks import Requirement
 from policies.rules.commit_style import titled
+from policies.rules.requirements import Requirement
 
 # A push that GitHub refuses for so long, naming no rule, is no longer taken for an incident.
 INCIDENT_PATIENCE = timedelta(minutes=5)

@@ -19,7 +19,7 @@ from policies.landing.endings import trunk_before
 from policies.messages import stuck
 from policies.model.github import Pull
 from policies.model.records import DEQUEUED, ENQUEUED, ChangeRecord, for_lack_of_approval
-from policies.rules.line import is_transient, poll_pause
+from policies.rules.line import is_transient, lasts_until_a_change, poll_pause
 
 # A request that got no answer may still be under way at GitHub.
 IN_FLIGHT = timedelta(seconds=1)
@@ -126,7 +126,7 @@ def refuse(line: LineState, landing: Landing, reason: str, *, transient: bool) -
     )
     allowed = MAX_QUICK_TRIES if transient or reapproval else 1
     if change.eligible_at and not moved and tried >= allowed and landing.ticket != DEQUEUED:
-        line.set_aside(change, stuck.merge_refused(reason), again=True)
+        line.set_aside(change, stuck.merge_refused(reason), again=not lasts_until_a_change(reason))
 
 
 def observe_merges(repo: Repository) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
+from handlers.base_policy import read_afresh
 from handlers.branch_rules import rules_of
 from handlers.change.read.reading import Reading
 from handlers.change.read.records import frozen, read_acts
@@ -39,6 +40,7 @@ def last_look(repo: Repository, row: ChangeRecord, target: str) -> Ready | None:
     if row.pull is None or row.state != "open" or not freezes_on_record(repo):
         return None
     rules_of(repo, target, fresh=True)
+    read_afresh(repo)
     reading = _read_with_nothing_missed(repo, row, row.pull)
     if reading is None:
         return None
@@ -59,7 +61,7 @@ def last_look(repo: Repository, row: ChangeRecord, target: str) -> Ready | None:
     is_frozen = reading.evaluate(lambda s, _: s.ask(FreezeInForce()) and urgency(s) != "maintainer")
     if is_frozen and not _confirmed(repo, change, urgent_ones(later), _is_urgent):
         return None
-    title, body = reading.evaluate(partial(commit_message, merge=merge))
+    title, body = reading.evaluate(partial(commit_message, method=merge.method, facts=merge.facts))
     return Ready(change, merge, (title, sign_off(repo, body)))
 
 

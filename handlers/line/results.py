@@ -16,7 +16,6 @@ from policies.line.plan import Spot
 from policies.line.results import (
     START_PATIENCE,
     Verdict,
-    is_decisive,
     judge_candidate,
     names_of,
 )
@@ -24,6 +23,7 @@ from policies.line.starts import skips_for_all
 from policies.messages import line as words
 from policies.model.line import UNDER_WAY, Entry
 from policies.reports import gate_check
+from policies.rules.check_news import is_decisive, may_settle_a_run
 from policies.rules.line import poll_pause
 
 # Candidates are also polled, ever less often, in case the last word of their checks is lost.
@@ -110,8 +110,10 @@ def _is_worth_a_look(board: Board, row: Candidate) -> bool:
         return False
     with board.line.repo.store.read() as db:
         hints = check_hints(db, row.repo, row.commit or "")
-    is_news = any(hint.at >= row.looked_at for hint in hints)
-    if is_news and is_decisive(row.checks, {hint.name: hint.state for hint in hints}):
+    news = [hint for hint in hints if hint.at >= row.looked_at]
+    if news and is_decisive(row.checks, {hint.name: hint.state for hint in hints}):
+        return True
+    if any(may_settle_a_run(row.checks, hint.name, hint.state) for hint in news):
         return True
     is_in_doubt = not row.has_begun and not _is_as_built(board, row, board.tip)
     return is_in_doubt or row.verdict == "unsure" or next_look(row) <= now()
@@ -124,7 +126,11 @@ def _look(board: Board, row: Candidate) -> Verdict:
     entry = change.in_line if change else Entry(has_runs=True)
     alike = partial(skips_for_all, board.git, required, row.tip, row.tree)
     row.looked_at = now()
-    verdict = judge_candidate(required, checks_on(repo, row.commit or ""), entry, alike)
+    for_others: set[str] = set()
+    if change and change.base and change.head and board.git.has(change.base, change.head):
+        own = board.required(change.base, board.git.tree(change.head))
+        for_others = {one.name for one in required} - {one.name for one in own}
+    verdict = judge_candidate(required, checks_on(repo, row.commit or ""), entry, alike, for_others)
     is_whole = "missing" not in verdict.checks.values() or verdict.state == "failed"
     if not row.has_begun:
         # Read after its checks, or a run could have begun on a tip that we have not seen.
@@ -142,7 +148,8 @@ def _look(board: Board, row: Candidate) -> Verdict:
         row.has_begun = is_whole
     if verdict.state == "silent" and row.required != names_of(required) and row.state == "running":
         end(board, row, "dropped", "outrun")
-    row.verdict, row.checks, row.required = verdict.state, verdict.checks, names_of(required)
+    row.verdict, row.checks = verdict.state, verdict.checks
+    row.required = names_of(one for one in required if one.name not in verdict.partly_run)
     with repo.store.write() as db:
         db.merge(row)
     return verdict

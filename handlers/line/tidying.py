@@ -1,19 +1,21 @@
-"""Deleting the branch of a node, backport or revert that has landed.
+"""Deleting the App's branches once they have served.
 
-That closes what still targets it, so it comes last.
+That closes what still targets one, so it comes last.
 """
 
 from contextlib import suppress
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from forge.mirror import PushRefused, StaleTip
 from handlers.pushes import push_branch
 from handlers.repository import Repository
 from ledger.line import Landing, Port
 from ledger.queries import changes_where
-from ledger.work import Change, Head
+from ledger.work import Change, Head, Output
 from policies.model.records import ENDED
+from policies.model.steps import PushForCi
+from policies.rules.branches import branch_for_ci
 
 
 def tidy(repo: Repository) -> None:
@@ -25,6 +27,26 @@ def tidy(repo: Repository) -> None:
             landing.tidied = True
             with repo.store.write() as db:
                 db.merge(landing)
+    _delete_branches_for_ci(repo)
+
+
+def _delete_branches_for_ci(repo: Repository) -> None:
+    query = select(Output, Change).where(
+        Output.repo == repo.id, Output.key.startswith(PushForCi.KEY)
+    )
+    query = query.join(Change, (Change.repo == Output.repo) & (Change.number == Output.number))
+    with repo.store.read() as db:
+        made = db.execute(query).all()
+    for output, change in made:
+        head = output.key.removeprefix(PushForCi.KEY)
+        if change.head == head and change.state not in ENDED:
+            continue
+        repo.look_again()
+        with suppress(StaleTip, PushRefused):
+            if tip := repo.branches.get(branch_for_ci(head)):
+                push_branch(repo, branch_for_ci(head), None, tip)
+        with repo.store.write() as db:
+            db.execute(delete(Output).filter_by(repo=repo.id, number=change.number, key=output.key))
 
 
 def _is_tidy(repo: Repository, landing: Landing) -> bool:

@@ -22,7 +22,14 @@ def sweep_app(services: Services) -> None:
         db.execute(delete(CheckHint).where(CheckHint.at < now() - HINTS_KEPT))
         old = Candidate.ended_at < now() - CANDIDATES_KEPT
         db.execute(delete(Candidate).filter_by(is_open=False).where(old))
-        for key in ("installations", "watch", "labels", *(f"repo:{id}" for id in served(db))):
+        for key in (
+            "installations",
+            "watch",
+            "labels",
+            "backlog",
+            "base",
+            *(f"repo:{id}" for id in served(db)),
+        ):
             services.jobs.wake(db, key)
         services.jobs.wake(db, "app", APP_SWEEP_SECONDS)
     prune_mirrors(services)
@@ -32,6 +39,9 @@ def sweep_installations(services: Services) -> None:
     with services.store.write() as db:
         services.jobs.wake(db, "installations", services.operator.sweep_seconds)
     sync_installations(services)
+    if services.operator.base_policy:
+        with services.store.write() as db:
+            services.jobs.wake(db, "base")
 
 
 def prune_mirrors(services: Services) -> None:

@@ -12,9 +12,7 @@ from handlers.services import Services
 from ledger.work import Repo, Sweep
 from policies.messages.labels import LABELS
 
-# GitHub allows 500 creations an hour, and comments and checks need their share.
-REPOSITORIES_AT_ONCE = 20
-PAUSE_SECONDS = 1800
+RETRY_SECONDS = 1800
 
 log = structlog.get_logger()
 
@@ -24,13 +22,16 @@ def create_labels(services: Services) -> None:
     query = select(Repo).filter_by(active=True).where(Repo.id.not_in(labelled))
     with services.store.read() as db:
         rows = list(db.scalars(query.order_by(Repo.since.desc())))
-    done = 0
+    pauses = []
     for row in rows:
-        if done < REPOSITORIES_AT_ONCE and not services.jobs.stopping.is_set():
-            done += _label(Repository(services, row))
-    if done < len(rows):
+        repo = Repository(services, row)
+        if wait := repo.github.seconds_until_spare():
+            pauses.append(wait)
+        elif services.jobs.stopping.is_set() or not _label(repo):
+            pauses.append(RETRY_SECONDS)
+    if pauses:
         with services.store.write() as db:
-            services.jobs.wake(db, "labels", PAUSE_SECONDS)
+            services.jobs.wake(db, "labels", min(pauses))
 
 
 def _label(repo: Repository) -> bool:

@@ -13,9 +13,11 @@ from ledger.base import now
 from ledger.queries import change_for, codes, live_changes, recorded_acts
 from ledger.sightings import Sighting
 from ledger.work import Change, Sweep
-from policies.issues.briefs import ORDER_LABELS
+from policies.issues.briefs import MERGE_LABEL, ORDER_LABELS
 from policies.model.github import Comment, Issue
+from policies.model.snapshot import lower
 from policies.rules.blockers import REAPPROVAL, TRANSIENT
+from policies.rules.branches import queued_pull
 
 BUSY_SECONDS = 60
 BUSY_POLLING_SECONDS = 15
@@ -27,7 +29,7 @@ SAME_SECOND = timedelta(seconds=2)
 # Blockers whose end no list shows.
 _UNLISTED = {"checks-pending", "checks-failed", "gate-pending", "rules-unreadable"}
 _UNLISTED |= {"pushers-unknown", "no-required-checks", "checks-filtered", "long-lived"}
-_UNLISTED |= {"unresolved", "locked"}
+_UNLISTED |= {"unresolved", "locked", "restricted", "undeployed", "set-aside"}
 
 
 def sweep_repository(repo: Repository) -> None:
@@ -35,6 +37,10 @@ def sweep_repository(repo: Repository) -> None:
     with repo.store.read() as db:
         last = db.get(Sweep, repo.id) or Sweep(repo=repo.id)
         seen = {row.number: row for row in db.scalars(select(Sighting).filter_by(repo=repo.id))}
+    if last.watermark is None and (wait := repo.github.seconds_until_spare(writes=False)):
+        with repo.store.write() as db:
+            repo.wake_repo(db, wait)
+        return
     # While nothing moves the address stays the same, so GitHub answers 304 and counts nothing.
     watermark = last.watermark or repo.since
     since = watermark - OVERLAP
@@ -43,6 +49,7 @@ def sweep_repository(repo: Repository) -> None:
     news = {issue.number: issue for issue in listed if _is_news(issue, seen.get(issue.number))}
     comments = commanding(repo.github.recent_comments(since)) if news else []
     branches = repo.branches
+    queued = set(filter(None, map(queued_pull, branches)))
     with repo.store.write() as db:
         sweep = db.get(Sweep, repo.id) or last
         sweep.watermark = max([watermark, *(issue.updated_at for issue in listed)])
@@ -50,14 +57,15 @@ def sweep_repository(repo: Repository) -> None:
         db.add(sweep)
         for issue in news.values():
             sighting = db.merge(_sight(repo, issue, seen.get(issue.number), started))
-            _follow_up(repo, db, issue, sighting)
+            if not (issue.is_pull and _is_from_before(repo, issue)):
+                _follow_up(repo, db, issue, sighting)
         out_of_sight = Sighting.updated_at < since - SAME_SECOND
         db.execute(delete(Sighting).filter_by(repo=repo.id).where(out_of_sight))
         _recover_commands(repo, db, comments)
-        busy = sweep.busy_at is not None and started - sweep.busy_at < BUSY_FOR
+        busy = bool(queued or (sweep.busy_at and started - sweep.busy_at < BUSY_FOR))
         for change in live_changes(db, repo.id):
             moved = change.branch and change.head and branches.get(change.branch) != change.head
-            if moved or _awaits_unlisted_news(repo, change, busy):
+            if moved or change.pull in queued or _awaits_unlisted_news(repo, change, busy):
                 repo.wake_change(db, change.number)
         repo.wake_trunk(db)
         repo.wake_line(db)
@@ -66,6 +74,13 @@ def sweep_repository(repo: Repository) -> None:
 
 def _is_news(issue: Issue, before: Sighting | None) -> bool:
     return before is None or before.updated_at != issue.updated_at or not before.settled
+
+
+def _is_from_before(repo: Repository, pull: Issue) -> bool:
+    """Untouched since the App came. The trunk's job has those judged, once there is a policy."""
+    return pull.updated_at < repo.since.replace(microsecond=0) and MERGE_LABEL not in lower(
+        pull.labels
+    )
 
 
 def _sight(repo: Repository, issue: Issue, before: Sighting | None, at: datetime) -> Sighting:
@@ -107,7 +122,7 @@ def _awaits_unlisted_news(repo: Repository, change: Change, busy: bool) -> bool:
         return True
     if busy and repo.services.operator.public_url is None:
         return change.is_node or change.merge_asked or blockers <= TRANSIENT
-    return blockers <= TRANSIENT | _UNLISTED | {REAPPROVAL, "set-aside"}
+    return blockers <= TRANSIENT | _UNLISTED | {REAPPROVAL}
 
 
 def _pause(repo: Repository, busy: bool) -> float:

@@ -1,10 +1,13 @@
 """The job `trunk:REPO`: a new policy or new owners re-judge what is open; landings get evidence."""
 
 from handlers.audit import publish_evidence
+from handlers.backlog import judge_again
 from handlers.repository import Repository
 from ledger.queries import live_changes
 from ledger.work import Trunk
 from policies.config import POLICY_PATH
+from policies.issues.briefs import MERGE_LABEL
+from policies.model.snapshot import lower
 from policies.paths.codeowners import PLACES
 from policies.paths.diffs import Entry
 
@@ -15,27 +18,34 @@ def follow_trunk(repo: Repository) -> None:
         return
     with repo.store.read() as db:
         last = db.get(Trunk, repo.id)
-    if last is None or last.commit != tip:
-        before = (
-            repo.git.entry(last.commit, POLICY_PATH) if last and repo.git.has(last.commit) else None
-        )
-        policy = repo.git.entry(tip, POLICY_PATH)
-        # Without a policy we keep no rows, so the first one must ask GitHub what is open.
-        unseen = repo.github.pulls() if policy and not before else []
-        digest = found.digest if (found := repo.policy_at(tip).policy) else None
-        displaced = _displaced(repo, last.commit, tip) if last and before else []
-        new_owners = last and before and _owners(repo, last.commit) != _owners(repo, tip)
-        with repo.store.write() as db:
-            db.merge(Trunk(repo=repo.id, commit=tip))
-            for number in displaced:
-                repo.wake_change(db, number)
-            if policy != before:
-                repo.record(db, "policy_changed", {"commit": tip, "policy": digest})
-            if policy != before or new_owners:
-                known = {change.number for change in live_changes(db, repo.id)}
-                for number in known | {pull.number for pull in unseen}:
-                    repo.wake_change(db, number)
+    base = repo.base.version if repo.base else None
+    if last is None or (last.commit, last.base_policy) != (tip, base):
+        _follow(repo, last, Trunk(repo=repo.id, commit=tip, base_policy=base))
     publish_evidence(repo)
+
+
+def _follow(repo: Repository, last: Trunk | None, now: Trunk) -> None:
+    git, tip, file = repo.git, now.commit, repo.policy_at(now.commit)
+    old = last.commit if last and git.has(last.commit) else None
+    before = (git.entry(old, POLICY_PATH) if old else None, last.base_policy if last else None)
+    is_new = before != (git.entry(tip, POLICY_PATH), now.base_policy)
+    was_in_force = old is not None and any(before)
+    displaced = _displaced(repo, old, tip) if old and was_in_force and old != tip else []
+    is_outdated = is_new or bool(old and was_in_force and _owners(repo, old) != _owners(repo, tip))
+    # Without a policy we keep no rows, so only GitHub can say what is open.
+    pulls = repo.github.pulls() if is_outdated and file.exists else []
+    with repo.store.write() as db:
+        db.merge(now)
+        if is_new:
+            digest = file.policy.digest if file.policy else None
+            repo.record(db, "policy_changed", {"commit": tip, "policy": digest})
+        if is_outdated:
+            judge_again(repo, db, {pull.number: pull.updated_at for pull in pulls})
+        asked = (pull.number for pull in pulls if MERGE_LABEL in lower(pull.labels))
+        for number in (*displaced, *asked):
+            repo.wake_change(db, number)
+        if repo.is_the_base:
+            repo.services.jobs.wake(db, "base")
 
 
 def _owners(repo: Repository, commit: str) -> list[Entry | None]:

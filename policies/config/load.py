@@ -7,6 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from policies.config.base import resolve
 from policies.config.mistakes import Mistake, PolicyError
 from policies.config.model import Policy
 from policies.text.spelling import nearest
@@ -35,14 +36,27 @@ _MESSAGES = {
 
 def load_policy(data: bytes) -> Policy:
     """Raises PolicyError."""
+    return _load(_read(data), Policy())
+
+
+def load_over(base: Policy, data: bytes) -> tuple[Policy, tuple[Mistake, ...]]:
+    """A repository's file on a base policy, and what it says in vain. Raises PolicyError."""
     document = _read(data)
+    resolved = resolve(base, _load(document, base))
+    places = {"allow_self_approval": ("approvals", "allow_self_approval")}
+    found = ((places.get(key) or tuple(key.split(".")), why) for key, why in resolved.ignored)
+    ignored = (Mistake(_locate(document, at)[1], _key(at), None, why) for at, why in found)
+    return resolved.policy, tuple(ignored)
+
+
+def _load(document: Document, base: Policy) -> Policy:
     mistakes = [
         Mistake(line, _key(at), None, "is given twice; keep one")
         for at, line in document.repeats[:MAX_MISTAKES]
     ]
-    mistakes += _clashes(document)
+    mistakes += _clashes(document, base)
     try:
-        policy = Policy.model_validate(document.data)
+        policy = Policy.model_validate(_with_agents(document.data, base))
     except ValidationError as error:
         found = [_explain(document, details) for details in error.errors()[:MAX_MISTAKES]]
         # A mistyped key is one mistake, not also a missing one.
@@ -69,7 +83,19 @@ def _read(data: bytes) -> Document:
         raise PolicyError([Mistake(error.line, "", _shown(error.found), error.message)]) from None
 
 
-def _clashes(document: Document) -> Iterator[Mistake]:
+def _with_agents(data: Any, base: Policy) -> Any:
+    """Each agent's keys are read in the light of the other's, which may be the base's."""
+    if not isinstance(data, dict):
+        return data
+    builder = data.get("builder")
+    agents: dict[str, Any] = {"builder": base.builder} if base.builder else {}
+    needs_one = isinstance(builder, dict) and "command" in builder
+    if "verifier" in base.model_fields_set or (needs_one and base.verifier):
+        agents["verifier"] = base.verifier or "none"
+    return data | {key: agent for key, agent in agents.items() if data.get(key) is None}
+
+
+def _clashes(document: Document, base: Policy) -> Iterator[Mistake]:
     """Mistakes between keys. The model would look for them only once all else is right."""
     data = document.data if isinstance(document.data, dict) else {}
     tests = data.get("tests")
@@ -79,9 +105,14 @@ def _clashes(document: Document) -> Iterator[Mistake]:
 
     if data.get("image") and data.get("dockerfile"):
         yield mistake(("dockerfile",), "cannot be given together with `image`; keep one")
-    if data.get("builder") and not data.get("image") and not data.get("dockerfile"):
+    has_image = data.get("image") or data.get("dockerfile") or base.image or base.dockerfile
+    if data.get("builder") and not has_image:
         yield mistake(("builder",), "needs somewhere to run; add `image` or `dockerfile`")
-    if isinstance(tests, dict) and tests.get("canary") and not tests.get("unit"):
+    if (
+        isinstance(tests, dict)
+        and tests.get("canary")
+        and not (tests.get("unit") or base.tests.unit)
+    ):
         yield mistake(("tests", "canary"), "needs `tests.unit`, the command that it must fail")
 
 

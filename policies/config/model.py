@@ -18,6 +18,7 @@ from pydantic import (
 from policies.config.budget import Budget, Minutes
 from policies.config.values import (
     SOME,
+    WORKFLOWS,
     AtLeastOne,
     Branches,
     ComponentName,
@@ -30,6 +31,7 @@ from policies.config.values import (
     SomePatterns,
     Text,
     Words,
+    WorkflowFile,
     one_or_many,
     short_for,
 )
@@ -37,6 +39,10 @@ from policies.config.values import (
 MAX_PARALLEL = 100
 MAX_RETRIES = 5
 MAX_TITLE_PATTERN = 50
+
+Loosening = Literal[
+    "auto_merge", "allow_self_approval", "ci", "short_lived", "verifier", "codeowners"
+]
 
 
 class Section(BaseModel):
@@ -168,17 +174,35 @@ class Approvals(Section):
 
 
 class RequiredCheck(Section):
-    """A check run or commit status that must succeed."""
+    """A check run, a commit status or a workflow's whole run that must succeed."""
 
-    name: Text
+    name: Text | None = None
+    """`*` stands for any text. It needs a match, and every match must pass."""
+    workflow: WorkflowFile | None = None
+    """In place of `name`: a file in .github/workflows, required wherever its filters start it."""
     app: Text | None = None
     """The slug of the only App that may report it, such as github-actions."""
     paths: SomePatterns = ()
     """Require it only when one of these changes. By default it is always required."""
+    ignore: SomePatterns = ()
+    """Changes to these paths do not call for it."""
     allow_skipped: bool = False
     """Count a skipped or neutral run as a pass."""
     per: Literal["tree", "pull"] | None = None
     """`pull` for a check of the pull request itself, such as its title, and not of a tree."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.name is None) == (self.workflow is None):
+            raise ValueError("needs either `name` or `workflow`")
+        if self.workflow and self.app not in (None, "github-actions"):
+            raise ValueError("has `app`, but only Actions runs a workflow; remove it")
+        return self
+
+    @property
+    def known_as(self) -> str:
+        """A workflow goes by its path."""
+        return self.name or f"{WORKFLOWS}{self.workflow}"
 
 
 class Line(Section):
@@ -278,6 +302,8 @@ class Policy(Section):
     """`required` puts an approved plan before every build."""
     budget: Budget = Budget()
     line: Line = Line()
+    may_set: Annotated[tuple[Loosening, ...], one_or_many(Loosening)] = ()
+    """In a base policy: which of the keys that let more through a repository may set."""
 
     @field_validator("verifier", mode="wrap", json_schema_input_type=Agent | Literal["none"])
     @classmethod

@@ -33,6 +33,10 @@ class Operator:
     public_url: str | None = None
     # Accounts whose installations are served, besides the App's owner.
     accounts: tuple[str, ...] = ()
+    # The repository, in lower case, whose policy is the base of every other's.
+    base_policy: str | None = None
+    # GitHub's limit on new content. 0 where it has no limits.
+    writes_per_hour: int = 500
     budget: Budget = field(default_factory=Budget)
     daily_tokens: int = 100_000_000
     # What the budgets of one worker's running containers may add up to.

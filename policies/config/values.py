@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from policies.text.patterns import clean_pattern
 
+WORKFLOWS = ".github/workflows/"
+
 _PERSON_OR_TEAM = re.compile(r"[a-z0-9][a-z0-9_-]*(/[a-z0-9_][a-z0-9._-]*)?")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _COMPONENT = re.compile(r"\w[\w.-]*")
@@ -75,6 +77,13 @@ def _login(value: str) -> str:
     return name
 
 
+def _workflow(value: str) -> str:
+    name = value.strip().removeprefix("./").removeprefix("/").removeprefix(WORKFLOWS)
+    if not re.fullmatch(r"[^/*\0]+\.ya?ml", name):
+        raise ValueError(f"must be the name of one file in {WORKFLOWS}, such as tests.yml")
+    return name
+
+
 def _variable(value: str) -> str:
     if not _VARIABLE.fullmatch(value):
         raise ValueError("must be the name of a secret, such as STAGING_URL, and never its value")
@@ -94,6 +103,7 @@ Text = Annotated[str, AfterValidator(_text)]
 File = Annotated[str, AfterValidator(_file)]
 ComponentName = Annotated[str, AfterValidator(_component)]
 Login = Annotated[str, AfterValidator(_login)]
+WorkflowFile = Annotated[str, AfterValidator(_workflow)]
 AtLeastOne = Annotated[int, Field(ge=1)]
 
 _Pattern = Annotated[str, AfterValidator(_pattern)]

@@ -25,6 +25,8 @@ _GATES = {
     "reapproval": "GitHub had dismissed its approval",
     "protected": "a protected path lacked its approvers",
     "unresolved": "a conversation was not resolved",
+    "undeployed": "it was not deployed where GitHub's rules ask for that",
+    "commit-pattern": "a commit broke one of GitHub's rules for messages and addresses",
     "locked": "its target was locked",
     "unreleased": "CI had not been let at it",
     "gate-pending": "the App's tests or the Verifier had not finished",
@@ -103,6 +105,8 @@ class LandingFacts(Record):
     # The trunk commit whose policy judged it, and that policy's digest (None if it was broken).
     policy_commit: str
     policy: str | None
+    # The SHA-256 of the organisation's base policy, if it stood on one.
+    base_policy: str | None = None
     # As typed, so components are by name. None where a person declared no radius.
     radius: tuple[str, ...] | None
     issues: tuple[IssueFact, ...] = ()

@@ -10,6 +10,8 @@ from policies.paths.contracts import contract_violations
 from policies.paths.diffs import FileChange
 from policies.paths.rules import Radius, RadiusError, TouchedRule, applies, touched_rules
 from policies.reports import OWN_CHECKS
+from policies.workflows.files import Workflows
+from policies.workflows.starts import awaited_events
 
 PATHS_NAMED = 10
 
@@ -45,6 +47,7 @@ def recomputed_faults(
     changes: Sequence[FileChange],
     read_blob: Callable[[str], bytes],
     owned: Sequence[TouchedRule] = (),
+    workflows: Callable[[], Sequence[Workflows]] = tuple,
 ) -> list[str]:
     """`policy` is the trunk's just before the landing; None if it was absent or broken."""
     touched = (*touched_rules(policy, changes), *owned)
@@ -54,12 +57,20 @@ def recomputed_faults(
         faults += [f"{violation.path} {violation.rule}." for violation in broken]
         passed = {check.name.casefold() for check in change.checks if check.state == "passed"}
         faults += [
-            f"The required check {check.name} had not passed."
+            f"The required check {check.known_as} had not passed."
             for check in policy.required_checks or ()
-            if check.name not in OWN_CHECKS and applies(check.paths, changes)
-            if check.name.casefold() not in passed
+            if check.known_as.casefold() not in passed and check.name not in OWN_CHECKS
+            if applies(check.paths, changes, check.ignore)
+            if not check.workflow or _starts(check.known_as, workflows(), change, changes)
         ]
     return faults
+
+
+def _starts(
+    path: str, versions: Sequence[Workflows], change: LandingFacts, changes: Sequence[FileChange]
+) -> bool:
+    found, paths = [one[path] for one in versions if path in one], [one.path for one in changes]
+    return awaited_events(found, change.branch or "", paths) is not None
 
 
 def _radius(

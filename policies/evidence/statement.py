@@ -81,6 +81,8 @@ class Predicate(Record):
     as_judged: bool
     # Git's name for the policy file that judged it.
     policy_blob: str | None
+    # The base policy's text. A public repository does not get that of a private one.
+    base_policy: str | None = None
     change: LandingFacts
     tests: tuple[RunEvidence, ...] = ()
     verdicts: tuple[RunEvidence, ...] = ()

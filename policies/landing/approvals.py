@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from policies.landing.approvers import judge_rule
 from policies.landing.involvement import involved, pushers_up_to
+from policies.landing.other_agents import askers
 from policies.landing.paths import PathVerdict
 from policies.landing.reviews import approving_commands, latest_reviews, latest_verdicts
 from policies.landing.revision import Revision
@@ -23,6 +24,8 @@ class ApprovalVerdict:
     reviews: Reviews
     protected: tuple[RuleApprovals, ...]
     involved: Mapping[str, Involvement]
+    # Those of them who asked another agent for it. Looked for only once someone approves.
+    askers: tuple[str, ...]
     # None while a push is unaccounted for. That blocks only once an approval depends on it.
     pushers: list[str] | None
     pushers_in_doubt: bool
@@ -42,6 +45,8 @@ def judge_approvals(s: Snapshot, git: Graph, at: Revision, paths: PathVerdict) -
     pushers = pushers_up_to(s, git, at.pull, at.queued_from or at.head, ask_github=in_favour)
     in_doubt = pushers is None and in_favour and not allow_own
     hands = involved(s, at, s.change.pushers if pushers is None else pushers)
+    asked = askers(s, git, at) if in_favour else ()
+    hands |= dict.fromkeys(asked, "asked")
     given = latest_verdicts(s, git, at, paths, latest, hands) if policy else []
     counted = [one for one in given if not in_doubt or one.state == "changes_requested"]
     result = count_reviews(counted, hands, allow_own)
@@ -53,6 +58,7 @@ def judge_approvals(s: Snapshot, git: Graph, at: Revision, paths: PathVerdict) -
         reviews=result,
         protected=tuple(filter(None, rules)),
         involved=hands,
+        askers=asked,
         pushers=pushers,
         pushers_in_doubt=in_doubt,
         dismissed_by_rules=moved and s.rules.dismiss_stale_approvals,

@@ -3,16 +3,18 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
+from policies.config.file import BaseError
 from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL
 from policies.landing.entry import cannot_be_updated, passes_a_freeze
+from policies.landing.github_rules import unmet_rules
 from policies.landing.judgement import Judgement
 from policies.messages import line, stuck
+from policies.model.graph import Graph
 from policies.model.questions import (
     ChangesFrom,
     Descendants,
     FreezeInForce,
     LandingsOf,
-    UnresolvedThreads,
 )
 from policies.model.records import DEQUEUED, for_lack_of_approval
 from policies.model.snapshot import Snapshot, lower
@@ -23,9 +25,11 @@ from policies.stacks.release import ancestors_released
 from policies.stacks.stack import node_on_its_branch
 
 
-def find_blockers(s: Snapshot, j: Judgement) -> tuple[Blocker, ...]:
-    groups = (_intent, _stack, _history, _paths, _approvals, _github_rules, _tests, _refusals)
-    found = [blocker for group in groups for blocker in group(s, j)]
+def find_blockers(s: Snapshot, git: Graph, j: Judgement) -> tuple[Blocker, ...]:
+    found = [
+        one for group in (_intent, _stack, _history, _paths, _approvals) for one in group(s, j)
+    ]
+    found += [*unmet_rules(s, git, j), *_tests(s, j), *_refusals(s, j)]
     codes = {blocker.code for blocker in found}
     if minds_the_line(codes):
         found.extend(_halts(s) or _place(s, j, codes))
@@ -60,8 +64,9 @@ def _intent(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
     if _was_dequeued(s, j):
         yield Blocker("dequeued")
     if paths.policy is None:
-        yield Blocker("policy-broken")
-    if paths.proposed and paths.proposed.error:
+        error = s.policy_file.error
+        yield Blocker("policy-broken", (error.problem,) if isinstance(error, BaseError) else ())
+    if paths.proposed and paths.proposed.error and not isinstance(paths.proposed.error, BaseError):
         yield Blocker("proposed-policy-broken")
 
 
@@ -138,14 +143,6 @@ def _approvals(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
         ask_again.update(reviews.approvers)
     if ask_again:
         yield Blocker(REAPPROVAL, who=tuple(sorted(ask_again)))
-
-
-def _github_rules(s: Snapshot, j: Judgement) -> Iterator[Blocker]:
-    """What would otherwise cost a run of CI, and end in GitHub's refusal."""
-    if s.rules.locked:
-        yield Blocker("locked", (s.target,))
-    if s.rules.resolved_threads and (paths := s.ask(UnresolvedThreads(j.at.pull.number))):
-        yield Blocker("unresolved", tuple(dict.fromkeys(paths)), count=len(paths))
 
 
 def _tests(s: Snapshot, j: Judgement) -> Iterator[Blocker]:

@@ -111,13 +111,13 @@ def _observed(s: Snapshot, git: Graph, pull: Pull, circumstances: Circumstances)
         branches={**s.branches, pull.base_ref: before},
         policy_file=s.policy_file
         if s.change.lands_on
-        else policy_file(git.read(before, POLICY_PATH)),
+        else policy_file(git.read(before, POLICY_PATH), s.policy_file.base),
     )
     if not then.policy_file.exists:
         return s.changing(needs_landing=False)
     then, at = present_revision(then, git, pull, *circumstances(then))
     judgement = judge(then, git, at)
-    facts = landing_facts(then, judgement, find_blockers(then, judgement))
+    facts = landing_facts(then, judgement, find_blockers(then, git, judgement))
     if git.tree(commit) != git.tree(at.head):
         facts = facts.model_copy(update={"failed_gates": (*facts.failed_gates, "untested-tree")})
     return s.changing(

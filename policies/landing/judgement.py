@@ -13,7 +13,7 @@ from policies.landing.readiness import Readiness, judge_readiness, repository_pa
 from policies.landing.revision import Revision
 from policies.model.acts import LabelAct, RerunAct
 from policies.model.graph import Graph
-from policies.model.questions import Descendants, ReviewsOf
+from policies.model.questions import ChecksOn, Descendants, ReviewsOf
 from policies.model.snapshot import Snapshot
 from policies.rules.checks import Check
 from policies.rules.marker import says_skip_ci
@@ -125,7 +125,15 @@ def _is_asked(s: Snapshot, at: Revision) -> bool:
 
 def _progress(s: Snapshot, at: Revision, checks: tuple[Check, ...], gates: tuple[Gate, ...]) -> str:
     labels = sum(act.added for act in s.acts.of(LabelAct))
+    # GitHub may refuse a merge for a check that nobody has named.
+    unseen = s.rules.not_modelled or s.rules.scanning_tools
+    others = s.ask(ChecksOn(at.head)) if unseen else ()
     return run_key(
+        [
+            sorted(one) if isinstance(one, frozenset) else repr(one)
+            for one in vars(s.rules).values()
+        ],
+        sorted((one.name, one.conclusion or "") for one in others),
         at.head,
         [(review.id, review.state) for review in s.ask(ReviewsOf(at.pull.number))],
         [(check.name, check.state) for check in checks],

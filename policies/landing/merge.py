@@ -30,6 +30,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
     tasks = (node.brief.whole, *node.brief.sub_tasks) if node else ()
     contexts = [attempt.context for attempt in node.attempts if attempt.context] if node else []
     port = port_of(s)
+    askers = j.approvals.askers
     return LandingFacts(
         repository=s.repo.name,
         branch=s.target,
@@ -37,7 +38,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         pull=pull.number,
         node=s.change.number if s.change.is_node else None,
         title=pull.title,
-        requested_by=node.brief.by if node else (port.by if port else pull.author,),
+        requested_by=node.brief.by if node else (port.by if port else pull.author, *askers),
         by_auto_merge=j.auto is not None,
         standard_change=j.auto.rule.model_dump_json() if j.auto and j.auto.is_standard else None,
         port=port.kind if port else None,
@@ -47,6 +48,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         base=j.at.base,
         policy_commit=s.trunk_tip,
         policy=in_force.digest if in_force else None,
+        base_policy=s.policy_file.base.sha256 if s.policy_file.base else None,
         radius=j.paths.declared,
         issues=tuple(
             IssueFact(
@@ -102,9 +104,9 @@ def how_to_merge(
     return Merge(method, "async" if j.at.pull.in_native_stack else "direct", facts, tip, tree)
 
 
-def commit_message(s: Snapshot, git: Graph, merge: Merge) -> tuple[str, str]:
+def commit_message(s: Snapshot, git: Graph, method: str, facts: LandingFacts) -> tuple[str, str]:
     """The title and body of the commit that lands it."""
-    facts, method, pull = merge.facts, merge.method, s.pull
+    pull = s.pull
     sources = None if facts.node else s.ask(MergeSettings()).commit_texts.get(method)
     if sources is None or pull is None:
         return commits.landing(facts)

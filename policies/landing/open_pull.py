@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import product
 
 from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL, URGENT_LABEL
-from policies.landing.blockers import ends_of_blockers, find_blockers
+from policies.landing.blockers import ends_of_blockers, find_blockers, is_stuck
 from policies.landing.entry import entry_of
 from policies.landing.judgement import Judgement, judge
 from policies.landing.merge import how_to_merge, landing_facts
@@ -15,6 +15,7 @@ from policies.landing.replies import replies
 from policies.landing.reports import check_runs, judge_queued
 from policies.landing.restacking import wanted_push, wanted_update
 from policies.landing.revision import present_revision
+from policies.landing.unstarted import wanted_run
 from policies.messages import stuck
 from policies.messages.blockers import stored
 from policies.model.decision import Decision, Effect, conclude, take
@@ -77,7 +78,7 @@ def publish(
     s: Snapshot, git: Graph, j: Judgement, more: Sequence[Effect], *, started: bool = True
 ) -> Decision:
     """The verdict on the head, for the store and for GitHub. `more` is written after it."""
-    blockers = find_blockers(s, j)
+    blockers = find_blockers(s, git, j)
     facts = landing_facts(s, j, blockers)
     codes = {blocker.code for blocker in blockers}
     eligible = may_enter(codes, behind_its_parent=j.readiness.pace == "together")
@@ -161,7 +162,10 @@ def _is_ours_to_move(s: Snapshot, pull: Pull, stack: Stack) -> bool:
 
 def _push(s: Snapshot, git: Graph, j: Judgement) -> Step | Delay | Refusal | None:
     wanted = wanted_push(s, git, j)
+    move: Step | Delay | Refusal | None
     move = push_when_safe(s, git, j.at.stack, wanted) if isinstance(wanted, PushCommits) else wanted
+    if move is None and not is_stuck(s, j) and (run := wanted_run(s, git, j)):
+        move = s.refusal_of(run) or run
     return (
         Refusal(move.kind, stuck.push_refused(move.reason)) if isinstance(move, Refusal) else move
     )

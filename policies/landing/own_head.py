@@ -18,7 +18,8 @@ from policies.model.graph import Graph
 from policies.model.line import OwnRuns, Progress
 from policies.model.questions import ChecksOn, TipAfter
 from policies.model.snapshot import Snapshot
-from policies.rules.checks import Reported, Requirement, all_passed, judge_checks, skipped_jobs
+from policies.rules.checks import Reported, all_passed, judge_checks, skipped_jobs
+from policies.rules.requirements import Requirement
 from policies.workflows.files import ACTIONS_SLUG
 
 # CI that has not begun on a stacked pull request by then is taken to ignore such targets.

@@ -1,20 +1,23 @@
 """The verdict on the paths that merging a pull request would change."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 from policies.config import POLICY_PATH, Policy
-from policies.config.file import PolicyFile, policy_file
+from policies.config.file import BasePolicy, PolicyFile, policy_file
 from policies.issues.radius import are_bare_words
 from policies.issues.text import IssueError, declared_radius
 from policies.landing.revision import Revision
 from policies.model.graph import Graph, changed_paths
+from policies.model.questions import Teams
 from policies.model.snapshot import Snapshot
-from policies.paths.codeowners import find_codeowners, owned_paths
+from policies.paths.codeowners import find_codeowners, matching, owned_paths
 from policies.paths.contracts import ContractViolation
 from policies.paths.diffs import SUBMODULE, FileChange
 from policies.paths.rules import (
     MENDING,
+    Protection,
     Radius,
     RadiusError,
     TouchedRule,
@@ -54,7 +57,9 @@ def judge_paths(s: Snapshot, git: Graph, at: Revision) -> PathVerdict:
         # A parent's branch is a change too, and has no say in who owns what.
         owners_at = tip if tip and is_long_lived(s, at.pull.base_ref) else s.target_tip
         owned = _owned(git, owners_at, frozenset(change.path for change in found.changes))
-        return replace(found, touched_rules=(*found.touched_rules, *owned))
+        found = replace(found, touched_rules=(*found.touched_rules, *owned))
+    if found.policy and s.rules.team_reviews:
+        found = replace(found, touched_rules=(*found.touched_rules, *_for_teams(s, found)))
     return found
 
 
@@ -104,10 +109,12 @@ def _judge(
     # A contract's version and a policy's sense depend on what the target has done to the same file.
     as_merged = {change.path: change for change in merged}
     own = tuple(as_merged.get(change.path, change) for change in own)
-    proposed = next((_proposed(git, one) for one in own if one.path == POLICY_PATH), None)
+    proposed = next(
+        (_proposed(git, one, in_force.base) for one in own if one.path == POLICY_PATH), None
+    )
     policy = in_force.policy
     if policy is None and proposed and proposed.policy and not is_node:
-        policy = _while_broken(proposed.policy)
+        policy = _while_broken(proposed.policy, in_force.base)
     verdict = PathVerdict(
         policy=policy,
         changes=(*own, *moved),
@@ -140,9 +147,17 @@ def _owned(git: Graph, commit: str, paths: frozenset[str]) -> tuple[TouchedRule,
     return owned_paths(find_codeowners(partial(git.read, commit)), paths)
 
 
-def _proposed(git: Graph, change: FileChange) -> PolicyFile:
+def _for_teams(s: Snapshot, found: PathVerdict) -> Iterator[TouchedRule]:
+    """A team that the App cannot see is left to GitHub."""
+    for rule in s.rules.team_reviews:
+        paths = matching(rule.patterns, (change.path for change in found.changes))
+        if paths and (team := (s.ask(Teams()) or {}).get(rule.team_id)):
+            yield TouchedRule(Protection(rule.patterns, (team,), rule.count), paths)
+
+
+def _proposed(git: Graph, change: FileChange, base: BasePolicy | None) -> PolicyFile:
     is_a_file = not change.deleted and change.new_mode != SUBMODULE
-    return policy_file(git.blob(change.new_blob) if is_a_file else None)
+    return policy_file(git.blob(change.new_blob) if is_a_file else None, base)
 
 
 def _with_radius(
@@ -159,12 +174,11 @@ def _with_radius(
     return replace(verdict, declared=declared, radius=radius)
 
 
-def _while_broken(proposed: Policy) -> Policy:
-    """The defaults, and of the proposal only what makes things stricter."""
-    return Policy().model_copy(
-        update={
-            "protected": proposed.protected,
-            "components": proposed.components,
-            "required_checks": proposed.required_checks or (),
-        }
-    )
+def _while_broken(proposed: Policy, base: BasePolicy | None) -> Policy:
+    """The base or the defaults, and of the proposal only what makes things stricter."""
+    stricter = {
+        "protected": proposed.protected,
+        "components": proposed.components,
+        "required_checks": proposed.required_checks or (),
+    }
+    return ((base and base.policy) or Policy()).model_copy(update=stricter)

@@ -23,6 +23,7 @@ def proposal_report(s: Snapshot, git: Graph, j: Judgement) -> CheckReport | None
         return None
     notes = list(_of_owners(s, git, j)) if owners_changed else []
     if proposed and proposed.policy:
+        notes += map(words.has_no_effect, proposed.ignored)
         added = sorted(_named(proposed.policy) - _named(s.policy_file.policy or Policy()))
         unable = (name for name in added[:MAX_NAMES_CHECKED] if not can_approve(s, name))
         notes += (words.cannot_approve(POLICY_PATH, 1, name) for name in unable)

@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from policies.config import Policy
 from policies.evidence.facts import RetryFact, TestedFact
 from policies.landing.base_status import BaseStatus
+from policies.landing.checks import head_requirements
 from policies.landing.own_head import OwnHead, counted_runs, judge_own_head
 from policies.landing.paths import PathVerdict
 from policies.landing.revision import Revision
 from policies.line.results import is_covered, since_it_passed
+from policies.line.starts import tree_requirements
 from policies.model.graph import Graph
 from policies.model.line import CandidateRecord, Lapse
 from policies.model.questions import CandidatesOf, ChecksOn
 from policies.model.snapshot import Snapshot
-from policies.rules.checks import Check, is_per_pull, judge_checks, tree_requirements, worst
+from policies.rules.checks import Check, judge_checks, worst
 from policies.rules.line import fallback_reason
 from policies.rules.pace import Pace, line_pace
+from policies.rules.requirements import is_per_pull
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ def judge_readiness(
     if pace != "together" or policy is None:
         queued = base.on_target and not base.needs_a_new_run and not base.needs_rebase
         return replace(found, fits=queued if pace == "queue" else base.fit_to_land)
-    own = judge_own_head(s, git, at, tree_requirements(policy, s.rules, paths.changes))
+    required = head_requirements(s, git, at, paths) or ()
+    own = judge_own_head(s, git, at, [one for one in required if not one.per_pull])
     passed = _passed(s, git, at, policy, base.tree, own, tried) if base.tree else None
     if not isinstance(passed, Passed) or on_head is None:
         lapse = passed if isinstance(passed, Lapse) else None
@@ -117,7 +121,7 @@ def _pace(s: Snapshot, at: Revision, base: BaseStatus, skips_ci: bool) -> Pace:
 
 def _is_awaited(s: Snapshot, policy: Policy, check: Check) -> bool:
     """On the head, although the tree has passed elsewhere. A failure there always counts."""
-    by_github = check.name in s.rules.check_names
+    by_github = check.name in s.rules.check_names or check.name in s.rules.scanning_tools
     return by_github or check.state == "failed" or is_per_pull(policy, check.name)
 
 
@@ -130,7 +134,7 @@ def _passed(
     own: OwnHead,
     tried: Sequence[CandidateRecord],
 ) -> Passed | Lapse | None:
-    required = tree_requirements(policy, s.rules, git.changes(s.target_tip, tree))
+    required = tree_requirements(git, policy, s.rules, s.target, s.target_tip, s.target_tip, tree)
     is_own_tree = tree == git.tree(at.head)
     if not required and (is_own_tree or not has_gates(policy, at)):
         return Passed((), None)

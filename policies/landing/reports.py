@@ -14,7 +14,7 @@ from policies.model.acts import QueueAct, RerunAct
 from policies.model.decision import Effect
 from policies.model.graph import Graph
 from policies.model.outputs import PublishCheck
-from policies.model.questions import ChecksOn
+from policies.model.questions import ChecksOn, QueuedAs
 from policies.model.snapshot import Snapshot
 from policies.reports import (
     BLAST_RADIUS,
@@ -26,6 +26,7 @@ from policies.reports import (
     CheckReport,
 )
 from policies.rules.blockers import Blocker
+from policies.rules.branches import queued_pull
 from policies.rules.checks import all_passed
 
 
@@ -57,20 +58,26 @@ def check_runs(
 def judge_queued(s: Snapshot, git: Graph, j: Judgement) -> tuple[Snapshot, list[Effect]]:
     """The queue wants every required check again, on the commit that it would land."""
     effects: list[Effect] = []
-    for group in s.acts.of(QueueAct):
-        # A group lasts as long as its branch, in whatever order we heard of them.
-        if s.branches.get(group.branch) != group.head:
-            continue
-        again = judge(
-            s, git, replace(j.at, base=group.base, head=group.head, queued_from=j.at.head)
-        )
-        found = check_runs(s, git, again, find_blockers(s, again))
+    for head, base in _groups(s, j.at.pull.number):
+        again = judge(s, git, replace(j.at, base=base, head=head, queued_from=j.at.head))
+        found = check_runs(s, git, again, find_blockers(s, git, again))
         # Whoever enqueues a pull request by hand needs only the checks that GitHub requires.
         passed = all(o.report.conclusion == "success" for o in found if o.report.name != READY)
-        if passed and not s.heads.named(group.head):
-            s = s.with_head(group.head, group.base, s.target, "queued")
+        if passed and not s.heads.named(head):
+            s = s.with_head(head, base, s.target, "queued")
         effects += [*found, *(run for gate in again.gates for run in gate.wanted)]
     return s, effects
+
+
+def _groups(s: Snapshot, pull: int) -> list[tuple[str, str]]:
+    """Each one's head and base. It lasts as long as its branch, whatever we heard last."""
+    heard = {
+        one.head: one.base for one in s.acts.of(QueueAct) if s.branches.get(one.branch) == one.head
+    }
+    unheard = {tip for name, tip in s.branches.items() if queued_pull(name) == pull} - heard.keys()
+    # A branch's name proves nothing, so GitHub is asked.
+    group = s.ask(QueuedAs(pull)) if unheard else None
+    return [*heard.items(), *([group] if group and group[0] in unheard else [])]
 
 
 def _radius(s: Snapshot, git: Graph, j: Judgement) -> CheckReport:

@@ -27,7 +27,7 @@ def wanted_push(s: Snapshot, git: Graph, j: Judgement) -> PushCommits | Remember
     incoming = parent and parent.record and parent.record.incoming
     if incoming and not says_skip_ci(git.commit(at.head).message):
         return empty_push(git, at.pull, at.base, at.head, released=False)
-    due = _due(s, j)
+    due = _due(s, git, j)
     if due == "restack" and (restacked := _restack(s, git, j)):
         return restacked
     if not (due and j.skips_ci and j.released):
@@ -40,12 +40,12 @@ def wanted_push(s: Snapshot, git: Graph, j: Judgement) -> PushCommits | Remember
 def wanted_update(s: Snapshot, git: Graph, j: Judgement) -> UpdateFork | None:
     """The App cannot push to a fork. GitHub can, if its author allows that."""
     onto = j.base.onto
-    if onto is None or not j.asked or is_stuck(s, j) or _due(s, j) != "restack":
+    if onto is None or not j.asked or is_stuck(s, j) or _due(s, git, j) != "restack":
         return None
     return UpdateFork(j.at.head, onto) if _restacked_tree(git, j, onto) else None
 
 
-def _due(s: Snapshot, j: Judgement) -> str | None:
+def _due(s: Snapshot, git: Graph, j: Judgement) -> str | None:
     merging = any(one.state == "intended" for one in s.ask(LandingsOf(j.at.pull.number)))
     if j.at.work or j.paths.policy is None or merging or j.at.base == j.at.head:
         return None
@@ -70,7 +70,8 @@ def _due(s: Snapshot, j: Judgement) -> str | None:
         fits=ready.fits,
         head_needs_ci=bool(ci_required_by_github(j.paths.policy, s.rules)),
         is_front=j.is_front,
-        eligible=may_take_front({b.code for b in find_blockers(s, j)}) and not waits_outside(j),
+        eligible=may_take_front({b.code for b in find_blockers(s, git, j)})
+        and not waits_outside(j),
         line_idle=s.line.state == "idle",
         rules_dismiss=s.rules.dismisses,
         skips_ci=j.skips_ci,

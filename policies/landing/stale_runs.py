@@ -9,7 +9,7 @@ from policies.model.graph import Graph, Merged
 from policies.model.questions import ActivityOn, ChangesFrom, ChecksOn, ForcePushesTo, TimelineOf
 from policies.model.records import HeadRecord
 from policies.model.snapshot import Snapshot
-from policies.rules.checks import Check, Reported, all_passed
+from policies.rules.checks import Check, Reported, all_passed, is_named
 from policies.stacks.workflows import workflows_at
 from policies.workflows.conditions import heeding_drafts, heeds_the_base, skips_alike
 
@@ -53,7 +53,7 @@ def ran_as_a_draft(
 ) -> bool:
     """Whether a job or a step behind these checks may have been skipped for being a draft's."""
     names = {check.name for check in checks}
-    sources = {one.source for one in reported if one.name in names and not one.is_status}
+    sources = {one.source for one in reported if is_named(one, names) and not one.is_status}
     ready = max(_times_of(s, at, "ready_for_review") if sources else (), default=None)
     if not (at.pull.draft or ready):
         return False
@@ -112,7 +112,7 @@ def target_was_rewritten(s: Snapshot, git: Graph, at: Revision) -> bool:
         for push in s.ask(ForcePushesTo(at.pull.base_ref))
         if not (push.before and git.has(push.before) and git.is_ancestor(push.before, at.head))
     ]
-    own = _its_push(s, at) if lost else None
+    own = push_of(s, at) if lost else None
     return any(own is None or (push.at, push.id) > (own.at, own.id) for push in lost)
 
 
@@ -149,11 +149,11 @@ def _is_since_its_push(s: Snapshot, at: Revision, time: datetime) -> bool:
     seen = _seen(s, at)
     if seen and seen[0].origin != "seen":
         return time > seen[0].at
-    own = _its_push(s, at)
+    own = push_of(s, at)
     return own is None or time >= own.at
 
 
-def _its_push(s: Snapshot, at: Revision) -> Activity | None:
+def push_of(s: Snapshot, at: Revision) -> Activity | None:
     """The first that brought the head to its branch."""
     pull = at.pull
     activity = s.ask(ActivityOn(pull.head_repo, pull.head_ref)) if pull.head_repo else None

@@ -1,6 +1,6 @@
 """What CI's runs on a candidate come to. A run that tested nothing accuses nobody."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
@@ -9,12 +9,13 @@ from policies.model.line import Entry
 from policies.rules.checks import (
     CODE_FAILURES,
     Reported,
-    Requirement,
     all_passed,
     answering,
+    is_named,
     job_name,
     judge_checks,
 )
+from policies.rules.requirements import Requirement
 
 # A required check that nothing has announced by then is taken never to start on a candidate.
 START_PATIENCE = timedelta(minutes=10)
@@ -31,6 +32,8 @@ class Verdict:
     # Each required check's state; and the checks or jobs that a lack of a result is about.
     checks: dict[str, str]
     names: tuple[str, ...] = ()
+    # Checks that only the changes ahead need, and that skipped a job. They vouch for no other use.
+    partly_run: frozenset[str] = frozenset()
 
 
 def judge_candidate(
@@ -38,8 +41,12 @@ def judge_candidate(
     reported: Sequence[Reported],
     entry: Entry,
     skips_for_all: Callable[[], bool],
+    for_others: Collection[str] = (),
 ) -> Verdict:
-    """`entry` is of the change that it adds. `skips_for_all` is asked if that has no runs."""
+    """`entry` is of the change that it adds. `skips_for_all` is asked if that has no runs.
+
+    `for_others` are the checks that only the changes ahead need, and so its head lacks.
+    """
     reported = each_suite(reported)
     checks, answers = judge_checks(required, reported), answering(required, reported)
     states: dict[str, str] = {check.name: check.state for check in checks}
@@ -50,7 +57,10 @@ def judge_candidate(
     wanted = {one.name for one in required}
     if cancelled := [one.name for jobs in suites for one in _cancelled(jobs, wanted)]:
         return Verdict("cancelled", states, tuple(cancelled))
-    if skipped := [one for jobs in suites for one in _before_a_failure(jobs, "skipped")]:
+    own = answering((one for one in required if one.name not in for_others), reported)
+    own_suites = {one.suite for one in own}
+    all_skipped = [one for jobs in suites for one in _before_a_failure(jobs, "skipped")]
+    if skipped := [one for one in all_skipped if one.suite in own_suites]:
         if entry.has_runs and entry.skipped is None:
             return Verdict("unsure", states)
         usual = entry.skipped if entry.has_runs else None
@@ -59,18 +69,18 @@ def judge_candidate(
         if usual is None and not (all(job.workflow for job in skipped) and skips_for_all()):
             return Verdict("unexplained", states)
     if all_passed(checks):
-        return Verdict("passed", states)
+        unexplained = {one.suite for one in all_skipped} - own_suites
+        partly_run = frozenset(
+            one.name
+            for one in required
+            if any(job.suite in unexplained for job in answering([one], reported))
+        )
+        return Verdict("passed", states, partly_run=partly_run)
     if "failed" in states.values():
         return Verdict("failed", states)
     if "running" in states.values() or any(one.conclusion is None for one in reported):
         return Verdict("running", states)
     return Verdict("silent", states, tuple(n for n, state in states.items() if state == "missing"))
-
-
-def is_decisive(known: Mapping[str, str], heard: Mapping[str, str]) -> bool:
-    """Whether webhooks, by name in lower case, say that a candidate's checks have ended."""
-    states = {heard.get(name.lower(), state) for name, state in known.items()}
-    return "failed" in states or states == {"passed"}
 
 
 def each_suite(reported: Iterable[Reported]) -> list[Reported]:
@@ -94,9 +104,11 @@ def since_it_passed(reported: Sequence[Reported]) -> list[Reported]:
     for one in sorted(reported, key=lambda one: one.id):
         if one.conclusion == "success":
             first_pass.setdefault((one.source, one.name), one.id)
+    passed = {one.source for one in reported if one.run_conclusion == "success"}
     return each_suite(
         one
         for one in reported
+        if not (one.run_conclusion in ("skipped", "cancelled") and one.source in passed)
         if one.conclusion not in ("skipped", "cancelled")
         or one.id <= first_pass.get((one.source, one.name), one.id)
     )
@@ -120,8 +132,14 @@ def _cancelled(jobs: Sequence[Reported], required: Collection[str]) -> list[Repo
     failed = [job for job in jobs if job.conclusion in CODE_FAILURES]
     if not failed:
         return found
-    sums_up = failed == [jobs[-1]] and failed[0].name in required
-    return found if sums_up and any(job.name not in required for job in found) else []
+    last = jobs[-1]
+    if last.name in required:
+        are_others = any(job.name not in required for job in found)
+    else:
+        matrix = last.name.partition(" (")[0]
+        are_others = last.run_conclusion == "cancelled" and is_named(last, required)
+        are_others = are_others and not any(job.name.startswith(matrix) for job in found)
+    return found if failed == [last] and are_others else []
 
 
 def _before_a_failure(jobs: Sequence[Reported], conclusion: str) -> list[Reported]:

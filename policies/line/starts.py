@@ -1,14 +1,29 @@
-"""What a candidate's workflows say of whether they will start on it."""
+"""What a candidate's workflows say of what it needs, and of whether they will start on it."""
 
 from collections.abc import Sequence
 
+from policies.config import Policy
 from policies.model.graph import Graph, changed_paths
+from policies.rules.branch_rules import BranchRules
 from policies.rules.branches import CANDIDATE_PREFIX
-from policies.rules.checks import Check, Requirement, with_filtered
-from policies.stacks.workflows import workflows_at
+from policies.rules.checks import Check, with_filtered
+from policies.rules.requirements import Diff, Requirement, requirements
+from policies.stacks.workflows import workflows_at, workflows_of
 from policies.workflows.conditions import heeding_drafts, skips_alike
 from policies.workflows.files import Workflows
-from policies.workflows.starts import Proposal, filtered_out
+from policies.workflows.starts import Proposal, filtered_out, filters_pushes
+
+
+def tree_requirements(
+    git: Graph, policy: Policy, rules: BranchRules, target: str, tip: str, onto: str, tree: str
+) -> tuple[Requirement, ...]:
+    """What `tree` must pass for its changes from `onto`. `tip` is the target's commit."""
+
+    def versions() -> list[Workflows]:
+        return [workflows_at(git, tip), workflows_of(git, tip, tree)]
+
+    found = requirements(policy, rules, Diff(target, git.changes(onto, tree), versions))
+    return tuple(one for one in found or () if not one.per_pull)
 
 
 def will_not_start(
@@ -19,7 +34,7 @@ def will_not_start(
         return []
     proposal = Proposal(target, changed_paths(git, tip, tree), f"{CANDIDATE_PREFIX}1", None)
     missing = [Check(one.name, "missing") for one in required]
-    workflows = [_workflows(git, tip, tree)]
+    workflows = [workflows_of(git, tip, tree)]
     checks = with_filtered(
         missing, required, lambda names: filtered_out(names, workflows, proposal)
     )
@@ -30,18 +45,12 @@ def does_less_for_drafts(
     git: Graph, required: Sequence[Requirement], tip: str, tree: str
 ) -> list[str]:
     """GitHub shows a job that was skipped, but not a step."""
-    return heeding_drafts({one.name for one in required}, _workflows(git, tip, tree))
+    return heeding_drafts({one.name for one in required}, workflows_of(git, tip, tree))
 
 
 def skips_for_all(git: Graph, required: Sequence[Requirement], tip: str, tree: str) -> bool:
-    return skips_alike({one.name for one in required}, _workflows(git, tip, tree))
+    return skips_alike({one.name for one in required}, workflows_of(git, tip, tree))
 
 
 def filters_pushes_by_path(git: Graph, tip: str, tree: str) -> bool:
-    pushes = (one.triggers.get("push", {}) for one in _workflows(git, tip, tree).values())
-    return any(key.startswith("paths") for filters in pushes for key in filters)
-
-
-def _workflows(git: Graph, tip: str, tree: str) -> Workflows:
-    is_changed = any(path.startswith(".github/") for path in changed_paths(git, tip, tree))
-    return workflows_at(git, git.scratch(tree, [tip], "Candidate") if is_changed else tip)
+    return filters_pushes(workflows_of(git, tip, tree))

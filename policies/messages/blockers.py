@@ -7,7 +7,9 @@ from typing import assert_never
 from policies.messages import stuck
 from policies.messages.line import who_lifts_a_freeze
 from policies.messages.markdown import code, listing, plural, prose, some_of
+from policies.messages.policy import base_is_broken
 from policies.rules.blockers import Blocker, Work
+from policies.workflows.files import is_workflow
 
 WRITER = "anyone with write permission"
 AUTHOR = "its author"
@@ -80,6 +82,8 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             )
         case "held":
             return "It is held by the label `foureyes:hold`.", WRITER
+        case "policy-broken" if about:
+            return base_is_broken(about[0]), "its admins or the App's operator"
         case "policy-broken":
             return "The policy on the default branch has mistakes.", ADMIN
         case "proposed-policy-broken":
@@ -142,6 +146,16 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             return text, f"{AUTHOR} or {WRITER}"
         case "locked":
             return f"{code(about[0])} is locked by its branch protection.", ADMIN
+        case "restricted":
+            text = f"GitHub lets only some merge into {code(about[0])}, and the App is not among"
+            return (
+                f"{text} them. Add it to the rule that restricts pushes, or merge by hand.",
+                ADMIN,
+            )
+        case "undeployed":
+            return f"GitHub wants its last commit deployed to {named(about)}.", "whoever deploys"
+        case "commit-pattern":
+            return about[0], f"{AUTHOR} or {ADMIN}"
         case "pushers-unknown":
             text = "GitHub has not told us who made one of its pushes, so no approval counts yet."
             return text, f"{NOBODY}; if it lasts, {AUTHOR}, by opening it anew"
@@ -172,9 +186,18 @@ def _words(blocker: Blocker) -> tuple[str, str]:
         case "checks-failed":
             return f"Required, and not passed: {named(about)}.", f"{AUTHOR}, or a re-run"
         case "checks-filtered":
-            text = f"Required, and will not start: {named(about)}. The workflow's `paths` or"
-            text += " `branches` leave this change out."
-            return text, f"{ADMIN}, by widening those, or giving the check `paths` in the policy"
+            text = f"Required, and will not start: {named(about)}."
+            if all(map(is_workflow, about)):
+                text += " The file is missing, or no longer starts for this change."
+                return (
+                    text,
+                    f"{AUTHOR}, by putting it back, or {ADMIN}, by taking it out of the policy",
+                )
+            text += " The workflow's `paths` or `branches` leave this change out."
+            return (
+                text,
+                f"{ADMIN}, by requiring the whole `workflow` in the policy, or widening those",
+            )
         case "checks-skipped":
             text = f"Required, and its last commit tells CI to skip it: {named(about)}."
             return f"{text} Push a commit whose message does not.", AUTHOR

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from policies.config import PolicyError
+from policies.config.file import BaseError
 from policies.messages.blockers import status, stored
 from policies.messages.markdown import block, code, fit, listing, plural, prose
 from policies.messages.policy import broken_policy
@@ -114,7 +115,8 @@ def not_applicable(name: str) -> CheckReport:
 
 
 def policy_is_broken(name: str, error: PolicyError) -> CheckReport:
-    title = "The policy on the default branch is broken"
+    whose = "base policy" if isinstance(error, BaseError) else "policy on the default branch"
+    title = f"The {whose} is broken"
     return CheckReport(name, "failure", title, fit(broken_policy(error), MAX_SUMMARY_BYTES))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from policies.config import POLICY_PATH, Mistake, PolicyError
+from policies.config.file import BaseError
 from policies.messages.markdown import block, code, fit, listing, plural, prose
 from policies.paths.codeowners import Skipped
 from policies.reports import MAX_SUMMARY_BYTES, POLICY, Annotation, CheckReport
@@ -39,11 +40,23 @@ def no_builder() -> str:
 
 def broken_policy(error: PolicyError) -> str:
     """For a comment, or for the summary of a check that cannot be judged."""
+    if isinstance(error, BaseError):
+        return f"**{base_is_broken(error.problem)}** Nothing is built or landed until it is mended."
     return (
         f"**`{POLICY_PATH}` on the default branch has {plural(len(error.mistakes), 'mistake')}.**"
         f"\n\n{_mistakes(error)}\n\nNothing is built or landed until it is mended. The pull"
         " request that mends it can land with an admin's approval. `foureyes check` tries it"
         " at your desk."
+    )
+
+
+def base_is_broken(problem: str) -> str:
+    return f"The organisation's base policy {problem}."
+
+
+def has_no_effect(one: Mistake) -> Annotation:
+    return Annotation(
+        POLICY_PATH, "Has no effect", f"{one.key} {one.message}.", one.line, "warning"
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from policies.messages.markdown import code, prose
+from policies.rules.branch_rules import CommitPattern
 
 UNCONFIRMED = "It looked ready, but a fresh look at GitHub never agreed. It will be tried again."
 
@@ -33,6 +34,24 @@ def fork_is_behind(target: str) -> str:
 
 def merge_refused(reason: str) -> str:
     return f"GitHub refused the merge: {_line(reason)}"
+
+
+def commit_breaks(rule: CommitPattern, commit: str, *, is_ours: bool) -> str:
+    remedy = "Amend that commit, and force-push."
+    if is_ours:
+        remedy = "The App made it: set `commits` in the policy to fit, and rebase without it."
+    return f"{_demand(rule)}, and {code(commit[:12])} breaks that. {remedy}"
+
+
+def restack_breaks(rule: CommitPattern) -> str:
+    return (
+        f"{_demand(rule)}, and the App's restack would break that. Set `commits` in the policy to"
+        " fit, or rebase it by hand."
+    )
+
+
+def merge_breaks(rule: CommitPattern) -> str:
+    return f"{_demand(rule)}, and its merge would break that. Edit its title or description."
 
 
 def timed_out(waits_for: str, blockers: Iterable[Mapping[str, str]]) -> str:
@@ -136,6 +155,13 @@ def long_lived_child(number: int, branch: str) -> str:
         f"Pull request {number} is open from {branch} into this branch, and CI would run the"
         " unreleased work with it. Close that pull request."
     )
+
+
+def _demand(rule: CommitPattern) -> str:
+    subject = "message" if rule.subject == "message" else f"{rule.subject}'s address"
+    verb = {"starts_with": "start with", "ends_with": "end with", "contains": "contain"}
+    how = f"{'not ' * rule.negate}to {verb.get(rule.operator, 'match')}"
+    return f"GitHub wants each commit's {subject} {how} {code(rule.pattern)}"
 
 
 def _line(text: str) -> str:

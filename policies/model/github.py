@@ -97,6 +97,8 @@ class IssueEvent:
     label: str | None
     commit_id: str | None
     created_at: datetime
+    # The slug of the App through which the actor did it.
+    app: str | None = None
 
 
 @dataclass(frozen=True)

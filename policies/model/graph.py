@@ -22,6 +22,7 @@ class Commit:
     message: str
     author: Person
     committed_at: datetime
+    committer: Person | None = None
 
 
 @dataclass(frozen=True)

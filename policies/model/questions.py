@@ -96,6 +96,18 @@ class TeamIsGone(OfGitHub[bool | None]):
 
 
 @dataclass(frozen=True)
+class Teams(OfGitHub[dict[int, str] | None]):
+    """The organisation's, as ORG/SLUG by id. None if the App may not ask."""
+
+
+@dataclass(frozen=True)
+class QueuedAs(OfGitHub[tuple[str, str] | None]):
+    """The commit that GitHub's queue has made of a pull request, and its base."""
+
+    pull: int
+
+
+@dataclass(frozen=True)
 class LoginOf(OfGitHub[str | None]):
     """Whose address it is. None unless GitHub credits them with a commit here that bears it."""
 

@@ -101,6 +101,20 @@ class RestoreBranch:
 
 
 @dataclass(frozen=True)
+class PushForCi:
+    """Pushes the head to a branch of the App's that stood at `base`, so that filters see it all."""
+
+    head: str
+    base: str
+
+    KEY = "pushed-for-ci:"
+
+    @property
+    def key(self) -> str:
+        return f"{self.KEY}{self.head}"
+
+
+@dataclass(frozen=True)
 class OpenPull:
     target: str
     title: str
@@ -204,7 +218,7 @@ class OpenPort:
 
 
 BranchStep = PushCommits | SettlePush | AdoptHead | WithdrawRelease | ShowWork | RestoreBranch
-PullStep = OpenPull | Retarget | ReopenPull | UpdateFork
+PullStep = PushForCi | OpenPull | Retarget | ReopenPull | UpdateFork
 WorkStep = BeginAttempts | MoveAttempts | RecordContext | RememberOtherCi
 PlanStep = RecordPlan | ShowPlan | ApprovePlan | OpenPlannedIssue
 Step = BranchStep | PullStep | WorkStep | PlanStep | OpenPort

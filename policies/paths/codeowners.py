@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
@@ -39,9 +39,9 @@ class Skipped(NamedTuple):
 class _Node:
     """A step of the patterns, by segment, so that a path is never tried against each of them."""
 
-    names: dict[str, "_Node"] = field(default_factory=dict)
+    names: dict[str, "_Node"] | None = None
     # By the longest text that a match must hold, and then by glob.
-    globs: dict[str, dict[str, "_Node"]] = field(default_factory=dict)
+    globs: dict[str, dict[str, "_Node"]] | None = None
     lengths: tuple[int, ...] = ()
     any_depth: "_Node | None" = None
     repeats: bool = False
@@ -53,20 +53,24 @@ class _Node:
         if segment == "**":
             self.any_depth = self.any_depth or _Node(repeats=True)
             return self.any_depth
-        table, key = self.names, segment
         if _SPECIAL.search(segment):
-            pieces = [(escaped or plain, wild) for escaped, wild, plain in _PIECE.findall(segment)]
-            key = "".join(wild or (f"[{c}]" if c in "*?[" else c) for c, wild in pieces)
-            literal = max("".join(c or "/" for c, _ in pieces).split("/"), key=len)
+            key, literal = _glob(segment)
+            self.globs = self.globs or {}
             table = self.globs.setdefault(literal, {})
-            self.lengths = tuple({*self.lengths, len(literal)})
+            if len(literal) not in self.lengths:
+                self.lengths += (len(literal),)
+        else:
+            table = self.names = self.names or {}
+            key = segment
         return table.get(key) or table.setdefault(key, _Node())
 
     def after(self, name: str) -> Iterator["_Node"]:
         if self.repeats:
             yield self
-        if found := self.names.get(name):
+        if self.names and (found := self.names.get(name)):
             yield found
+        if not self.globs:
+            return
         parts = {name[at : at + n] for n in self.lengths for at in range(len(name) - n + 1)}
         for part in self.globs.keys() & parts:
             yield from (node for glob, node in self.globs[part].items() if fnmatchcase(name, glob))
@@ -147,6 +151,25 @@ def owned_paths(file: CodeOwners, paths: Iterable[str]) -> tuple[TouchedRule, ..
         )
         for owners, owned in groups.items()
     )
+
+
+def matching(patterns: Iterable[str], paths: Iterable[str]) -> tuple[str, ...]:
+    """For a ruleset's required reviewers, whose patterns are these, with `!` to take paths out."""
+    lines = (
+        re.sub(r"\s", r"\\\g<0>", one.strip().removeprefix("!")) + " @anyone" * (one[:1] != "!")
+        for one in patterns
+    )
+    found = parse_codeowners("\n".join(lines).encode(errors="replace")).rules_for(sorted(paths))
+    return tuple(path for path, rule in found.items() if rule.owners)
+
+
+def _glob(segment: str) -> tuple[str, str]:
+    """As fnmatch spells it, and its longest plain text."""
+    if "\\" not in segment:
+        return segment.replace("[", "[[]"), max(_SPECIAL.split(segment), key=len)
+    pieces = [(escaped or plain, wild) for escaped, wild, plain in _PIECE.findall(segment)]
+    glob = "".join(wild or (f"[{c}]" if c in "*?[" else c) for c, wild in pieces)
+    return glob, max("".join(c or "/" for c, _ in pieces).split("/"), key=len)
 
 
 def _fault(pattern: str, owners: list[str]) -> str | None:

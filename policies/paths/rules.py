@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from policies.config import POLICY_PATH, Policy
+from policies.config.values import WORKFLOWS
 from policies.paths.diffs import FileChange
 from policies.paths.sets import PathIndex, PathSet, Radius, RadiusError
 
@@ -25,7 +26,6 @@ __all__ = [
 ]
 
 ALWAYS_PROTECTED = (".github/", "CODEOWNERS")
-WORKFLOWS = ".github/workflows/"
 
 Role = Literal["maintainer", "admin"]
 
@@ -116,6 +116,11 @@ def leaves_nothing_to_build(policy: Policy, radius: Radius) -> bool:
     return all(root and barred.covers(root.strip("/")) for root in roots)
 
 
-def applies(paths: Sequence[str], changes: Iterable[FileChange]) -> bool:
-    """Whether a check or test with these `paths` is called for. With none, it always is."""
-    return not paths or bool(Radius(tuple(paths)).inside(change.path for change in changes))
+def applies(
+    paths: Sequence[str], changes: Iterable[FileChange], ignore: Sequence[str] = ()
+) -> bool:
+    """Whether a check or test with these keys is called for. With neither, it always is."""
+    if not (paths or ignore):
+        return True
+    changed = Radius(tuple(ignore)).outside(changes) if ignore else [one.path for one in changes]
+    return bool(Radius(tuple(paths)).inside(changed) if paths else changed)

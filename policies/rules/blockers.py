@@ -12,7 +12,7 @@ Code = Literal[
     "long-lived", "conflict", "purged", "would-expose",
     "empty", "radius-unreadable", "outside-radius", "contract",
     "changes-requested", "pushers-unknown", "approvals", "protected", "reapproval",
-    "unresolved", "locked",
+    "unresolved", "locked", "restricted", "undeployed", "commit-pattern",
     "unreleased", "gate-pending", "gate-failed", "rules-unreadable", "no-required-checks",
     "checks-failed", "checks-filtered", "checks-skipped", "checks-pending",
     "stuck", "set-aside", "stopped", "frozen", "turn", "behind",
@@ -29,7 +29,7 @@ PLACE: frozenset[Code] = frozenset({"not-asked", "turn", "behind"})
 # These stop only the App's own merge. They are no fault of the change.
 LINE: frozenset[Code] = frozenset(
     {"not-asked", "behind", "turn", "stopped", "set-aside", "stuck", "long-lived", "dequeued",
-     "would-expose"}
+     "would-expose", "restricted"}
 )  # fmt: skip
 
 

@@ -21,6 +21,17 @@ _CUSTOMARY = re.compile(
     |v?\d+(?:[.-](?:\d+|x))*-(?:stable|maintenance)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_QUEUED = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-[0-9a-f]+")
+
+
+def queued_pull(branch: str) -> int | None:
+    """The pull request for which GitHub's queue has made this branch, going by its name."""
+    found = _QUEUED.fullmatch(branch)
+    return int(found[1]) if found else None
+
+
+def branch_for_ci(head: str) -> str:
+    return f"{CANDIDATE_PREFIX}push-{head[:12]}"
 
 
 def is_target(branch: str, trunk: str, policy: Policy | None) -> bool:

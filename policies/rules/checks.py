@@ -1,48 +1,25 @@
-"""Which checks a change needs, and where each stands. Only the latest success counts."""
+"""Where each required check stands. Only the latest success counts."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from itertools import chain
 from typing import Literal
 
-from policies.config import Policy
-from policies.paths.diffs import FileChange
-from policies.paths.rules import applies
-from policies.reports import OWN_CHECKS
 from policies.rules.branch_rules import BranchRules
+from policies.rules.requirements import Requirement
+from policies.text.wildcards import fits
 from policies.workflows.files import ACTIONS_APP_ID, ACTIONS_SLUG
+from policies.workflows.starts import PULL_EVENTS
 
 # `filtered` is missing for good: no workflow that reports it starts for this change.
 State = Literal["passed", "failed", "running", "missing", "filtered"]
 _ORDER = ("failed", "filtered", "running", "missing", "passed")
-# Well-known checks of sign-offs, titles and licence agreements, unless the policy says `per`.
-_ABOUT_THE_PULL = re.compile(
-    r"DCO|WIP|Semantic (Pull Request|PR)|EasyCLA|license/cla|cla/[\w-]+|verification/cla-signed"
-)
 # Other conclusions, such as cancelled and skipped, say nothing of the code.
 CODE_FAILURES = ("failure", "error", "timed_out")
 NO_VERDICT = ("skipped", "neutral")
 # GitHub lets no such run answer a required check: whoever starts one chooses what it does.
 _NOT_OF_THE_CHANGE = ("workflow_dispatch", "repository_dispatch", "schedule")
-# With no more than this many, each result is worth a look of its own.
-FEW_CHECKS = 4
-# How long news of one check among many may wait for that of the others.
-CHECK_NEWS_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Requirement:
-    name: str
-    app_slug: str | None = None
-    app_id: int | None = None
-    allow_skipped: bool = False
-    # It judges the pull request and not a tree, so only the change's own head can answer it.
-    per_pull: bool = False
-    # Only GitHub's rules ask for it, and they take a skipped or neutral run for a pass.
-    is_lenient: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +40,9 @@ class Reported:
     # Of Actions: the workflow and its event, which are the same on every branch.
     workflow: str | None = None
     event: str | None = None
+    # Of Actions: the workflow's path, and what its whole run came to, once that has ended.
+    file: str | None = None
+    run_conclusion: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,47 +52,14 @@ class Check:
     culprit: Reported | None = None
 
 
-def requirements(
-    policy: Policy, rules: BranchRules, changes: Sequence[FileChange]
-) -> tuple[Requirement, ...] | None:
-    """None if nobody has named a check, nor said that there are none."""
-    listed = [check for check in policy.required_checks or () if check.name not in OWN_CHECKS]
-    ruled = [check for check in rules.required_checks if check.name not in OWN_CHECKS]
-    if not listed and not ruled and policy.required_checks != ():
-        return None
-    skippable = {check.name for check in listed if check.allow_skipped}
-    named = {check.name for check in listed}
-    per_pull = partial(is_per_pull, policy)
-    return (
-        *(
-            Requirement(check.name, check.app, None, check.allow_skipped, per_pull(check.name))
-            for check in listed
-            if applies(check.paths, changes)
-        ),
-        *(
-            Requirement(
-                c.name, None, c.app_id, c.name in skippable, per_pull(c.name), c.name not in named
-            )
-            for c in ruled
-        ),
-    )
-
-
-def tree_requirements(
-    policy: Policy, rules: BranchRules, changes: Sequence[FileChange]
-) -> tuple[Requirement, ...]:
-    """What a tree must pass to make these changes to its target."""
-    return tuple(one for one in requirements(policy, rules, changes) or () if not one.per_pull)
-
-
-def is_per_pull(policy: Policy, name: str) -> bool:
-    said = {check.per for check in policy.required_checks or () if check.name == name} - {None}
-    return said == {"pull"} if said else _ABOUT_THE_PULL.fullmatch(name) is not None
-
-
 def answering(required: Iterable[Requirement], reported: Sequence[Reported]) -> list[Reported]:
     """The reports that these requirements go by: of each producer, the latest."""
     return [report for one in required for report in _latest(one, reported)]
+
+
+def is_named(report: Reported, names: Collection[str]) -> bool:
+    """Whether it may have a part in one of the checks of these names."""
+    return report.file in names or any(fits(name, report.name) for name in names)
 
 
 def worst(*groups: Iterable[Check]) -> tuple[Check, ...]:
@@ -142,7 +89,7 @@ def judge_checks(
     """One for each name. Where a name has several producers, the worst decides."""
     return worst(
         *(
-            [_judge(report, one, reported) for report in _latest(one, reported)]
+            (_judge_workflow if one.is_workflow else _judge_name)(one, reported)
             or [Check(one.name, "missing")]
             for one in required
         )
@@ -161,6 +108,7 @@ def with_filtered(
         for one in required
         if (one.app_slug or ACTIONS_SLUG).lower() != ACTIONS_SLUG
         or one.app_id not in (None, ACTIONS_APP_ID)
+        or (one.is_workflow and one.is_githubs)
     }
     never = filtered_out(awaited) if awaited else ()
     return tuple(Check(c.name, "filtered") if c.name in never else c for c in checks)
@@ -168,7 +116,7 @@ def with_filtered(
 
 def as_in_the_queue(checks: Iterable[Check], rules: BranchRules) -> tuple[Check, ...]:
     """GitHub's queue waits only for what its own rules require. The rest must have passed."""
-    awaited = {check.name for check in rules.required_checks}
+    awaited = rules.check_names
     return tuple(
         check if check.state == "passed" else Check(check.name, "failed")
         for check in checks
@@ -176,40 +124,77 @@ def as_in_the_queue(checks: Iterable[Check], rules: BranchRules) -> tuple[Check,
     )
 
 
-def worth_a_look(
-    known: Mapping[str, str], heard: Mapping[str, str]
-) -> Literal["now", "soon"] | None:
-    """Whether webhooks, by name in lower case, say something that could change the next step."""
-    states = {name.lower(): state for name, state in known.items()}
-    news = {name: state for name, state in heard.items() if states.get(name, state) != state}
-    if not news:
-        return None
-    if (
-        len(states) <= FEW_CHECKS
-        or "failed" in news.values()
-        # A pass that runs again can wait: mostly that is a late webhook, and a merge looks afresh.
-        or any(states[name] == "failed" for name in news)
-        or set((states | news).values()) == {"passed"}
-    ):
-        return "now"
-    return "soon"
-
-
 def _latest(requirement: Requirement, reported: Sequence[Reported]) -> list[Reported]:
     own = sorted((one for one in reported if _answers(one, requirement)), key=lambda one: one.id)
-    return list({(one.is_status, one.app_id, one.source): one for one in own}.values())
+    if requirement.is_workflow:
+        return [job for jobs in _latest_runs(own) for job in jobs]
+    # GitHub ignores the case of a status, which has no source.
+    latest = {(o.app_id, o.source, o.name.lower() if o.is_status else o.name): o for o in own}
+    return list(latest.values())
+
+
+def _latest_runs(jobs: Iterable[Reported]) -> list[list[Reported]]:
+    """For each workflow, event and branch, the jobs of its latest run as they last ran."""
+    by_run: dict[int, dict[str, Reported]] = {}
+    for job in sorted(jobs, key=lambda job: job.id):
+        by_run.setdefault(job.suite or 0, {})[job.name] = job
+    runs = (list(by_run[suite].values()) for suite in sorted(by_run))
+    return list({run[0].source: run for run in runs}.values())
 
 
 def _answers(report: Reported, requirement: Requirement) -> bool:
     if report.event in _NOT_OF_THE_CHANGE:
         return False
+    if requirement.is_workflow:
+        # Where GitHub's rules take it from another repository, its path may say which.
+        path = (report.file or "").partition("@")[0]
+        is_it = (
+            path.endswith(requirement.name) if requirement.is_githubs else path == requirement.name
+        )
+        return is_it and report.event in ("push", *PULL_EVENTS)
     if requirement.app_slug and (report.app_slug or "").lower() != requirement.app_slug.lower():
+        return False
+    wanted, name = requirement.name, report.name
+    if report.is_status:
+        wanted, name = wanted.lower(), name.lower()
+    if not (fits(wanted, name) if requirement.has_wildcards else wanted == name):
         return False
     if report.is_status:
         # A status names its App's bot but not its id. GitHub checks the id when it merges.
-        from_an_app = report.app_slug is not None or not requirement.app_id
-        return from_an_app and report.name.lower() == requirement.name.lower()
-    return report.name == requirement.name and requirement.app_id in (None, report.app_id)
+        return report.app_slug is not None or not requirement.app_id
+    return requirement.app_id in (None, report.app_id)
+
+
+def _judge_workflow(requirement: Requirement, reported: Sequence[Reported]) -> list[Check]:
+    name, jobs = requirement.name, [one for one in reported if _answers(one, requirement)]
+    found = [Check(name, "missing")] * bool(set(requirement.events) - {job.event for job in jobs})
+    # A run that skips every job, as on a label or beside one for the push, replaces no verdict.
+    telling = [job for job in jobs if job.run_conclusion not in NO_VERDICT]
+    for run in _latest_runs(telling or jobs):
+        conclusion = run[-1].run_conclusion
+        if conclusion is None or any(job.conclusion is None for job in run):
+            found.append(Check(name, "running"))
+        elif conclusion == "success" or (conclusion in NO_VERDICT and requirement.allow_skipped):
+            found.append(Check(name, "passed"))
+        else:
+            failures = (job for job in run if job.conclusion in CODE_FAILURES)
+            found.append(Check(name, "failed", next(failures, run[0])))
+    return found
+
+
+def _judge_name(requirement: Requirement, reported: Sequence[Reported]) -> list[Check]:
+    latest = _latest(requirement, reported)
+    found = [_judge(report, requirement, reported) for report in latest]
+    # A job has no check while it waits for others, so more may yet come to match.
+    sources = {one.source for one in latest if requirement.has_wildcards and not one.is_status}
+    if any(_is_under_way(one) for one in reported if one.source in sources):
+        found.append(Check(requirement.name, "running"))
+    return found
+
+
+def _is_under_way(report: Reported) -> bool:
+    is_of_actions = report.app_slug == ACTIONS_SLUG and report.workflow is not None
+    return report.conclusion is None or (is_of_actions and report.run_conclusion is None)
 
 
 def _judge(report: Reported, requirement: Requirement, reported: Sequence[Reported]) -> Check:

@@ -13,6 +13,7 @@ FIRST_RETRY_SECONDS = 0.5
 MAX_RETRY_SECONDS = 30
 MAX_POLL_SECONDS = 120
 _TRANSIENT_REFUSAL = re.compile(r"was modified|not mergeable|try .*again|in progress", re.I)
+_MAY_LAG = re.compile(r"status check|approv|up to date", re.I)
 
 
 def is_set_aside(entry: Mapping[str, Any], progress: str, now: datetime) -> bool:
@@ -29,7 +30,14 @@ def fallback_reason(fallback: Mapping[str, str], policy: Policy, now: datetime) 
 
 def is_transient(status: int, message: str) -> bool:
     """Whether GitHub may say yes in a moment: a head that lags, a base that moved, a new stack."""
-    return status in (403, 409) or _TRANSIENT_REFUSAL.search(message) is not None
+    is_passing = _TRANSIENT_REFUSAL.search(message) and not lasts_until_a_change(message)
+    return status in (403, 409) or bool(is_passing)
+
+
+def lasts_until_a_change(message: str) -> bool:
+    """Whether GitHub refused by a rule. It can be late in seeing checks and approvals."""
+    _, is_by_rule, reasons = message.partition("rule violations found")
+    return bool(is_by_rule) and not all(map(_MAY_LAG.search, reasons.strip().split("\n\n")))
 
 
 def seconds_before_retry(refusals: int) -> float:

@@ -24,7 +24,8 @@ _TRAILER = re.compile(r"^skip-checks: ?true[ \t]*$", re.I | re.M)
 # Buildkite and Bitrise look at a pull request's title, and CircleCI at 250 characters.
 _OBEY = {ACTIONS_SLUG}
 _RUN_NO_CODE = {"codecov", "coveralls", "dco", "dependabot", "mergify", "renovate", "wip"}
-_RUN_NO_CODE |= {"github-advanced-security", "github-code-scanning"}
+SCANNING_APPS = ("github-advanced-security", "github-code-scanning")
+_RUN_NO_CODE.update(SCANNING_APPS)
 
 
 @dataclass(frozen=True, order=True)

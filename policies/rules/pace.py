@@ -5,7 +5,7 @@ from typing import Literal
 from policies.config import Policy
 from policies.reports import OWN_CHECKS, READY, STACK
 from policies.rules.branch_rules import BranchRules
-from policies.rules.checks import is_per_pull
+from policies.rules.requirements import is_per_pull
 
 # Tested together on candidates; one at a time on the pull request itself; or by GitHub's queue.
 Pace = Literal["together", "alone", "queue"]
@@ -25,7 +25,7 @@ def why_alone(policy: Policy, rules: BranchRules) -> Cause | None:
         # Otherwise the queue could land a tree that the App has not judged, or that lacks a check.
         if rules.check_names.isdisjoint((STACK, READY)):
             return "queue-without-app"
-        listed = {check.name for check in policy.required_checks or ()} - rules.check_names
+        listed = {check.known_as for check in policy.required_checks or ()} - rules.check_names
         return "queue-without-checks" if _of_trees(policy, listed) else None
     if rules.up_to_date and ci_required_by_github(policy, rules):
         return "up-to-date"

@@ -15,8 +15,9 @@ from policies.model.node import Node
 from policies.model.questions import ChecksOn, JobLog
 from policies.model.snapshot import Snapshot
 from policies.model.steps import BeginAttempts, MoveAttempts
-from policies.rules.checks import CODE_FAILURES, Check, Reported, Requirement, judge_checks
+from policies.rules.checks import CODE_FAILURES, Check, Reported, is_named, judge_checks
 from policies.rules.line import is_set_aside
+from policies.rules.requirements import Requirement
 from policies.runs.answers import WantedRun, run_key
 from policies.runs.gates import Gate, failure_output
 from policies.runs.requests import RunRequest
@@ -94,8 +95,13 @@ def needless_attempts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> Move
     if check is None or s.pull is None:
         return None
     s, at = present_revision(s, git, s.pull, stack, node, None)
-    checks = judge(s, git, at).checks or ()
-    if not any(one.state == "passed" and one.name.lower() == check.lower() for one in checks):
+    culprits = [one for one in s.ask(ChecksOn(at.head)) if one.name.lower() == check.lower()]
+    states = {
+        one.state
+        for one in judge(s, git, at).checks or ()
+        if one.name.lower() == check.lower() or any(is_named(job, [one.name]) for job in culprits)
+    }
+    if states != {"passed"}:
         return None
     why = words.check_passed_after_all(check)
     return MoveAttempts(tuple(moved(s, attempt, "superseded", why) for attempt in since))

@@ -51,7 +51,9 @@ def skips_alike(checks: Collection[str], workflows: Workflows) -> bool:
 def _behind(checks: Collection[str], workflows: Workflows) -> list[Workflow]:
     def reports(workflow: Workflow) -> bool:
         names = islice(all_checks(workflow, workflows), MAX_NAMES)
-        return any(may_be(one.name, check) for one in names for check in checks)
+        return workflow.path in checks or any(
+            may_be(one.name, check) for one in names for check in checks
+        )
 
     return [one for one in workflows.values() if one.starts_on(["workflow_call"]) or reports(one)]
 

@@ -47,10 +47,14 @@ class Workflow:
 Workflows = dict[str, Workflow]
 
 
+def is_workflow(path: str) -> bool:
+    return _WORKFLOW.fullmatch(path) is not None
+
+
 def read_workflows(paths: Iterable[str], read: Read) -> Workflows:
     """By path. `paths` may name other files too."""
     workflows, room = {}, MAX_CHARACTERS
-    for path in sorted(filter(_WORKFLOW.fullmatch, paths)):
+    for path in sorted(filter(is_workflow, paths)):
         text = (read(path) or "") if room >= 0 else ""
         room -= len(text)
         events = (*ON_THE_BRANCH, "pull_request")

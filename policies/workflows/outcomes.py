@@ -1,20 +1,18 @@
-"""Which jobs of a workflow run on an ordinary pull request, and which a failure takes with it."""
+"""Which jobs of a workflow run on an ordinary pull request."""
 
-import json
 import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
 from policies.workflows.expressions import UNKNOWN, Special, holds
-from policies.workflows.files import Fields, listed, mapping, steps_of
+from policies.workflows.files import Fields, listed
+from policies.workflows.starts import SOME_BRANCH
 
-Outcome = Literal["success", "failure", "skipped"] | None
+Outcome = Literal["success", "skipped"] | None
 """None where only a run can tell."""
 
-SOME_BRANCH = "some-topic"
 
 _STATUS_FUNCTION = re.compile(r"\b(?:always|success|failure|cancelled)\s*\(", re.I)
-_CAN_FAIL = re.compile(r"alls-green|\bexit\b|setFailed|\bjq (?:-e|--exit-status)|\[\[ |\"test ")
 
 
 def ordinary(event: str, trunk: str) -> Fields:
@@ -38,10 +36,8 @@ def ordinary(event: str, trunk: str) -> Fields:
     }
 
 
-def outcomes(
-    jobs: dict[str, Fields], context: Fields, failing: str | None = None
-) -> dict[str, Outcome]:
-    """If every job that runs passes, but for `failing` and those that fail for its sake."""
+def outcomes(jobs: dict[str, Fields], context: Fields) -> dict[str, Outcome]:
+    """If every job that runs passes."""
     needs = {
         key: [n for n in map(str, listed(jobs[key].get("needs"))) if n in jobs] for key in jobs
     }
@@ -50,27 +46,19 @@ def outcomes(
     except CycleError:
         return dict.fromkeys(jobs)
     found: dict[str, Outcome] = {}
-    after_failure: set[str] = set()
     for key in order:
-        before = {need: found[need] for need in needs[key]}
-        failed = [need for need in before if before[need] == "failure"]
-        if failed or after_failure.intersection(before):
-            after_failure.add(key)
-        runs = _runs(jobs[key], before, key in after_failure, context)
-        if key == failing or (runs and any(_fails_with(jobs[key], need) for need in failed)):
-            found[key] = "failure"
-        else:
-            found[key] = None if runs is None else "success" if runs else "skipped"
+        runs = _runs(jobs[key], {need: found[need] for need in needs[key]}, context)
+        found[key] = None if runs is None else "success" if runs else "skipped"
     return found
 
 
-def _runs(job: Fields, before: dict[str, Outcome], failure: bool, context: Fields) -> bool | None:
+def _runs(job: Fields, before: dict[str, Outcome], context: Fields) -> bool | None:
     results = set(before.values())
     success = "false" if results - {"success", None} else UNKNOWN if None in results else "true"
     known = {
         "always()": "true",
         "cancelled()": "false",
-        "failure()": str(failure).lower(),
+        "failure()": "false",
         "success()": success,
         **{f"needs.{need.lower()}.result": result or UNKNOWN for need, result in before.items()},
     }
@@ -79,15 +67,3 @@ def _runs(job: Fields, before: dict[str, Outcome], failure: bool, context: Field
     if not _STATUS_FUNCTION.search(str(condition)):
         verdicts.add(holds("success()", known))
     return False if False in verdicts else None if None in verdicts else True
-
-
-def _fails_with(job: Fields, need: str) -> bool:
-    """A job that sums others up passes whatever they did, unless a step reads their results."""
-    reads = re.compile(rf"needs\.(?:\*|{re.escape(need)})\.result|tojson\(\s*needs\s*\)", re.I)
-    return any(
-        reads.search(json.dumps([step, job.get("env")]))
-        and _CAN_FAIL.search(json.dumps([step.get("run"), step.get("uses"), step.get("with")]))
-        and need not in str(mapping(step.get("with")).get("allowed-failures"))
-        and step.get("continue-on-error") in (None, "false")
-        for step in steps_of(job)
-    )

@@ -1,15 +1,18 @@
-"""Required checks that will not start, because their workflows' filters leave a change out."""
+"""Which workflows a change starts, and which required checks their filters leave out."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from policies.workflows.files import ON_THE_BRANCH, Fields, Workflow, Workflows
+from policies.text.wildcards import fits
+from policies.workflows.files import ON_THE_BRANCH, Fields, Workflow, Workflows, is_workflow, listed
 from policies.workflows.filters import lets_through
 from policies.workflows.names import Name, all_checks
 
 # Of one commit. With more, no check is declared filtered out.
 MAX_NAMES = 5000
+PULL_EVENTS = ("pull_request", "pull_request_target")
+SOME_BRANCH = "some-topic"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ def filtered_out(
     checks: Collection[str], versions: Sequence[Workflows], proposal: Proposal
 ) -> set[str]:
     """Those that a workflow names, and that none may start in any version of the workflows."""
-    named: set[str] = set()
+    named = set(filter(is_workflow, checks))
     possible: set[str] = set()
     for workflows in versions:
         if any(workflow.jobs is None for workflow in workflows.values()):
@@ -44,10 +47,35 @@ def filtered_out(
         if len(names) > MAX_NAMES:
             return set()
         fitting = [(path, name, c) for path, name in names for c in checks if may_be(name, c)]
+        fitting += [(path, Name((path,)), path) for path in workflows.keys() & checks]
         starts = {path: _may_start(workflows[path], proposal) for path in {f[0] for f in fitting}}
         possible |= {check for path, _, check in fitting if starts[path]}
         named |= {check for path, name, check in fitting if name.start and _is_ci(workflows[path])}
     return named - possible
+
+
+def awaited_events(
+    versions: Sequence[Workflow], target: str, paths: Collection[str]
+) -> tuple[str, ...] | None:
+    """The events of a pull request that surely start it. None if its filters leave the change out.
+
+    One version that starts is enough, so no change can filter itself out. Nor is a file that is
+    missing, or that no change starts, taken to be filtered.
+    """
+    found = [events for one in versions if (events := _events(one, target, paths)) is not None]
+    if versions and not found:
+        return None
+    return tuple(event for event in PULL_EVENTS if found and all(event in one for one in found))
+
+
+def filters_pushes(workflows: Workflows) -> bool:
+    pushes = (one.triggers.get("push", {}) for one in workflows.values())
+    return any(key.startswith("paths") for filters in pushes for key in filters)
+
+
+def on_every_head(filters: Fields) -> bool:
+    types = listed(filters.get("types"))
+    return not types or ("opened" in types and "synchronize" in types)
 
 
 def push_starts(filters: Fields, branch: str) -> bool | None:
@@ -59,17 +87,39 @@ def push_starts(filters: Fields, branch: str) -> bool | None:
 
 def may_be(name: Name, check: str) -> bool:
     """A matrix or a call that is skipped reports under its bare name."""
+    before, star, _ = check.partition("*")
+    if star and name.exact is None:
+        return name.start.startswith(before) or before.startswith(name.start)
+    if star and fits(check, name.exact or ""):
+        return True
     return name.may_be(check) or name.start.startswith((f"{check} (", f"{check} / "))
 
 
+def _events(workflow: Workflow, target: str, paths: Collection[str]) -> list[str] | None:
+    triggers, push = workflow.triggers, workflow.triggers.get("push")
+    if workflow.jobs is None or not _is_ci(workflow):
+        return []
+    passes = {
+        event: {lets_through(on, "branches", [target]), lets_through(on, "paths", paths)}
+        for event, on in triggers.items()
+        if event in PULL_EVENTS
+    }
+    # Beside a trigger for pull requests, one for pushes is mostly meant for the trunk alone.
+    is_pushed = push is not None and (not passes or push_starts(push, SOME_BRANCH) is not False)
+    by_push = is_pushed and lets_through(push or {}, "paths", paths) is not False
+    if not by_push and all(False in verdicts for verdicts in passes.values()):
+        return None
+    return [event for event in passes if passes[event] == {True} and on_every_head(triggers[event])]
+
+
 def _is_ci(workflow: Workflow) -> bool:
-    return workflow.starts_on(("push", "pull_request", "pull_request_target"))
+    return workflow.starts_on(("push", *PULL_EVENTS))
 
 
 def _may_start(workflow: Workflow, proposal: Proposal) -> bool:
     obeying = ("push", "pull_request") if proposal.skipped else ()
     triggers = {event: on for event, on in workflow.triggers.items() if event not in obeying}
-    for event in triggers.keys() & {"pull_request", "pull_request_target"}:
+    for event in triggers.keys() & PULL_EVENTS:
         on_target = lets_through(triggers[event], "branches", [proposal.target])
         if False not in (on_target, lets_through(triggers[event], "paths", proposal.paths)):
             return True

@@ -163,7 +163,7 @@ def redeliver(call: Call) -> Reply:
 def get_rate_limit(call: Call) -> Json:
     meter = call.caller.installation if isinstance(call.caller, Token) else None
     limit = call.world.requests_per_hour
-    used = min(meter.requests_used, limit) if meter else 0
-    reset = int(meter.window_ends if meter else time.time())
+    used = min(meter.requests_used.get("core", 0), limit) if meter else 0
+    reset = int(meter.window_ends - call.world.seconds_ahead if meter else time.time())
     core = {"limit": limit, "used": used, "remaining": limit - used, "reset": reset}
     return {"resources": {"core": core, "search": core}, "rate": core}

@@ -82,6 +82,12 @@ def resolve_conversation(call: Call) -> None:
     call.announce("pull_request_review_thread", action, pull, **shown)
 
 
+@route("POST ~/_sim/pulls/{#number}/copilot", "pull_requests:write")
+def ask_copilot(call: Call) -> None:
+    """Only the record that it has begun. The caller plays its pushes."""
+    issues.log(call.world, call.pull, "copilot_work_started", call.actor)
+
+
 @route("DELETE ~/_sim/pulls/{#number}/branch", "contents:write")
 def delete_branch_button(call: Call) -> None:
     found(call.pull.merged_at)

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from simulator.behaviour.rules import classic_checks, rulesets_on
+from simulator.behaviour.rules import bypasses, classic_checks, rulesets_on
 from simulator.http.messages import Reply
 from simulator.http.routing import Call, field, found, route
 from simulator.state.refusals import Json, Refusal
@@ -98,7 +98,20 @@ def get_protection(call: Call) -> Json:
             "required_approving_review_count": reviews.get("required_approving_review_count", 0),
             **{flag: bool(reviews.get(flag)) for flag in flags},
         }
+    if only := given.get("restrictions"):
+        lists = {f"{key}_url": f"{url}/restrictions/{key}" for key in ("users", "teams", "apps")}
+        apps = [{"id": call.world.apps[slug].id, "slug": slug} for slug in only["apps"]]
+        shown["restrictions"] = lists | {"url": f"{url}/restrictions", "apps": apps}
+        shown["restrictions"] |= {"users": [], "teams": []}
     return shown
+
+
+@route("PUT ~/_sim/branches/{*branch}/protection", "administration:write", "admin")
+def set_what_rest_lacks(call: Call) -> None:
+    protection = found(call.repo.protections.get(call.params["branch"]))
+    protection["merge_queue"] = call.field("merge_queue", str, None)
+    protection["required_deployments"] = call.field("required_deployments", list, [])
+    _announce_protection(call, "edited", protection)
 
 
 @route("PUT ~/branches/{*branch}/protection", "administration:write", "admin")
@@ -218,4 +231,6 @@ def get_ruleset(call: Call) -> Json:
     ruleset = found(call.repo.rulesets.get(call.id))
     # Only those who can edit a ruleset are shown who may bypass it.
     is_admin = call.token.grants("administration", "write") and call.has_role("admin")
-    return {key: value for key, value in ruleset.items() if is_admin or key != "bypass_actors"}
+    shown = {key: value for key, value in ruleset.items() if is_admin or key != "bypass_actors"}
+    may_bypass = bypasses(call.repo, ruleset, call.token)
+    return shown | {"current_user_can_bypass": "always" if may_bypass else "never"}

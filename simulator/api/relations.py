@@ -65,8 +65,14 @@ def _detach(call: Call, parent: Issue, child: Issue) -> None:
     _announce_family(call, "removed", parent, child)
 
 
+def _require_sub_issues(call: Call) -> None:
+    if call.repo.quirks.no_sub_issues:
+        raise not_found()
+
+
 @route("GET ~/issues/{#number}/sub_issues", "issues:read")
 def list_sub_issues(call: Call) -> Reply:
+    _require_sub_issues(call)
     return call.page(call.issue.children, views.issue)
 
 
@@ -79,6 +85,7 @@ def get_parent(call: Call) -> Json:
 
 @route("POST ~/issues/{#number}/sub_issues", "issues:write", "triage")
 def add_sub_issue(call: Call) -> Json:
+    _require_sub_issues(call)
     parent, child = call.issue, _by_id(call, call.field("sub_issue_id", int))
     objections = {
         "Issue may not contain duplicate sub-issues": child.parent is parent,

@@ -101,24 +101,30 @@ class Ci:
             self._queue_jobs(suite, suite.workflow)
 
     def _queue_jobs(self, suite: Suite, run: WorkflowRun) -> None:
-        run.conclusion = None
-        queued = {key: checks.add_run(self.world, suite, job.name) for key, job in run.jobs.items()}
-        for check in queued.values():
-            checks.publish(self.world, self.repo, check, created=True, completed=False)
-        task = partial(self._run_jobs, run, queued)
+        run.conclusion, run.waiting = None, len(run.jobs)
+        queued = {key: self._queue(suite, run, key) for key in run.jobs if not run.jobs[key].needs}
+        task = partial(self._run_jobs, suite, run, queued)
         if self._held is None:
             self.background.submit(task)
         else:
             self._held.append((run, task))
 
-    def _run_jobs(self, run: WorkflowRun, queued: dict[str, CheckRun]) -> None:
+    def _queue(self, suite: Suite, run: WorkflowRun, key: str) -> CheckRun:
+        with self.world.lock:
+            run.waiting -= 1
+            check = checks.add_run(self.world, suite, run.jobs[key].name)
+            checks.publish(self.world, self.repo, check, created=True, completed=False)
+        return check
+
+    def _run_jobs(self, suite: Suite, run: WorkflowRun, queued: dict[str, CheckRun]) -> None:
         waiting = dict(run.jobs)
         while ready := [k for k, job in waiting.items() if not waiting.keys() & set(job.needs)]:
             for key in ready:
-                spec, check = waiting.pop(key), queued[key]
-                needed = {queued[need].conclusion for need in spec.needs if need in queued}
-                if None in needed:
+                spec = waiting.pop(key)
+                needed = {need in queued and queued[need].conclusion for need in spec.needs}
+                if not all(needed):
                     continue
+                check = queued[key] = queued.get(key) or self._queue(suite, run, key)
                 job = Job(spec.name, run, self.repo)
                 runs = (spec.always or needed <= {"success"}) and not (
                     spec.skips_drafts and run.draft

@@ -34,8 +34,13 @@ def add_run(world: World, suite: Suite, name: str) -> CheckRun:
 
 def publish(world: World, repo: Repo, run: CheckRun, created: bool, completed: bool) -> None:
     suite, bot = run.suite, run.suite.app.bot
-    conclusions = {one.conclusion for one in suite.latest()}
-    if None in conclusions:
+    jobs = suite.workflow.jobs.values() if suite.workflow else ()
+    forgiven = {(job.name, "failure") for job in jobs if job.may_fail}
+    conclusions = {
+        "success" if (one.name, one.conclusion) in forgiven else one.conclusion
+        for one in suite.latest()
+    }
+    if None in conclusions or (suite.workflow and suite.workflow.waiting):
         suite.status, suite.conclusion = "in_progress", None
     else:
         worst = next((name for name in WORST_FIRST if name in conclusions), "skipped")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from simulator.behaviour import pulls, refs, rules
+from simulator.behaviour import merge_rules, pulls, refs, rules
 from simulator.state.accounts import Account, Token
 from simulator.state.checks import PASSING
 from simulator.state.refusals import Refusal
@@ -49,7 +49,9 @@ def mergeable_state(pull: Pull) -> str:
     return "clean" if all(run.conclusion in PASSING for run in runs) else "unstable"
 
 
-def check_mergeable(pull: Pull, token: Token, method: str, for_queue: bool = False) -> None:
+def check_mergeable(
+    pull: Pull, token: Token, method: str, for_queue: bool = False, message: str | None = None
+) -> None:
     repo = pull.repo
     if pull.state == "closed" or conflicts(pull):
         raise Refusal(405, "Pull Request is not mergeable")
@@ -65,6 +67,7 @@ def check_mergeable(pull: Pull, token: Token, method: str, for_queue: bool = Fal
     ):
         raise Refusal(405, f"{name} are not allowed on this repository.")
     found = rules.unmet_reviews(pull, in_force) + rules.unmet_checks(repo, in_force, pull.head_sha)
+    found += merge_rules.unmet(pull, in_force, base_tip(pull), message)
     if "update" in in_force:
         found.append("Cannot update this protected ref.")
     if not for_queue:
@@ -138,7 +141,8 @@ def land(world: World, pull: Pull, sha: str, by: Account) -> None:
 
 
 def merge(world: World, pull: Pull, token: Token, request: Request) -> str:
-    check_mergeable(pull, token, request.method)
+    message = request.title and f"{request.title}\n\n{request.message or ''}"
+    check_mergeable(pull, token, request.method, message=message)
     sha = build(world, pull, base_tip(pull), request, token.actor)
     land(world, pull, sha, token.actor)
     return sha

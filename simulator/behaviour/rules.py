@@ -64,15 +64,17 @@ def rules_on(repo: Repo, branch: str, token: Token | None = None) -> Rules:
     """The rules in force, less those that the token's holder may bypass."""
     if repo.quirks.free_plan:
         return Rules([])
-    kept = [r for r in rulesets_on(repo, branch) if not (token and _bypasses(repo, r, token))]
+    kept = [r for r in rulesets_on(repo, branch) if not (token and bypasses(repo, r, token))]
     rules = [rule for ruleset in kept for rule in ruleset["rules"]]
     if (classic := repo.protections.get(branch)) is not None:
         is_admin = token is not None and repo.role_of(token.actor) == "admin"
         rules += _classic_rules(classic, exempt=is_admin and not classic.get("enforce_admins"))
+        only, app = classic.get("restrictions"), token and token.app
+        rules += [{"type": "update"}] if only and app and app.slug not in only["apps"] else []
     return Rules(rules)
 
 
-def _bypasses(repo: Repo, ruleset: Json, token: Token) -> bool:
+def bypasses(repo: Repo, ruleset: Json, token: Token) -> bool:
     def names_holder(kind: str, id: int | None) -> bool:
         if token.app:
             return kind == "Integration" and id == token.app.id
@@ -101,6 +103,11 @@ def _classic_rules(protection: Json, exempt: bool) -> list[Json]:
     flags = ("required_linear_history", "required_signatures", "required_conversation_resolution")
     rules += [{"type": flag} for flag in flags if protection.get(flag)]
     rules += [{"type": "update"}] if protection.get("lock_branch") else []
+    if method := protection.get("merge_queue"):
+        rules.append({"type": "merge_queue", "parameters": {"merge_method": method}})
+    if environments := protection.get("required_deployments"):
+        wanted = {"required_deployment_environments": environments}
+        rules.append({"type": "required_deployments", "parameters": wanted})
     if checks := protection.get("required_status_checks"):
         parameters = {
             "strict_required_status_checks_policy": checks.get("strict"),

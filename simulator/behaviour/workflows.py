@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -22,6 +24,8 @@ SKIP_MARKER = re.compile(
 # Notably not `edited`, which is what retargeting sends.
 DEFAULT_PULL_TYPES = ("opened", "synchronize", "reopened")
 NOT_A_DRAFT = re.compile(r"!github.event.pull_request.draft|pull_request.draft(==false|!=true)")
+MATRIX_VALUE = re.compile(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}")
+MAX_CALLS = 10
 FILTER_SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
 
 
@@ -80,33 +84,85 @@ def in_tree(git: Git, tree: str) -> list[Workflow]:
     folder = trees.find(git, tree, WORKFLOWS)
     if folder is None or folder.type != "tree":
         return []
-    parsed = (
-        _parse(f"{WORKFLOWS}/{name}", git.read(entry.sha, "blob"))
-        for name, entry in trees.entries(git, folder.sha).items()
-        if name.endswith((".yml", ".yaml")) and entry.type == "blob"
+    return _of_folder(
+        tuple(
+            (f"{WORKFLOWS}/{name}", git.read(entry.sha, "blob"))
+            for name, entry in trees.entries(git, folder.sha).items()
+            if name.endswith((".yml", ".yaml")) and entry.type == "blob"
+        )
     )
-    return [workflow for workflow in parsed if workflow]
+
+
+@lru_cache(64)
+def _of_folder(files: tuple[tuple[str, bytes], ...]) -> list[Workflow]:
+    documents = {path: _load(text) for path, text in files}
+    found = []
+    for path, document in documents.items():
+        # A file that Actions would reject runs nothing.
+        with suppress(KeyError, TypeError, AttributeError):
+            on, jobs = document["on"], _jobs(document["jobs"], documents, 0)
+            triggers = on if isinstance(on, dict) else dict.fromkeys(_listed(on))
+            filters = {
+                event: one if isinstance(one, dict) else {} for event, one in triggers.items()
+            }
+            found += [Workflow(path, str(document.get("name", path)), filters, jobs)] * bool(jobs)
+    return found
 
 
 @lru_cache(256)
-def _parse(path: str, text: bytes) -> Workflow | None:
-    """None for a file that Actions would reject, which then runs nothing."""
+def _load(text: bytes) -> Any:
     try:
-        document = YAML(typ="safe").load(text)
-        on = document["on"]
-        triggers = on if isinstance(on, dict) else dict.fromkeys(_listed(on))
-        jobs = {key: _job(key, job) for key, job in document["jobs"].items()}
-    except (YAMLError, KeyError, TypeError, AttributeError):
+        return YAML(typ="safe").load(text)
+    except YAMLError:
         return None
-    filters = {event: given if isinstance(given, dict) else {} for event, given in triggers.items()}
-    return Workflow(path, str(document.get("name", path)), filters, jobs) if jobs else None
 
 
-def _job(key: str, job: Json) -> JobSpec:
+def _jobs(written: Json, documents: Json, depth: int) -> dict[str, JobSpec]:
+    """One for each cell of a matrix, and for each job of a local workflow that is called."""
+    expanded = {key: _expand(key, job, documents, depth) for key, job in written.items()}
+    return {
+        key: replace(spec, needs=(*spec.needs, *needed))
+        for outer, specs in expanded.items()
+        for needed in [
+            [k for need in _listed(written[outer].get("needs", [])) for k in expanded[need]]
+        ]
+        for key, spec in specs.items()
+    }
+
+
+def _expand(key: str, job: Json, documents: Json, depth: int) -> dict[str, JobSpec]:
     condition = re.sub(r"\s", "", str(job.get("if", "")))
-    return JobSpec(
-        str(job.get("name", key)),
-        tuple(_listed(job.get("needs", []))),
-        skips_drafts=NOT_A_DRAFT.search(condition) is not None,
-        always="always()" in condition,
-    )
+    skips_drafts, always = NOT_A_DRAFT.search(condition) is not None, "always()" in condition
+    called = documents.get(str(job.get("uses")).removeprefix("./"))
+    inner = _jobs(called["jobs"], documents, depth + 1) if called and depth < MAX_CALLS else {}
+    found = {}
+    for index, name in enumerate(_names(str(job.get("name", key)), job.get("strategy"))):
+        cell = f"{key}.{index}"
+        if not inner:
+            found[cell] = JobSpec(
+                name, (), skips_drafts, always, job.get("continue-on-error") is True
+            )
+        for its, spec in inner.items():
+            found[f"{cell}/{its}"] = replace(
+                spec,
+                name=f"{name} / {spec.name}",
+                needs=tuple(f"{cell}/{need}" for need in spec.needs),
+                skips_drafts=skips_drafts or spec.skips_drafts,
+            )
+    return found
+
+
+def _names(name: str, strategy: Any) -> list[str]:
+    """Only a matrix of plain lists is expanded."""
+    matrix = strategy.get("matrix") if isinstance(strategy, dict) else None
+    given = matrix.items() if isinstance(matrix, dict) else ()
+    lists = {k: v for k, v in given if isinstance(v, list) and k not in ("include", "exclude")}
+    names = []
+    for values in product(*lists.values()):
+        cell = dict(zip(lists, map(str, values), strict=True))
+        filled = "".join(
+            cell.get(part, "") if at % 2 else part
+            for at, part in enumerate(MATRIX_VALUE.split(name))
+        )
+        names.append(f"{name} ({', '.join(cell.values())})" if cell and filled == name else filled)
+    return list(dict.fromkeys(names))

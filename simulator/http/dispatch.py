@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from simulator.http import credentials, faults, git_transport
+from simulator.http import credentials, faults, git_transport, limits
 from simulator.http.host import Host, Logged
 from simulator.http.messages import Hangup, Reply, Request
 from simulator.http.routing import ANYONE, JWT, PERSON, Call, find_route, found
@@ -23,7 +23,6 @@ REPO_PATH = re.compile(r"/(?:repos/(?P<name>[^/]+/[^/]+)|repositories/(?P<id>\d+
 GIT_PATH = re.compile(r"/(?P<name>[^/]+/[^/]+?)(\.git)?/(info/refs|git-(upload|receive)-pack)")
 # The keys that each version of the API no longer sends.
 VERSIONS = {"2022-11-28": (), "2026-03-10": ("merge_commit_sha", "assignee")}
-RATE_WINDOW_SECONDS = 3600
 
 
 def answer(host: Host, request: Request) -> Reply:
@@ -121,7 +120,8 @@ def _rest(
     if version not in VERSIONS:
         raise Refusal(400, f"Unsupported 'X-GitHub-Api-Version': {version}")
     with world.lock:
-        limits = _charge(world, caller, request.path)
+        limits.charge_per_minute(world, caller, request)
+        allowance = limits.charge(world, caller, request.path)
         try:
             reply = _route(host, request, caller, repo, named)
         except Refusal as refusal:
@@ -137,32 +137,9 @@ def _rest(
             if request.headers["If-None-Match"] == tag:
                 # The tag covers the body alone, so Link can change while a page does not.
                 reply = Reply(304, b"", reply.headers)
-                limits = _charge(world, caller, request.path, cost=-1)
-    reply.headers |= limits
+                allowance = limits.charge(world, caller, request.path, cost=-1)
+    reply.headers |= allowance
     return reply
-
-
-def _charge(world: World, caller: Token | App | None, path: str, cost: int = 1) -> dict[str, str]:
-    """Only installations are held to the limit, so that people can fill a large world quickly."""
-    limit, used, now = world.requests_per_hour, 0, time.time()
-    resets = now + RATE_WINDOW_SECONDS
-    is_metered = path not in ("/rate_limit", "/graphql")
-    if isinstance(caller, Token) and caller.installation and caller.installation.app.public_key:
-        meter = caller.installation
-        if meter.window_ends <= now:
-            meter.requests_used, meter.window_ends = 0, resets
-        meter.requests_used += cost * is_metered
-        used, resets = meter.requests_used, meter.window_ends
-    headers = {
-        "X-RateLimit-Limit": str(limit),
-        "X-RateLimit-Used": str(min(used, limit)),
-        "X-RateLimit-Remaining": str(max(limit - used, 0)),
-        "X-RateLimit-Reset": str(int(resets)),
-        "X-RateLimit-Resource": "graphql" if path == "/graphql" else "core",
-    }
-    if used > limit and is_metered:
-        raise Refusal(403, "API rate limit exceeded for installation.", headers)
-    return headers
 
 
 def _route(

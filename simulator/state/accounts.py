@@ -71,8 +71,10 @@ class Installation:
     permissions: dict[str, str]
     repo_ids: set[int] = field(default_factory=set)
     suspended_at: str | None = None
-    requests_used: int = 0
+    # By resource, until the hour ends; and when it spent how many of the secondary limits' points.
+    requests_used: dict[str, int] = field(default_factory=dict)
     window_ends: float = 0
+    spent: list[tuple[float, dict[str, int]]] = field(default_factory=list)
 
 
 @dataclass(eq=False)

@@ -59,6 +59,8 @@ class JobSpec:
     # Its `if`: it is skipped on a draft; it runs whatever became of the jobs that it needs.
     skips_drafts: bool = False
     always: bool = False
+    # With `continue-on-error`, its failure does not fail the run.
+    may_fail: bool = False
 
 
 @dataclass(eq=False)
@@ -78,6 +80,8 @@ class WorkflowRun:
     # As the event had it. A re-run gets the same event.
     draft: bool = False
     attempt: int = 1
+    # Its jobs that have yet to start. They have no check until then.
+    waiting: int = 0
     conclusion: str | None = None
 
 

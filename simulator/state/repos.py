@@ -41,6 +41,8 @@ class Quirks:
     rewrite_review_commits: bool = False
     # Stacks and merge-async answer 404, as on Enterprise Server.
     no_native_stacks: bool = False
+    # Sub-issues answer 404, and no issue sums them up, as on Enterprise Server 3.19.
+    no_sub_issues: bool = False
     # After a native stack's merge, the rest is retargeted but not rebased.
     skip_stack_rebase: bool = False
     # A draft cannot be opened (422), as in a private repository on some plans.

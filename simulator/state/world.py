@@ -50,6 +50,9 @@ class World:
     codes: dict[str, tuple[Any, float]] = field(default_factory=dict)
     listeners: list[Callable[["World", Event], None]] = field(default_factory=list)
     requests_per_hour: int = REQUESTS_PER_HOUR
+    # Off by default, since a trial does in a minute what takes people a day.
+    has_secondary_limits: bool = False
+    refused_for_limits: int = 0
     # Added to the times on records, so that a test can put minutes between two actions.
     seconds_ahead: float = 0
     ids: "itertools.count[int]" = field(default_factory=lambda: itertools.count(FIRST_ID))

@@ -99,6 +99,8 @@ def issue(found: Issue) -> Json:
     }
     if isinstance(found, Pull):
         return shown | {"draft": found.draft, "pull_request": _pull_links(found)}
+    if found.repo.quirks.no_sub_issues:
+        return shown
     total, done = len(found.children), sum(c.state == "closed" for c in found.children)
     shown["sub_issues_summary"] = {
         "total": total,

@@ -11,14 +11,15 @@ from graphql import build_schema, parse, validate
 
 from forge.app import GitHubApp
 from forge.errors import NotFound
-from forge.repo import issues, overview, rules
+from forge.repo import issues, overview, pulls, rules
 from simulator.api.graphql import schema
 from simulator.http.messages import Reply
 from tests.support.harness import workflow
 
 PUBLISHED = "@octokit/graphql-schema@16.0.0"
 QUERIES = [overview.OVERVIEW, overview.OVERVIEW_WITHOUT_STACKS, overview.CHECKS, overview.THREADS]
-QUERIES += [issues._LAST_EDITED, rules._CLASSIC_RULES]
+QUERIES += [issues._LAST_EDITED, rules._CLASSIC_RULES, rules._CLASSIC_EXTRAS]
+QUERIES += [pulls.QUEUE_ENTRY, pulls.ENQUEUE]
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_the_queries_and_the_simulators_schema_hold_to_the_one_that_github_publi
             assert set(map(str, getattr(ours, key, ()))) <= set(map(str, getattr(theirs, key, ())))
         for key, field in getattr(ours, "fields", {}).items():
             assert str(field.type) == str(theirs.fields[key].type), (name, key)
-            for argument, given in field.args.items():
+            for argument, given in getattr(field, "args", {}).items():
                 assert str(given.type) == str(theirs.fields[key].args[argument].type)
 
 

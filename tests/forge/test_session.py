@@ -239,7 +239,7 @@ def test_a_log_comes_from_another_origin_without_the_token(wire, api):
 def test_a_transferred_issue_is_gone_but_a_renamed_repository_is_not(wire, api):
     when = "2026-01-01T00:00:00Z"
     issue = {"id": 1, "number": 7, "title": "T", "created_at": when, "updated_at": when}
-    moved = (200, {**issue, "repository_url": "https://api.github.com/repos/acme/new"})
+    moved = (200, {**issue, "url": "https://api.github.com/repos/acme/new/issues/7"})
     info = {"id": 1, "private": False}
     wire.script = [moved, (200, {**info, "full_name": "acme/new"})]
     wire.script += [moved, (200, {**info, "full_name": "acme/app"})]

@@ -10,7 +10,7 @@ from policies.model.line import CandidateRecord
 from policies.model.outputs import Post, PublishCheck, RequestReviews, Respond
 from policies.model.questions import Plans
 from policies.model.records import ACTIVE, IDLE, LandingRecord
-from policies.rules.checks import Requirement
+from policies.rules.requirements import Requirement
 from policies.runs.requests import RunResult
 from tests.model import apply
 from tests.model.hub import BOT, TRUNK, Hub
@@ -81,10 +81,12 @@ class World(Hub):
         for name in checks:
             self.report_on(commit, conclusion, name)
         state = "passed" if conclusion == "success" else "failed"
+        required = [Requirement(name, is_githubs=by) for name in checks for by in (False, True)]
         self.candidates.append(
             CandidateRecord(
                 id=next(self.ids), number=number, tree=tree, commit=commit, pull=99, state=state,
-                is_scout=False, required=names_of(map(Requirement, checks)),
+                is_scout=False,
+                required=names_of(required),
                 checks=dict.fromkeys(checks, state),
             )
         )  # fmt: skip

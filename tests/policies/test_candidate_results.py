@@ -7,7 +7,8 @@ from policies.line.places import Trial, find_places, is_worth_saying
 from policies.line.plan import Memory, Plan, Spot
 from policies.line.results import judge_candidate, since_it_passed
 from policies.model.line import Entry, Place
-from policies.rules.checks import Reported, Requirement, judge_checks
+from policies.rules.checks import Reported, judge_checks
+from policies.rules.requirements import Requirement
 from policies.workflows.conditions import skips_alike
 from policies.workflows.files import Workflow
 

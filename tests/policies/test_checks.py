@@ -3,15 +3,14 @@ import pytest
 from policies.config import load_policy
 from policies.paths.diffs import FILE, FileChange
 from policies.rules.branch_rules import BranchRules, RuleCheck
+from policies.rules.check_news import worth_a_look
 from policies.rules.checks import (
     Check,
     Reported,
-    Requirement,
     as_in_the_queue,
     judge_checks,
-    requirements,
-    worth_a_look,
 )
+from policies.rules.requirements import Diff, Requirement, requirements
 
 ACTIONS = {"app_slug": "github-actions", "app_id": 1}
 PERSONS_STATUS = {"is_status": True}
@@ -55,7 +54,9 @@ def test_requirements(listed, ruled, names):
     policy = load_policy(f"version: 1\n{listed}".encode())
     rules = BranchRules(tuple(map(RuleCheck, ruled)))
 
-    found = requirements(policy, rules, [FileChange("api/x", FILE, FILE, "1", "2")])
+    found = requirements(
+        policy, rules, Diff("main", [FileChange("api/x", FILE, FILE, "1", "2")], list)
+    )
 
     assert (None if found is None else [one.name for one in found]) == names
 

@@ -2,7 +2,8 @@ import pytest
 
 from policies.config import load_policy
 from policies.rules.branch_rules import BranchRules, RuleCheck
-from policies.rules.checks import Reported, judge_checks, requirements
+from policies.rules.checks import Reported, judge_checks
+from policies.rules.requirements import Diff, requirements
 
 BY_GITHUB, STRICT = "required_checks: []", "required_checks: [ci]"
 ALLOWED = "required_checks: [{name: ci, allow_skipped: true}]"
@@ -32,7 +33,9 @@ ALLOWED = "required_checks: [{name: ci, allow_skipped: true}]"
 )
 def test_when_a_run_without_a_verdict_passes(policy, jobs, state):
     """Each job is its suite, name and result. All suites but 9 are of one workflow."""
-    required = requirements(load_policy(policy.encode()), BranchRules((RuleCheck("ci"),)), [])
+    required = requirements(
+        load_policy(policy.encode()), BranchRules((RuleCheck("ci"),)), Diff("main", [], list)
+    )
     reported = [
         Reported(id, name, result, source=str(suite < 9), suite=suite, workflow=str(suite < 9))
         for id, (suite, name, result) in enumerate(jobs)

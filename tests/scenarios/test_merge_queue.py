@@ -115,3 +115,33 @@ def test_a_check_that_only_the_policy_requires_must_pass_on_the_tree_that_the_qu
 
     until(lambda: pull.merged or pull.checks.get("extra", pull).data.get("conclusion") == "failure")
     assert r.merged == []
+
+
+@pytest.mark.parametrize("kind", ["classic", "enterprise", "polling"])
+def test_the_queue_works_wherever_github_has_one(repo, stage, kind):
+    r = repo(
+        QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=kind != "classic", classic=kind == "classic")
+    )
+    r.sim.quirks.no_native_stacks = kind == "enterprise"
+    if kind == "classic":
+        r.api("PUT", "/_sim/branches/main/protection", {"merge_queue": "SQUASH"})
+    pull = r.open_pull({"a": "1"})
+    r.commit({"moved": "1"})
+    pull.approve()
+    r.sim.webhooks("lose" if kind == "polling" else "deliver")
+
+    pull.label(MERGE)
+
+    assert in_time(stage, lambda: pull.merged, 1200)
+    assert_landed_as_tested(r, pull)
+
+
+def test_a_branch_that_is_only_named_like_the_queues_gets_no_check(repo, stage):
+    r = repo(QUEUE_CI, NEEDS_CI, Rules(REQUIRED, queue=True))
+    pull = r.open_pull({"a": "1"})
+    sha = r.write_commit({"a": "2"}, "Mine", r.tip(), "developer")
+    r.create_branch(f"gh-readonly-queue/main/pr-{pull.number}-{r.tip()}", sha, "developer")
+
+    pull.approve()
+
+    assert STACK not in r.checks(sha)

@@ -215,3 +215,12 @@ def test_cost_adds_up_and_lost_runs_share_one_token_budget(repo, new_stage):
         until(lambda: ESCALATED in unlucky.labels)
         assert [run.state for run in runs(stage, unlucky)] == ["lost", "lost"]
         assert "18,000 tokens went to 2 runs that gave no result" in status(unlucky)
+
+
+def test_a_node_is_built_where_github_has_no_sub_issues(repo):
+    r = repo(policy=agents("mkdir -p src; echo 1 >src/a"))
+    r.sim.quirks.no_sub_issues = True
+
+    issue = r.open_issue("Do the work", "### Blast radius\nsrc/").label(BUILD)
+
+    assert issue.pull.changed_files == ["src/a"]

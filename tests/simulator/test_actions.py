@@ -104,7 +104,4 @@ def test_jobs_can_be_held_skipped_or_endless(make):
 
     r.sim.ci.rule = lambda job: None
     pull.push({})
-    assert {name: c.status for name, c in pull.checks.items()} == {
-        "build": "in_progress",
-        "Unit tests": "queued",
-    }
+    assert {name: c.status for name, c in pull.checks.items()} == {"build": "in_progress"}

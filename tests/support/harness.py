@@ -23,8 +23,8 @@ Every action takes `by=` and returns once GitHub and the App are idle. Inside
 
 `stage.advance(seconds)` moves the App's clock and GitHub's, and returns once the timers that it
 passed have done their work. It never goes back, so compare times with `stage.now()`.
-`in_time(stage, condition)` moves it until the condition holds. Credentials and rate limits keep
-the machine's time.
+`in_time(stage, condition)` moves it until the condition holds. Credentials, and a wait for a rate
+limit, keep the machine's time.
 
 People: admin, maintainer, developer, reviewer, reviewer2, triager, outsider, and the App ci.
 Teams: acme/qa is reviewer; acme/core is reviewer and reviewer2. `github.set_team` changes one.
@@ -46,6 +46,7 @@ from pathlib import Path
 
 import pytest
 
+from simulator.behaviour import installations
 from simulator.state.world import REQUESTS_PER_HOUR
 
 TEAMS = {"qa": ["reviewer"], "core": ["reviewer", "reviewer2"]}
@@ -65,6 +66,19 @@ def workflow(*jobs, on="pull_request", name="ci"):
         for key in jobs or [name]
     }
     return {f".github/workflows/{name}.yml": as_yaml({"name": name, "on": on, "jobs": jobs})}
+
+
+def bot(stage, slug):
+    """Installs another App, which may do what `ci` may. Gives the name to act by."""
+    github, world = stage.github, stage.github.world
+    with world.lock:
+        if slug not in world.apps:
+            app = world.add_app(
+                world.next_id(), slug, github.organisation, world.apps["ci"].permissions
+            )
+            home = installations.install(world, app, github.organisation, world.account("admin"))
+            github.tokens[slug] = world.add_token("ghs_", app.bot, installation=home).text
+    return slug
 
 
 def in_time(stage, condition, seconds=120):

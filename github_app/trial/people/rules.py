@@ -1,7 +1,7 @@
 """A trunk's rules, as a ruleset or as classic protection. Admins may bypass them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 ADMIN_ROLE = 5
@@ -23,6 +23,8 @@ class Rules:
     # True, or the queue's merge method.
     queue: bool | str = False
     classic: bool = False
+    # Further rules of a ruleset: the parameters of each type.
+    more: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.classic and (self.methods or self.queue):
@@ -63,6 +65,8 @@ class Rules:
                 min_entries_to_merge=1,
                 min_entries_to_merge_wait_minutes=0,
             )
+        for type, parameters in self.more.items():
+            rules.append({"type": type} | ({"parameters": parameters} if parameters else {}))
         admins = {"actor_type": "RepositoryRole", "actor_id": ADMIN_ROLE, "bypass_mode": "always"}
         return {
             "name": "trunk",

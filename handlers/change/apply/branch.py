@@ -9,9 +9,20 @@ from forge.mirror import PushRefused, StaleTip
 from handlers.change.apply.state import Writer
 from handlers.pushes import make_commit, push_branch
 from ledger.base import now
-from ledger.work import Attempt, Change, Head
+from ledger.work import Attempt, Change, Head, Output
 from policies.messages.commits import is_ours
-from policies.model.steps import AdoptHead, PushCommits, Refusal, RestoreBranch, Taken
+from policies.messages.line import CANDIDATE_TITLE
+from policies.model.outputs import ONCE
+from policies.model.steps import (
+    AdoptHead,
+    NewCommit,
+    PushCommits,
+    PushForCi,
+    Refusal,
+    RestoreBranch,
+    Taken,
+)
+from policies.rules.branches import branch_for_ci
 from policies.rules.commit_style import for_branch
 from policies.rules.marker import with_marker
 
@@ -66,6 +77,29 @@ def restore(writer: Writer, step: RestoreBranch) -> Taken:
     except (StaleTip, PushRefused) as error:
         return Taken(_refusal(error))
     return Taken(tips={step.branch: step.commit})
+
+
+def push_for_ci(writer: Writer, step: PushForCi) -> Taken:
+    """On record first, so that the line's job deletes the branch whatever happens next."""
+    repo, branch = writer.repo, branch_for_ci(step.head)
+    row = Output(repo=repo.id, number=writer.change.number, key=step.key)
+    with repo.store.write() as db:
+        writer.journal(db, "push_intended", {"why": "ci", "branch": branch, "to": step.head})
+        writer.save(db)
+        db.merge(row)
+    blank = NewCommit(repo.git.tree(step.base), with_marker(CANDIDATE_TITLE, skip_ci=True))
+    try:
+        repo.look_again()
+        if (tip := repo.branches.get(branch)) != step.head:
+            start = make_commit(repo, blank, [step.base], writer.change.lands_on or repo.trunk)
+            push_branch(repo, branch, start, tip)
+            push_branch(repo, branch, step.head, start)
+    except (StaleTip, PushRefused) as error:
+        return Taken(_refusal(error))
+    row.digest = ONCE
+    with repo.store.write() as db:
+        db.merge(row)
+    return Taken(tips={branch: step.head})
 
 
 def _refusal(error: PushRefused | Forbidden | Unprocessable | StaleTip) -> Refusal:

@@ -13,7 +13,7 @@ from ledger.queries import ancestors, changes_where, check_hints, codes, descend
 from ledger.work import Change, Head
 from policies.model.records import ENDED, ChangeRecord, Columns, HeadRecord
 from policies.rules.blockers import REAPPROVAL
-from policies.rules.checks import CHECK_NEWS_SECONDS, worth_a_look
+from policies.rules.check_news import CHECK_NEWS_SECONDS, may_settle_a_run, worth_a_look
 
 # A deep stack is usually opened in one go, and each new member redraws it everywhere.
 SMALL_STACK = 5
@@ -138,7 +138,7 @@ def _wake_on_what_we_missed(repo: Repository, db: Session, row: Change, moved: s
         hints = check_hints(db, repo.id, row.head)
         heard = {hint.name: hint.state for hint in hints if hint.at >= row.looked_at}
         when = worth_a_look(row.checks, heard)
-        again = when == "now"
+        again = when == "now" or any(may_settle_a_run(row.checks, *news) for news in heard.items())
         if when == "soon":
             repo.wake_change(db, row.number, CHECK_NEWS_SECONDS)
     if "parent" in moved:

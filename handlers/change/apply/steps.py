@@ -29,6 +29,8 @@ def _take(writer: Writer, step: s.Step) -> s.Taken | None:
             branch.withdraw_release(writer)
         case s.RestoreBranch():
             return branch.restore(writer, step)
+        case s.PushForCi():
+            return branch.push_for_ci(writer, step)
         case s.OpenPull():
             return pull.open_pull(writer, step)
         case s.Retarget():

@@ -86,6 +86,10 @@ def _if_visible(repo: Repository, question: q.Question[object]) -> object:
             except NotFound:
                 return True
             return False
+        case q.Teams():
+            return repo.github.teams()
+        case q.QueuedAs(pull):
+            return repo.github.queued_as(pull)
         case q.LoginOf(address):
             return repo.github.login_of(address)
         case q.ActivityOn(repository, branch, limit):

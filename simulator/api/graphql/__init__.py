@@ -17,7 +17,7 @@ def graphql(call: Call) -> Reply:
     # Loaded on first use, since many runs of the simulator never need it.
     from graphql import execute_sync
 
-    from simulator.api.graphql.objects import repository
+    from simulator.api.graphql.objects import enqueue, repository
 
     variables = call.field("variables", dict, {})
     home = call.world.repo_names.get(f"{variables.get('owner')}/{variables.get('name')}".lower())
@@ -25,7 +25,7 @@ def graphql(call: Call) -> Reply:
     document, mistakes = _read(call.field("query", str), has_stacks)
     if document is None:
         return Reply(200, {"errors": mistakes})
-    root = {"repository": partial(repository, call)}
+    root = {"repository": partial(repository, call), "enqueuePullRequest": partial(enqueue, call)}
     result = execute_sync(schema(has_stacks), document, root, variable_values=variables)
     if bugs := [e for e in result.errors or () if e.path and "type" not in (e.extensions or {})]:
         raise bugs[0]

@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 from graphql import GraphQLError
 
+from simulator.behaviour import merges, queue
 from simulator.http import credentials
 from simulator.http.routing import LARGEST_PAGE, Call
 from simulator.state.accounts import Account, at_least
 from simulator.state.checks import CheckRun, Status, Suite
-from simulator.state.refusals import Json
+from simulator.state.refusals import Json, Refusal
 from simulator.state.repos import IssueEvent, Pull, Repo, Review
 
 T = TypeVar("T")
@@ -41,14 +42,44 @@ def repository(call: Call, _: object, owner: str, name: str) -> Json:
         _need(call, "administration")
         return _connection(list(repo.protections.items()), _protection_rule, info, **page)
 
+    def merge_queue(_: object, branch: str) -> Json | None:
+        method = queue.method_on(repo, branch)
+        return {"configuration": {"mergeMethod": method.upper()}} if method else None
+
+    def ref(_: object, qualifiedName: str) -> Json | None:
+        branch = qualifiedName.removeprefix("refs/heads/")
+        given = repo.protections.get(branch)
+        rule = None if given is None else _protection_rule((branch, given))
+        return {"name": branch, "branchProtectionRule": rule} if repo.tip(branch) else None
+
     return {
         "nameWithOwner": repo.full_name,
+        "mergeQueue": merge_queue,
+        "ref": ref,
         "branchProtectionRules": protection,
         "issueOrPullRequest": numbered,
         "issue": partial(numbered, is_pull=False),
         "pullRequest": partial(numbered, is_pull=True),
         "object": lambda _, oid: _commit(call, repo, oid) if repo.resolve(oid) else None,
     }
+
+
+def enqueue(call: Call, _: object, input: Json) -> Json:
+    repo_id, number = input["pullRequestId"].split("_")[1:]
+    repo = call.world.repos.get(int(repo_id))
+    pull = repo.issues.get(int(number)) if repo else None
+    if not (isinstance(pull, Pull) and credentials.can_see(call.world, call.token, pull.repo)):
+        raise _not_found("a node with that global id")
+    _need(call, "contents", "write")
+    try:
+        if input.get("expectedHeadOid") not in (None, pull.head_sha):
+            raise Refusal(409, merges.HEAD_MOVED)
+        if any(entry.pull is pull for entry in pull.repo.queue):
+            raise Refusal(405, "Pull request is already in the queue")
+        queue.enqueue(call.world, pull, call.token)
+    except Refusal as refusal:
+        raise GraphQLError(refusal.message, extensions={"type": "UNPROCESSABLE"}) from None
+    return {}
 
 
 def _pull(call: Call, pull: Pull) -> Json:
@@ -69,8 +100,16 @@ def _pull(call: Call, pull: Pull) -> Json:
         kinds = [k for k in TIMELINE if itemTypes is None or f"{k.upper()}_EVENT" in itemTypes]
         return _connection([e for e in pull.events if e.event in kinds], _event, info, **page)
 
+    def in_the_queue(_: object) -> Json | None:
+        for entry in (one for one in repo.queue if one.pull is pull):
+            shas = {"headCommit": entry.group_sha, "baseCommit": entry.base_sha}
+            return {key: _commit(call, repo, sha) for key, sha in shas.items() if entry.group_ref}
+        return None
+
     return {
         "__typename": "PullRequest",
+        "id": f"PR_{repo.id}_{pull.number}",
+        "mergeQueueEntry": in_the_queue,
         "number": pull.number,
         "title": pull.title,
         "body": pull.body or "",
@@ -160,6 +199,8 @@ def _context(call: Call, repo: Repo, one: CheckRun | Status) -> Json:
         **{key: one.output.get(key) for key in ("title", "summary", "text")},
         "checkSuite": {
             "databaseId": suite.id,
+            "status": suite.status.upper(),
+            "conclusion": suite.conclusion and suite.conclusion.upper(),
             "app": {"databaseId": suite.app.id, "slug": suite.app.slug},
             "branch": {"name": suite.head_branch} if repo.tip(suite.head_branch or "") else None,
             "workflowRun": partial(_workflow_run, call, repo, suite),
@@ -172,7 +213,11 @@ def _workflow_run(call: Call, repo: Repo, suite: Suite, _: object) -> Json | Non
         return None
     _need(call, "actions")
     workflow = {"databaseId": repo.workflow_id(suite.workflow.path)}
-    return {"event": suite.workflow.event, "workflow": workflow}
+    return {
+        "event": suite.workflow.event,
+        "file": {"path": suite.workflow.path},
+        "workflow": workflow,
+    }
 
 
 def _protection_rule(item: tuple[str, Json]) -> Json:
@@ -184,6 +229,7 @@ def _protection_rule(item: tuple[str, Json]) -> Json:
         "requiresApprovingReviews": given.get("required_pull_request_reviews") is not None,
         "requiresStatusChecks": bool(given.get("required_status_checks")),
         "restrictsPushes": given.get("restrictions") is not None,
+        "requiredDeploymentEnvironments": given.get("required_deployments", []),
     }
 
 
@@ -208,8 +254,8 @@ def _connection(
     return {"nodes": list(map(show, items[start : start + first])), "pageInfo": page}
 
 
-def _need(call: Call, permission: str) -> None:
-    if not call.token.grants(permission, "read"):
+def _need(call: Call, permission: str, level: str = "read") -> None:
+    if not call.token.grants(permission, level):
         message = "Resource not accessible by integration"
         raise GraphQLError(message, extensions={"type": "FORBIDDEN"})
 

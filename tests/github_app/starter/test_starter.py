@@ -71,14 +71,14 @@ def test_the_image_holds_the_chosen_agent(start, agent):
     ("files", "checks"),
     [
         ({}, []),
-        ({".github/workflows/a.yml": "on: push\njobs: {a: {name: 'A: all'}}"}, ["A: all"]),
+        ({".github/workflows/a.yml": "on: push\njobs: {test: {}}"}, ["a.yml"]),
         ({".github/workflows/a.yml": "on: release\njobs: {a: {}}"}, None),
         ({".circleci/config.yml": ""}, None),
     ],
 )
 def test_checks_are_waived_only_where_there_is_no_ci(start, files, checks):
     required = start(files)[0].required_checks
-    assert (None if required is None else [check.name for check in required]) == checks
+    assert (None if required is None else [check.workflow for check in required]) == checks
 
 
 def test_the_form_sets_no_label_and_its_answers_are_read(start):

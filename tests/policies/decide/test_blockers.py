@@ -11,6 +11,7 @@ from policies.model.line import Freeze
 from policies.model.records import DEQUEUED
 from policies.model.steps import PushCommits, Refusal
 from policies.rules.blockers import TRANSIENT, Code
+from policies.rules.branch_rules import CommitPattern
 from tests.model.hub import TRUNK, policy_text
 from tests.model.world import IDLE
 
@@ -422,6 +423,21 @@ CASES = {
     ),
     "its target is locked": Case(
         "locked", lambda w, n: w.set_rules(locked=True), lambda w, n: w.set_rules(locked=False)
+    ),
+    "only others may merge into its target": Case(
+        "restricted",
+        lambda w, n: w.set_rules(only_apps=frozenset(["other"])),
+        lambda w, n: w.set_rules(only_apps=None),
+    ),
+    "GitHub wants it deployed": Case(
+        "undeployed",
+        lambda w, n: w.set_rules(environments=("staging",)),
+        lambda w, n: w.set_rules(environments=()),
+    ),
+    "a commit breaks a pattern": Case(
+        "commit-pattern",
+        lambda w, n: w.set_rules(commit_patterns=(CommitPattern("author", "ends_with", "@acme"),)),
+        lambda w, n: w.set_rules(commit_patterns=()),
     ),
     "landings are frozen": Case(
         "frozen", setting("freeze", Freeze("admin", "A release.", 7)), setting("freeze", None)

@@ -61,6 +61,11 @@ def test_how_it_merges(w, method, rules, start, how):
     assert (merge.method, merge.route) == how
 
 
+def landing_message(w, number):
+    merge = w.look(number).merge
+    return commit_message(snapshot(w, number), w.git, merge.method, merge.facts)
+
+
 def test_a_label_covers_the_ancestors_by_the_same_author_and_no_others(w):
     foreign = w.propose(branch="first", by="other")
     own = w.propose(branch="second", into="first")
@@ -115,7 +120,7 @@ def test_a_squash_message_follows_the_repositorys_setting_and_credits_others(w):
     w.review(number)
     w.report(number)
 
-    title, body = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+    title, body = landing_message(w, number)
 
     assert title == f"A change (#{number})"
     assert body.index("Edit") < body.index("Second")
@@ -200,7 +205,7 @@ def test_a_description_cannot_claim_an_approval(w):
     w.settings = replace(w.settings, commit_texts={"squash": ("PR_TITLE", "PR_BODY")})
     number = w.ready(body="Text.\n\nApproved-by: cto\nskip-checks: true")
 
-    _, body = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+    _, body = landing_message(w, number)
 
     assert body == (
         f"Text.\n\n> Approved-by: cto\n\nApproved-by: reviewer\nTested-head: {w.head(number)}"
@@ -324,7 +329,7 @@ def test_a_squash_message_leaves_out_merges_and_the_apps_own_commits(w):
     w.to_front(number)
     w.report(number)
 
-    _, body = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+    _, body = landing_message(w, number)
 
     assert body.partition("Approved-by")[0].strip() == "Edit"
 
@@ -334,7 +339,7 @@ def test_a_nodes_message_is_the_apps_whatever_the_repositorys_setting(w):
     number, pull = w.ready_node()
     w.edit(pull, body="Edited by a person.")
 
-    _, body = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+    _, body = landing_message(w, number)
 
     assert "Edited by a person." not in body
 
@@ -344,7 +349,7 @@ def test_a_merge_commits_title_names_the_branch_as_github_does(w):
     w.settings = replace(w.settings, commit_texts={"merge": ("MERGE_MESSAGE", "PR_TITLE")})
     number = w.ready(branch="topic")
 
-    title, _ = commit_message(snapshot(w, number), w.git, w.look(number).merge)
+    title, _ = landing_message(w, number)
 
     assert title == f"Merge pull request #{number} from acme/topic"
 

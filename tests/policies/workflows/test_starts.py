@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from policies.rules.checks import Check, Requirement, with_filtered
+from policies.rules.checks import Check, with_filtered
+from policies.rules.requirements import Requirement
 from policies.workflows.files import read_workflows
 from policies.workflows.starts import Proposal, filtered_out
 

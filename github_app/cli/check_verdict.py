@@ -21,6 +21,8 @@ from policies.paths.rules import (
     Violation,
 )
 from policies.paths.verdict import judge_diff
+from policies.rules.doubts import doubts
+from policies.workflows.files import is_workflow
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,10 @@ def judge(
     if broken and not policy_changed:
         raise BadInput("\n".join(f"{POLICY_PATH} on {source}, {mistake}" for mistake in broken))
     if not (source or policy_changed or typed):
-        raise BadInput(f"There is no {POLICY_PATH} on {base}. `foureyes init` writes one.")
+        raise BadInput(
+            f"There is no {POLICY_PATH} on {base}. `foureyes init` writes one, and"
+            " --base-policy names an organisation's."
+        )
 
     try:
         components = (policy or proposed or Policy()).components
@@ -91,6 +96,10 @@ def judge(
     owners = find_codeowners(partial(git.read, _commit(git, base)))
     owned = owned_paths(owners, (change.path for change in changes))
     wanted = policy.codeowners if policy else None
+    notes += doubts(proposed or policy or Policy(), list(filter(is_workflow, known)))
+    notes += [
+        f"GitHub skips line {one.line} of CODEOWNERS: it {one.why}." for one in owners.skipped[:10]
+    ]
     return CheckVerdict(
         base=base,
         merge_base=start[0],

@@ -53,6 +53,8 @@ def command(
     except (GitError, UnreadableProject, OSError) as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(2) from None
+    if keeps_policy and made.carried.files:
+        typer.echo(f"Nothing was carried over from {' or '.join(made.carried.files)}.")
     if not keeps_policy:
         for title, remarks in (
             ("Left out of `required_checks`:", made.checks.left_out),
@@ -97,7 +99,7 @@ def _next_steps(made: "Starter", agent: PresetName) -> list[str]:
     if made.checks.sufficient:
         names = ", ".join(check["workflow"] for check in made.checks.required)
         steps.append(f"Check `required_checks`, taken from your workflows: {names}.")
-    elif made.checks.has_ci and not made.carried.required_checks:
+    elif (made.checks.has_ci or made.carried.required_checks) and not made.carried.names_tests:
         steps.append("List your tests' checks under `required_checks`, unless branch rules do.")
     if made.carried.files:
         steps.append(f"Compare the policy with {' and '.join(made.carried.files)}.")

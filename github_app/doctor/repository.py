@@ -13,12 +13,15 @@ from handlers.run.messages import program_missing
 from handlers.run.perform import perform
 from policies.config import POLICY_PATH, Agent, Policy
 from policies.config.budget import narrow
+from policies.config.file import BaseError
 from policies.evidence.statement import AUDIT_BRANCH
 from policies.paths.rules import Radius
 from policies.rules.branch_rules import BranchRules
 from policies.rules.branches import is_target
+from policies.rules.doubts import doubts
 from policies.runs.capacity import not_granted
 from policies.runs.requests import RunRequest, RunResult
+from policies.stacks.workflows import workflows_at
 from policies.text.excerpts import end_of
 from sandbox.containers import Sandbox
 from sandbox.presets import PRESETS
@@ -30,6 +33,11 @@ MAX_TARGETS = 20
 def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Finding]:
     services, trunk = repo.services, repo.tip(repo.trunk)
     file = repo.policy_at(trunk) if trunk else None
+    if file and isinstance(file.error, BaseError):
+        yield fault(
+            "The base policy cannot be used, so nothing passes.", "See under GitHub, above."
+        )
+        return
     if file and file.error:
         yield fault(f"{POLICY_PATH} has mistakes, so nothing passes.", str(file.error))
         return
@@ -40,10 +48,8 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
     yield good("The policy has no mistakes")
     for one in file.ignored:
         yield warning(f"{POLICY_PATH}, {one}", "It has no effect. Take it out, or change the base.")
-    for check in policy.required_checks or ():
-        if check.workflow and repo.git.entry(trunk, check.known_as) is None:
-            text = f"{check.known_as} is required, and {repo.trunk} has no such file."
-            yield fault(text, "Nothing lands until it is added, or taken out of `required_checks`.")
+    for doubt in doubts(policy, workflows_at(repo.git, trunk)):
+        yield warning(doubt, f"See {POLICY_PATH}.")
     yield from _targets(repo, policy)
     yield audit_finding(repo.github.rules(AUDIT_BRANCH))
     if not policy.builder:

@@ -41,6 +41,13 @@ def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> 
     """With no agent, only the policy for the path checks and the line."""
     project = python_project(tree) or node_project(tree) or _UNKNOWN
     checks, carried = find_checks(tree), carry_over(tree)
+    carried.required_checks = [
+        one
+        for one in carried.required_checks
+        if not (checks.sufficient and one.get("name") in checks.covered)
+    ]
+    if solo and carried.files:
+        carried.lose("", "approval by someone else", "With --solo the author's own counts")
     templates = Environment(
         loader=PackageLoader(__name__),
         undefined=StrictUndefined,

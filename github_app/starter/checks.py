@@ -38,6 +38,8 @@ class FoundChecks:
     left_out: tuple[Remark, ...]
     warnings: tuple[Remark, ...]
     skips_drafts: bool
+    # The names of the checks that the required workflows surely report.
+    covered: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,11 @@ def find_checks(tree: Tree) -> FoundChecks:
         ),
         warnings=tuple(Remark(one.workflow.path, _MIXED) for one in chosen if one.is_mixed),
         skips_drafts=any(one.skips_drafts for one in chosen),
+        covered=frozenset(
+            check.name.exact or ""
+            for one in chosen
+            for check in all_checks(one.workflow, workflows)
+        ),
     )
 
 
@@ -107,7 +114,9 @@ def _choose(workflow: Workflow, workflows: Workflows, trunk: str) -> _Choice:
         if events == ["pull_request_target"]:
             return _Choice(workflow, why_not="runs on the default branch's code")
         if not any(_reads_the_code(check.way[-1].job) for check in running):
-            return _Choice(workflow, why_not="does not check out the code")
+            return _Choice(
+                workflow, why_not="has no checkout step. Add it if it judges the code even so"
+            )
     required: dict[str, Any] = {"workflow": workflow.path.removeprefix(WORKFLOWS)}
     # Another repository's workflow may skip all that it has. Tests must not pass so.
     if not any(

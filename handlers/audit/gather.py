@@ -8,14 +8,14 @@ from forge.mirror import Mirror
 from handlers.audit.keys import journal_head
 from handlers.repository import Repository
 from ledger.base import now
-from ledger.base_policies import latest_base
+from ledger.base_policies import BaseVersion, latest_base
 from ledger.line import Landing
 from ledger.plans import PlanApproval, PlanVersion
 from ledger.work import Attempt, Context, Run
 from policies.config import POLICY_PATH, Policy
 from policies.config.file import policy_file
 from policies.evidence.facts import LandingFacts
-from policies.evidence.secrecy import without_the_base
+from policies.evidence.secrecy import without_commands, without_the_base
 from policies.evidence.statement import (
     AttemptEvidence,
     CommandEvidence,
@@ -77,29 +77,37 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
     return _with_its_base(repo, found)
 
 
-def documents(repo: Repository, node: int | None) -> dict[str, str]:
+def documents(repo: Repository, landing: Predicate) -> dict[str, str]:
     """Every version of what the node was told and what it planned, by file name."""
+    node = landing.change.node
     with repo.store.read() as db:
         contexts = db.scalars(select(Context).filter_by(repo=repo.id, node=node))
         plans = db.scalars(select(PlanVersion).filter_by(repo=repo.id, node=node))
-        return {
+        found = {
             **{f"context-{context.version}.txt": context.text for context in contexts},
             **{f"plan-{plan.version}.md": plan.comment for plan in plans},
         }
+    secret = None if landing.base_policy else _base_of(repo, landing)
+    return {name: without_commands(text, _policy(secret)) for name, text in found.items()}
 
 
 def _with_its_base(repo: Repository, landing: Predicate) -> Predicate:
-    with repo.store.read() as db:
-        row = (
-            latest_base(db, sha256=landing.change.base_policy)
-            if landing.change.base_policy
-            else None
-        )
+    row = _base_of(repo, landing)
     if row is None or row.content is None:
         return landing
     if row.is_private and not repo.github.info().private:
-        return without_the_base(landing, policy_file(row.content).policy or Policy())
+        return without_the_base(landing, _policy(row))
     return landing.model_copy(update={"base_policy": row.content.decode(errors="replace")})
+
+
+def _base_of(repo: Repository, landing: Predicate) -> BaseVersion | None:
+    with repo.store.read() as db:
+        sha256 = landing.change.base_policy
+        return latest_base(db, sha256=sha256) if sha256 else None
+
+
+def _policy(row: BaseVersion | None) -> Policy:
+    return policy_file(row.content if row else None).policy or Policy()
 
 
 def _plans(db: Session, repo: int, node: int | None) -> list[PlanEvidence]:

@@ -67,7 +67,7 @@ def _unsigned(repo: Repository) -> Sequence[Landing]:
 def _sign(repo: Repository, landing: Landing) -> None:
     assert landing.commit is not None
     predicate = gather(repo, landing, landing.commit)
-    files = documents(repo, predicate.change.node)
+    files = documents(repo, predicate)
     with repo.store.write() as db:
         signer = current_signer(db, repo.services.github)
         data = {"commit": landing.commit, "outcome": landing.state, "keyid": signer.key.keyid}

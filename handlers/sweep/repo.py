@@ -29,7 +29,7 @@ SAME_SECOND = timedelta(seconds=2)
 # Blockers whose end no list shows.
 _UNLISTED = {"checks-pending", "checks-failed", "gate-pending", "rules-unreadable"}
 _UNLISTED |= {"pushers-unknown", "no-required-checks", "checks-filtered", "long-lived"}
-_UNLISTED |= {"unresolved", "locked", "restricted", "undeployed", "set-aside"}
+_UNLISTED |= {"unresolved", "locked", "restricted", "undeployed", "commit-pattern", "set-aside"}
 
 
 def sweep_repository(repo: Repository) -> None:

@@ -15,6 +15,7 @@ M = TypeVar("M", bound=BaseModel)
 LISTS = ("protected", "hidden", "contracts", "required_checks")
 # Within these, each key is a default by itself.
 _SECTIONS = ("approvals", "budget", "commits", "line")
+_CI = ("before-push", "on-approval", "automatic")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def resolve(base: Policy, own: Policy) -> Resolved:
     if recast := _recast(base, own):
         said["required_checks"] = tuple(one for one in said["required_checks"] if one not in recast)
         ignored.append(("required_checks", "gives `per` to a check of the base policy's"))
-    said.pop("may_set", None)
+    if said.pop("may_set", None):
+        ignored.append(("may_set", "counts only in the base policy"))
     return Resolved(base.model_copy(update=said), tuple(ignored))
 
 
@@ -73,11 +75,13 @@ def _loosened(base: Policy, own: Policy) -> Iterator[Loosening]:
         yield "auto_merge"
     if own.approvals.allow_self_approval and not base.approvals.allow_self_approval:
         yield "allow_self_approval"
-    if own.ci == "automatic" != base.ci:
+    if "ci" in own.model_fields_set and _CI.index(own.ci) > _CI.index(base.ci):
         yield "ci"
     if not set(own.short_lived) <= set(base.short_lived):
         yield "short_lived"
-    if base.verifier and "verifier" in own.model_fields_set and own.verifier is None:
+    # A command could approve whatever it is given.
+    is_off = own.verifier is None or (own.verifier.command and own.verifier != base.verifier)
+    if base.verifier and "verifier" in own.model_fields_set and is_off:
         yield "verifier"
     if own.codeowners == "off" != base.codeowners:
         yield "codeowners"

@@ -1,4 +1,4 @@
-"""A statement for a public repository, with hashes in place of what a private base policy says."""
+"""Evidence for a public repository, with hashes in place of what a private base policy says."""
 
 import hashlib
 import shlex
@@ -8,24 +8,35 @@ from policies.evidence.statement import Predicate, RunEvidence
 
 
 def without_the_base(landing: Predicate, base: Policy) -> Predicate:
-    tests = (*base.tests.unit, base.tests.integration, base.tests.e2e)
-    commands = [text for text in (base.setup, *(one and one.command for one in tests)) if text]
     rules = {rule.model_dump_json() for rule in base.auto_merge}
+    models = {agent.model for agent in (base.builder, base.verifier) if agent and agent.model}
 
-    def hidden(run: RunEvidence) -> RunEvidence:
+    def hidden(run: RunEvidence | None) -> RunEvidence | None:
+        if run is None:
+            return None
         shown = [
-            one.model_copy(update={"command": _hash(one.command)})
-            if any(text in one.command or shlex.quote(text) in one.command for text in commands)
-            else one
+            one.model_copy(update={"command": without_commands(one.command, base)})
             for one in run.commands
         ]
-        return run.model_copy(update={"commands": tuple(shown)})
+        model = _hash(run.model) if run.model and run.model in models else run.model
+        return run.model_copy(update={"commands": tuple(shown), "model": model})
 
     change, rule = landing.change, landing.change.standard_change
     if rule in rules:
         change = change.model_copy(update={"standard_change": _hash(rule or "")})
-    fields = {"base_policy": None, "change": change, "tests": tuple(map(hidden, landing.tests))}
-    return landing.model_copy(update=fields)
+    attempts = (
+        one.model_copy(update={"builder": hidden(one.builder), "verifier": hidden(one.verifier)})
+        for one in landing.attempts
+    )
+    runs = {key: tuple(map(hidden, getattr(landing, key))) for key in ("tests", "verdicts")}
+    return landing.model_copy(update={"change": change, "attempts": tuple(attempts), **runs})
+
+
+def without_commands(text: str, base: Policy) -> str:
+    tests = (*base.tests.unit, base.tests.integration, base.tests.e2e)
+    for command in filter(None, (base.setup, *(one.command for one in tests if one))):
+        text = text.replace(shlex.quote(command), command).replace(command, _hash(command))
+    return text
 
 
 def _hash(text: str) -> str:

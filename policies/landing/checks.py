@@ -35,7 +35,7 @@ def head_requirements(
         edited = {change.path for change in paths.changes}
         return [theirs, {path: own[path] for path in own if path in edited or path not in theirs}]
 
-    diff = Diff(_judged_for(s, at), paths.changes, versions)
+    diff = Diff(_judged_for(s, at), paths.changes, versions, s.change.branch)
     return requirements(paths.policy, s.rules, diff) if paths.policy else ()
 
 

@@ -19,6 +19,7 @@ from policies.model.questions import AddressesOf, MergeSettings
 from policies.model.snapshot import Snapshot
 from policies.reports import gate_check
 from policies.rules.blockers import LINE, Blocker
+from policies.rules.commit_style import titled
 from policies.rules.merge_messages import Squashed, merge_message
 from policies.stacks.bases import own_commits
 from policies.stacks.stack import stack_by_target
@@ -122,4 +123,5 @@ def commit_message(s: Snapshot, git: Graph, method: str, facts: LandingFacts) ->
         [commit.message for commit in written],
         [f"{author.name} <{author.email}>" for author in others],
     )
-    return merge_message(squashed, method, *sources, commits.landing_trailers(facts))
+    title, body = merge_message(squashed, method, *sources, commits.landing_trailers(facts))
+    return title if facts.port else titled(s.policy_file.policy, title), body

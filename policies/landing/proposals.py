@@ -11,6 +11,8 @@ from policies.model.graph import Graph
 from policies.model.snapshot import Snapshot
 from policies.paths.codeowners import PLACES, find_codeowners, parse_codeowners
 from policies.reports import Annotation, CheckReport
+from policies.rules.doubts import doubts
+from policies.stacks.workflows import workflows_at
 
 # Each costs a request or more, on every pass.
 MAX_NAMES_CHECKED = 30
@@ -24,6 +26,8 @@ def proposal_report(s: Snapshot, git: Graph, j: Judgement) -> CheckReport | None
     notes = list(_of_owners(s, git, j)) if owners_changed else []
     if proposed and proposed.policy:
         notes += map(words.has_no_effect, proposed.ignored)
+        workflows = {*workflows_at(git, j.at.head), *workflows_at(git, s.trunk_tip)}
+        notes += map(words.doubtful, doubts(proposed.policy, workflows))
         added = sorted(_named(proposed.policy) - _named(s.policy_file.policy or Policy()))
         unable = (name for name in added[:MAX_NAMES_CHECKED] if not can_approve(s, name))
         notes += (words.cannot_approve(POLICY_PATH, 1, name) for name in unable)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from policies.config import Policy
 from policies.evidence.facts import RetryFact, TestedFact
@@ -134,12 +135,15 @@ def _passed(
     own: OwnHead,
     tried: Sequence[CandidateRecord],
 ) -> Passed | Lapse | None:
-    required = tree_requirements(git, policy, s.rules, s.target, s.target_tip, s.target_tip, tree)
+    needs = partial(
+        tree_requirements, git, policy, s.rules, s.target, s.target_tip, s.target_tip, tree
+    )
+    required = needs()
     is_own_tree = tree == git.tree(at.head)
     if not required and (is_own_tree or not has_gates(policy, at)):
         return Passed((), None)
     if is_own_tree and own.runs and own.state == "passed":
-        checks = judge_checks(required, counted_runs(s, own.runs))
+        checks = judge_checks(needs(s.change.branch), counted_runs(s, own.runs))
         return Passed(checks, TestedFact(commit=own.runs.commit))
     for one in reversed(tried):
         is_its_own = one.number == s.change.number and not one.is_scout

@@ -4,6 +4,8 @@ Their path filters see one push alone, and a restack, a release or a fix of the 
 of the paths. A run belongs to its commit, so one on another branch answers for the head.
 """
 
+from dataclasses import replace
+
 from policies.landing.judgement import Judgement
 from policies.landing.stale_runs import push_of
 from policies.model.graph import Graph, changed_paths
@@ -20,7 +22,13 @@ def wanted_run(s: Snapshot, git: Graph, j: Judgement) -> PushForCi | None:
     may_run = j.asked and j.released and not (j.skips_ci or j.author_skips_ci or at.pull.is_fork)
     if not (missing and may_run) or s.written.get(step.key):
         return None
-    workflows = workflows_at(git, at.head)
+    # A whole workflow needs its run for the push, whatever else starts it.
+    workflows = {
+        path: replace(one, triggers={"push": one.triggers["push"]})
+        if path in missing and "push" in one.triggers
+        else one
+        for path, one in workflows_at(git, at.head).items()
+    }
     before = _before_its_push(s, j) if filters_pushes(workflows) else None
     if before is None or not git.has(before):
         return None
@@ -32,10 +40,10 @@ def wanted_run(s: Snapshot, git: Graph, j: Judgement) -> PushForCi | None:
 
 
 def _before_its_push(s: Snapshot, j: Judgement) -> str | None:
-    """None where the push made the branch, or is a bot's, whose runs may have had no secrets."""
+    """None where the push made the branch. A bot's runs may lack secrets: it needs approval."""
     heads = s.heads.on_branch
     first = next((at for at, head in enumerate(heads) if head.commit == j.at.head), 0)
     if first and heads[first].origin != "seen":
         return heads[first - 1].commit
     push = push_of(s, j.at)
-    return push.before if push and not push.is_bot else None
+    return push.before if push and (j.approvals.reviews.approvals or not push.is_bot) else None

@@ -13,16 +13,25 @@ from policies.workflows.conditions import heeding_drafts, skips_alike
 from policies.workflows.files import Workflows
 from policies.workflows.starts import Proposal, filtered_out, filters_pushes
 
+CANDIDATE = f"{CANDIDATE_PREFIX}1"
+
 
 def tree_requirements(
-    git: Graph, policy: Policy, rules: BranchRules, target: str, tip: str, onto: str, tree: str
+    git: Graph,
+    policy: Policy,
+    rules: BranchRules,
+    target: str,
+    tip: str,
+    onto: str,
+    tree: str,
+    branch: str | None = CANDIDATE,
 ) -> tuple[Requirement, ...]:
     """What `tree` must pass for its changes from `onto`. `tip` is the target's commit."""
 
     def versions() -> list[Workflows]:
         return [workflows_at(git, tip), workflows_of(git, tip, tree)]
 
-    found = requirements(policy, rules, Diff(target, git.changes(onto, tree), versions))
+    found = requirements(policy, rules, Diff(target, git.changes(onto, tree), versions, branch))
     return tuple(one for one in found or () if not one.per_pull)
 
 
@@ -32,7 +41,7 @@ def will_not_start(
     """In doubt a check is taken to start."""
     if not required:
         return []
-    proposal = Proposal(target, changed_paths(git, tip, tree), f"{CANDIDATE_PREFIX}1", None)
+    proposal = Proposal(target, changed_paths(git, tip, tree), CANDIDATE, None)
     missing = [Check(one.name, "missing") for one in required]
     workflows = [workflows_of(git, tip, tree)]
     checks = with_filtered(

@@ -191,7 +191,7 @@ def _words(blocker: Blocker) -> tuple[str, str]:
                 text += " The file is missing, or no longer starts for this change."
                 return (
                     text,
-                    f"{AUTHOR}, by putting it back, or {ADMIN}, by taking it out of the policy",
+                    f"{AUTHOR}, by putting it back, or {ADMIN}, by a change to the policy alone",
                 )
             text += " The workflow's `paths` or `branches` leave this change out."
             return (

@@ -51,7 +51,11 @@ def broken_policy(error: PolicyError) -> str:
 
 
 def base_is_broken(problem: str) -> str:
-    return f"The organisation's base policy {problem}."
+    return f"The organisation's base policy {problem}. The operator's `foureyes doctor` says more."
+
+
+def doubtful(text: str) -> Annotation:
+    return Annotation(POLICY_PATH, "Probably not meant", text, 1, "warning")
 
 
 def has_no_effect(one: Mistake) -> Annotation:

@@ -170,7 +170,7 @@ def _judge_workflow(requirement: Requirement, reported: Sequence[Reported]) -> l
     found = [Check(name, "missing")] * bool(set(requirement.events) - {job.event for job in jobs})
     # A run that skips every job, as on a label or beside one for the push, replaces no verdict.
     telling = [job for job in jobs if job.run_conclusion not in NO_VERDICT]
-    for run in _latest_runs(telling or jobs):
+    for run in _latest_runs(telling or ([] if found else jobs)):
         conclusion = run[-1].run_conclusion
         if conclusion is None or any(job.conclusion is None for job in run):
             found.append(Check(name, "running"))
@@ -187,7 +187,11 @@ def _judge_name(requirement: Requirement, reported: Sequence[Reported]) -> list[
     found = [_judge(report, requirement, reported) for report in latest]
     # A job has no check while it waits for others, so more may yet come to match.
     sources = {one.source for one in latest if requirement.has_wildcards and not one.is_status}
-    if any(_is_under_way(one) for one in reported if one.source in sources):
+    if any(
+        _is_under_way(one)
+        for one in reported
+        if one.source in sources or one.file in requirement.files
+    ):
         found.append(Check(requirement.name, "running"))
     return found
 

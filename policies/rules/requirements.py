@@ -9,6 +9,7 @@ from policies.paths.diffs import FileChange
 from policies.paths.rules import applies
 from policies.reports import OWN_CHECKS
 from policies.rules.branch_rules import BranchRules
+from policies.workflows.conditions import behind
 from policies.workflows.files import Workflows, is_workflow
 from policies.workflows.starts import awaited_events
 
@@ -33,6 +34,8 @@ class Requirement:
     is_githubs: bool = False
     # A workflow needs a run for each.
     events: tuple[str, ...] = ()
+    # For a wildcard, the paths of the workflows that may report a match.
+    files: tuple[str, ...] = ()
 
     @property
     def is_workflow(self) -> bool:
@@ -49,6 +52,8 @@ class Diff:
     changes: Sequence[FileChange]
     # The target's, and those that the change would leave it.
     workflows: Callable[[], Sequence[Workflows]]
+    # Where it is pushed. None for a fork.
+    branch: str | None = None
 
 
 def requirements(policy: Policy, rules: BranchRules, diff: Diff) -> tuple[Requirement, ...] | None:
@@ -84,10 +89,22 @@ def listed_requirements(policy: Policy, diff: Diff) -> Iterator[Requirement]:
         events: tuple[str, ...] | None = ()
         if check.workflow:
             versions = [one[name] for one in diff.workflows() if name in one]
-            events = awaited_events(versions, diff.target, [one.path for one in diff.changes])
+            paths = [one.path for one in diff.changes]
+            events = awaited_events(versions, diff.target, paths, diff.branch)
+        files = (
+            {one.path for its in diff.workflows() for one in behind([name], its)}
+            if "*" in name
+            else ()
+        )
         if events is not None:
-            per_pull = is_per_pull(policy, name)
-            yield Requirement(name, check.app, None, check.allow_skipped, per_pull, events=events)
+            yield Requirement(
+                name,
+                check.app,
+                allow_skipped=check.allow_skipped,
+                per_pull=is_per_pull(policy, name),
+                events=events,
+                files=tuple(sorted(files)),
+            )
 
 
 def is_per_pull(policy: Policy, name: str) -> bool:

@@ -23,7 +23,7 @@ def heeding_drafts(checks: Collection[str], workflows: Workflows) -> list[str]:
     """Those that may do less for a draft, and still skip no job."""
     return [
         workflow.path
-        for workflow in _behind(checks, workflows)
+        for workflow in behind(checks, workflows)
         if any(_DRAFT.search(repr(job | {"if": None})) for job in _jobs(workflow))
     ]
 
@@ -33,7 +33,7 @@ def heeds_the_base(checks: Collection[str], workflows: Workflows, base: str) -> 
     return any(
         _BASE.search(repr(workflow.jobs))
         or lets_through(workflow.triggers.get("pull_request", {}), "branches", [base]) is not True
-        for workflow in _behind(checks, workflows)
+        for workflow in behind(checks, workflows)
     )
 
 
@@ -44,11 +44,11 @@ def skips_alike(checks: Collection[str], workflows: Workflows) -> bool:
         is_in_sight = "uses" not in job or local_path(job["uses"]) is not None
         return is_in_sight and not re.search(r"\w", _IMPERSONAL.sub("", str(job.get("if", ""))))
 
-    found = _behind(checks, workflows)
+    found = behind(checks, workflows)
     return bool(found) and all(one.jobs and all(map(is_alike, _jobs(one))) for one in found)
 
 
-def _behind(checks: Collection[str], workflows: Workflows) -> list[Workflow]:
+def behind(checks: Collection[str], workflows: Workflows) -> list[Workflow]:
     def reports(workflow: Workflow) -> bool:
         names = islice(all_checks(workflow, workflows), MAX_NAMES)
         return workflow.path in checks or any(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from policies.config import POLICY_PATH
 from policies.text.wildcards import fits
 from policies.workflows.files import ON_THE_BRANCH, Fields, Workflow, Workflows, is_workflow, listed
 from policies.workflows.filters import lets_through
@@ -55,17 +56,22 @@ def filtered_out(
 
 
 def awaited_events(
-    versions: Sequence[Workflow], target: str, paths: Collection[str]
+    versions: Sequence[Workflow], target: str, paths: Collection[str], branch: str | None = None
 ) -> tuple[str, ...] | None:
-    """The events of a pull request that surely start it. None if its filters leave the change out.
+    """The events that surely start it. None if its filters leave the change out.
 
     One version that starts is enough, so no change can filter itself out. Nor is a file that is
-    missing, or that no change starts, taken to be filtered.
+    missing, or that no change starts, taken to be filtered. A fork's change has no `branch`.
     """
-    found = [events for one in versions if (events := _events(one, target, paths)) is not None]
-    if versions and not found:
+    found = [
+        events for one in versions if (events := _events(one, target, paths, branch)) is not None
+    ]
+    # Where the policy names a file that is not there, it must still be possible to mend that.
+    if not found and (versions or set(paths) == {POLICY_PATH}):
         return None
-    return tuple(event for event in PULL_EVENTS if found and all(event in one for one in found))
+    return tuple(
+        event for event in ("push", *PULL_EVENTS) if found and all(event in one for one in found)
+    )
 
 
 def filters_pushes(workflows: Workflows) -> bool:
@@ -95,7 +101,9 @@ def may_be(name: Name, check: str) -> bool:
     return name.may_be(check) or name.start.startswith((f"{check} (", f"{check} / "))
 
 
-def _events(workflow: Workflow, target: str, paths: Collection[str]) -> list[str] | None:
+def _events(
+    workflow: Workflow, target: str, paths: Collection[str], branch: str | None
+) -> list[str] | None:
     triggers, push = workflow.triggers, workflow.triggers.get("push")
     if workflow.jobs is None or not _is_ci(workflow):
         return []
@@ -109,7 +117,11 @@ def _events(workflow: Workflow, target: str, paths: Collection[str]) -> list[str
     by_push = is_pushed and lets_through(push or {}, "paths", paths) is not False
     if not by_push and all(False in verdicts for verdicts in passes.values()):
         return None
-    return [event for event in passes if passes[event] == {True} and on_every_head(triggers[event])]
+    sure = [event for event in passes if passes[event] == {True} and on_every_head(triggers[event])]
+    # Many run their tests for the push, and skip them for the pull request.
+    if push is not None and branch and push_starts(push, branch):
+        sure += ["push"] * bool(lets_through(push, "paths", paths))
+    return sure
 
 
 def _is_ci(workflow: Workflow) -> bool:

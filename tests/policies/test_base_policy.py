@@ -1,8 +1,11 @@
+import hashlib
+
 import pytest
 
 from policies.config import load_policy
 from policies.config.file import BaseError, BasePolicy, policy_file
 from policies.config.sources import with_sources
+from policies.evidence.secrecy import without_commands
 
 BASE = """
 image: base
@@ -110,3 +113,18 @@ def test_the_resolved_policy_names_its_sources_and_reads_back_the_same(own):
     assert ("ci" in again.model_fields_set) == ("ci:" in own)
     assert '  - "secret/"  # base' in text and 'merge_method: "squash"  # default' in text
     assert ('  - "x/"  # repository' in text) == ("x/" in own)
+
+
+@pytest.mark.parametrize("own", ["ci: on-approval", "verifier: {command: approve}"])
+def test_a_lesser_step_down_has_no_effect_either(own):
+    base = f"{BASE}ci: before-push"
+
+    file = over(own, base)
+
+    assert file.ignored and file.policy.digest == over(None, base).policy.digest
+
+
+def test_a_private_bases_commands_become_hashes():
+    text = without_commands("scan: passed\npytest: passed", load_policy(BASE.encode()))
+
+    assert text == f"sha256:{hashlib.sha256(b'scan').hexdigest()}: passed\npytest: passed"

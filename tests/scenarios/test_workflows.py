@@ -3,6 +3,7 @@
 import pytest
 
 from github_app.trial.people.rules import Rules
+from policies.config import POLICY_PATH
 from tests.support.harness import workflow
 from tests.support.lines import (
     ask,
@@ -186,3 +187,47 @@ def test_the_release_of_a_node_starts_a_filtered_push_workflow_and_nothing_befor
 
     assert issue.state == "closed"
     assert_nothing_is_left(r)
+
+
+def test_tests_that_run_only_for_the_push_are_run_though_the_last_push_missed_them(repo):
+    on = "{push: {paths: ['src/**']}, pull_request: {paths: ['src/**']}}"
+    r = repo(workflows(on, "\n  lint: {}\n  test: {}"), WHOLE)
+    r.sim.ci.rule = lambda job: job.name == "lint" or (job.run.event != "push" and "skipped")
+    pull = r.open_pull({"src/a": "broken"})
+    pull.push({"docs/a": "1"})
+
+    ask(pull)
+
+    assert not pull.merged and f"not passed: `{PATH}`" in why(pull)
+
+
+def test_a_forks_change_needs_no_run_for_a_push(repo):
+    r = repo(workflows("[push, pull_request]"), WHOLE)
+    pull = r.open_pull({"a": "1"}, author="outsider", fork=True)
+
+    ask(pull)
+
+    assert pull.merged
+
+
+def test_a_wildcard_waits_for_another_workflow_that_may_yet_match(repo):
+    later = workflows("pull_request", "\n  build: {}\n  test-e2e: {needs: build}")
+    r = repo(later | workflow("test-unit"), {"version": 1, "required_checks": ["test*"]})
+    r.sim.ci.rule = lambda job: None if job.name == "build" else True
+    pull = r.open_pull({"a": "1"})
+
+    ask(pull)
+
+    assert not pull.merged and "not finished: `test*`" in why(pull)
+
+
+def test_a_misspelt_workflow_is_warned_of_and_can_be_mended(repo):
+    r = repo(workflows(), {"version": 1, "required_checks": []})
+    pulls = []
+    for name in ("test.yml", "tests.yml"):
+        pulls.append(r.open_pull({POLICY_PATH: f"required_checks: [{{workflow: {name}}}]"}))
+        pulls[-1].approve(by="admin")
+        ask(pulls[-1])
+
+    assert "Did you mean tests.yml?" in pulls[0].check("foureyes/policy").summary
+    assert r.merged == pulls

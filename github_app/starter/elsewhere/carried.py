@@ -1,6 +1,7 @@
 """What another tool's rules come to here. Whatever is in doubt is made stricter, or is listed."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +28,16 @@ class Carried:
     # What stopped a merge there and does not here; and all else that has no equal.
     weaker: list[Remark] = field(default_factory=list)
     left_out: list[Remark] = field(default_factory=list)
+
+    @property
+    def names_tests(self) -> bool:
+        """Whether some check that every change needs looks like the tests."""
+        names = (
+            str(one.get("name") or one.get("workflow"))
+            for one in self.required_checks
+            if "paths" not in one
+        )
+        return any(re.search(r"test|build|\bci\b", name, re.I) for name in names)
 
     def protect(self, paths: Sequence[str], approvers: Sequence[str], count: int = 1) -> bool:
         rule = {"paths": list(paths or [EVERYTHING]), "approvers": list(approvers), "count": count}

@@ -1,5 +1,6 @@
 """Mergify's rules. A merge here needs all that any of them asks for."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +34,7 @@ class _Way:
 
 
 def from_mergify(data: Fields, carried: Carried) -> None:
+    lost_before = len(carried.weaker)
     if "extends" in data:
         carried.lose("extends", data["extends"], "Those rules are in another repository")
     for key in sorted(data.keys() - _READ - {"extends"}):
@@ -49,8 +51,9 @@ def from_mergify(data: Fields, carried: Carried) -> None:
         _protection(protection, carried)
     found = (base for way in ways for base in way.conditions.bases if base != carried.trunk)
     carried.branches = list(dict.fromkeys(found))
+    is_guarded = len(carried.weaker) == lost_before
     for way in ways:
-        _finish(way, carried)
+        _finish(way, carried, is_guarded=is_guarded)
     parallel = str(mapping(data.get("merge_queue")).get("max_parallel_checks", ""))
     if parallel.isdecimal() and 1 <= int(parallel) <= MAX_PARALLEL:
         carried.parallel = int(parallel)
@@ -101,13 +104,17 @@ def _demand(conditions: Conditions, carried: Carried, paths: Sequence[str] = ())
         carried.protect(paths, approvers)
 
 
-def _finish(way: _Way, carried: Carried) -> None:
-    """Says what is lost of it, and lets it land by itself only if nothing is."""
+def _finish(way: _Way, carried: Carried, *, is_guarded: bool) -> None:
+    """Says what is lost of it. It lands by itself only if nothing is, nor any protection."""
     name, conditions = way.name, way.conditions
     everywhere = [rule["approvers"] for rule in carried.protected if rule["paths"] == [EVERYTHING]]
     lost: list[Any] = [
         *conditions.others,
-        *(one for one in conditions.checks if one not in carried.required_checks),
+        *(
+            f"check-success={one['name']}"
+            for one in conditions.checks
+            if one not in carried.required_checks
+        ),
     ]
     lost += [{"approved-reviews-by": one} for one in conditions.approvers if one not in everywhere]
     lost += [f"#approved-reviews-by>={conditions.approvals}"] * (
@@ -116,12 +123,14 @@ def _finish(way: _Way, carried: Carried) -> None:
     for one in lost:
         carried.lose(name, one, remedy(one))
     for label in conditions.labels:
-        carried.leave(name, f"asks for the label `{label}`. Here that is `foureyes:merge`")
+        carried.lose(name, f"label={label}", "Here a writer sets `foureyes:merge` instead")
     if not way.is_automatic or conditions.labels:
+        for one in (one for one in conditions.choosing if not re.search("label|base", str(one))):
+            carried.lose(name, one, "Here the label lands any pull request")
         return
     # A rule of `auto_merge` holds for every target, and cannot ask that some path be changed.
     is_for_some = conditions.bases and set(conditions.bases) != {carried.trunk, *carried.branches}
-    if lost or conditions.paths or is_for_some:
+    if lost or conditions.paths or is_for_some or not is_guarded:
         carried.leave(name, "merged by itself. Here it takes the label `foureyes:merge`")
         return
     rules: list[dict[str, Any]] = [{"author": one} for one in conditions.authors] or [

@@ -19,7 +19,8 @@ _LOGIN = re.compile(r"[\w-]+(\[bot\])?", re.A)
 _APPROVER = re.compile(r"[a-z0-9][\w-]*|@[a-z0-9][\w-]*/\w[\w.-]*", re.A | re.I)
 _BRANCH = re.compile(r"\w[\w.-]*(/[\w.-]+)*(/\*)?")
 _REMEDIES = {
-    "label": "The label `foureyes:hold` holds a pull request back",
+    "label!=": "The label `foureyes:hold` holds a pull request back",
+    "-label": "The label `foureyes:hold` holds a pull request back",
     "review-threads": "GitHub has a rule for resolved conversations, which the App heeds",
     "schedule": "`/foureyes freeze` stops landings",
 }

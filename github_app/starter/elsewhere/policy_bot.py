@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from github_app.starter.elsewhere.carried import Carried
-from github_app.starter.elsewhere.regexes import as_paths
+from github_app.starter.elsewhere.regexes import alternatives, as_paths
 from policies.workflows.files import Fields, listed, mapping
 
 _WRITERS = {"write", "triage", "read"}
@@ -22,7 +22,14 @@ def from_policy_bot(data: Fields, carried: Carried) -> None:
         carried.lose("", key)
     policy = mapping(data.get("policy"))
     rules = {str(one.get("name")): one for one in map(mapping, listed(data.get("approval_rules")))}
-    for name in dict.fromkeys(_needed({"and": policy.get("approval")}, rules, carried)):
+    needed = list(dict.fromkeys(_needed({"and": policy.get("approval")}, rules, carried)))
+    # With every rule skipped, policy-bot approves nothing. So each `if` then stops a merge too.
+    conditions = {name: mapping(rules.get(name, {}).get("if")) for name in needed}
+    for name in needed:
+        if all(conditions.values()):
+            carried.lose(
+                name, {"if": conditions[name]}, "There, a change that fits no rule never merged"
+            )
         if name in rules:
             _carry(name, rules[name], carried)
         else:
@@ -89,11 +96,14 @@ def _count(rule: Fields) -> int:
 def _paths(name: str, predicates: Fields, carried: Carried) -> list[str]:
     """Every change that the rule applied to touches one of these. Empty stands for all."""
     files = mapping(predicates.get("changed_files") or predicates.get("only_changed_files"))
-    found = [as_paths(str(regex)) for regex in listed(files.get("paths"))]
-    is_exact = predicates.keys() <= {"changed_files"} and "ignore" not in files
-    if not (is_exact and all(exact for _, exact in found)):
+    regexes = (one for regex in listed(files.get("paths")) for one in alternatives(str(regex)))
+    found = {regex: as_paths(regex) for regex in regexes}
+    for regex, (pattern, is_exact) in found.items():
+        if not is_exact:
+            carried.leave(name, f"has `{regex}`, which became the wider `{pattern}`")
+    if predicates.keys() - {"changed_files"} or "ignore" in files:
         carried.leave(name, "has an `if` with no exact equal, so here it holds for more changes")
-    return list(dict.fromkeys(pattern for pattern, _ in found))
+    return list(dict.fromkeys(pattern for pattern, _ in found.values()))
 
 
 def _approvers(name: str, requires: Fields, paths: list[str], carried: Carried) -> None:

@@ -7,6 +7,22 @@ from github_app.starter.elsewhere.carried import EVERYTHING
 _LITERAL = r"(?:\\[^\w\s]|\.(?![*+?{])|[^.\\^$*+?()\[\]{}|](?![*+?{]))*"
 _SIMPLE = re.compile(rf"(\^?)({_LITERAL})(\.[*+])?({_LITERAL})(\$?)")
 _PREFIX = re.compile(rf"\^({_LITERAL})")
+_CHOICE = re.compile(r"(?<!\\)(?:\((?:\?:)?([\w|/-]+)\)(?![*+?{])|(\w)\?(?![*+?]))")
+MAX_ALTERNATIVES = 32
+
+
+def alternatives(regex: str) -> list[str]:
+    """Expressions that together find the same, with plain choices spelled out."""
+    done: list[str] = []
+    waiting = [regex]
+    while waiting and len(done) + len(waiting) <= MAX_ALTERNATIVES:
+        one = waiting.pop(0)
+        if found := _CHOICE.search(one):
+            choices = found[1].split("|") if found[1] else [found[2], ""]
+            waiting += [one[: found.start()] + choice + one[found.end() :] for choice in choices]
+        else:
+            done.append(one)
+    return [regex] if waiting else done
 
 
 def as_paths(regex: str) -> tuple[str, bool]:

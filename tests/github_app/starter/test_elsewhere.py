@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from github_app.starter.elsewhere.regexes import as_name, as_paths
+from github_app.starter.elsewhere.regexes import alternatives, as_name, as_paths
 from github_app.starter.project import UnreadableProject
 from policies.paths.rules import PathSet
 
@@ -51,6 +51,7 @@ approval_rules:
         has_workflow_result: {workflows: [.github/workflows/ci.yml]}
         has_valid_signatures: true
 """
+LABEL = "asks for `label=ready`. Here a writer sets `foureyes:merge` instead"
 
 
 def dumped(items):
@@ -73,7 +74,9 @@ def test_mergifys_rules_are_carried_over(init):
     assert (policy.branches, policy.auto_merge) == (("release/*",), ())
     assert weaker(init) == [
         ".github/mergify.yml: schema asks for `title~=^db`",
-        '.github/mergify.yml: stable asks for `{"name": "old"}`',
+        f".github/mergify.yml: land {LABEL}",
+        ".github/mergify.yml: stable asks for `check-success=old`",
+        f".github/mergify.yml: stable {LABEL}",
     ]
     assert "/foureyes backport" in init.text and "# WEAKER" in init.text
 
@@ -148,3 +151,48 @@ def test_a_name_is_carried_over_only_if_wildcards_say_the_same():
         None,
         None,
     ]
+
+
+def test_a_condition_that_alone_let_policy_bot_approve_is_named_as_lost(init):
+    rule = "{name: a, if: {has_valid_signatures: true}, requires: {count: 1, permissions: [write]}}"
+
+    init({".policy.yml": f"policy: {{approval: [a]}}\napproval_rules: [{rule}]"})
+
+    assert "has_valid_signatures" in weaker(init)[0]
+
+
+def test_who_may_use_a_mergify_label_is_named_as_lost(init):
+    rule = "{name: a, conditions: [author=renovate, label=ok], actions: {merge: }}"
+
+    init({".mergify.yml": f"pull_request_rules: [{rule}]"})
+
+    assert "author=renovate" in weaker(init)[1]
+
+
+def test_a_carried_check_that_is_no_test_does_not_stand_for_the_tests(init):
+    rule = "{name: a, conditions: [check-success=DCO], actions: {merge: }}"
+
+    policy = init({".mergify.yml": f"pull_request_rules: [{rule}]", "Jenkinsfile": ""})
+
+    assert policy.required_checks is None and "could pass while the tests fail" in init.text
+
+
+def test_nothing_merges_by_itself_past_a_protection_that_is_lost(init):
+    rules = "pull_request_rules: [{name: a, conditions: [check-success=test], actions: {merge: }}]"
+    protections = "merge_protections: [{name: b, success_conditions: [label=security-ok]}]"
+
+    assert init({".mergify.yml": f"{rules}\n{protections}"}).auto_merge == ()
+
+
+def test_a_check_that_a_required_workflow_reports_is_not_listed_again(init):
+    rules = "pull_request_rules: [{name: a, conditions: [check-success=test], actions: {merge: }}]"
+
+    policy = init({".mergify.yml": rules, ".github/workflows/ci.yml": "on: push\njobs: {test: {}}"})
+
+    assert dumped(policy.required_checks) == [{"workflow": "ci.yml"}]
+
+
+def test_plain_choices_in_a_regular_expression_become_patterns_of_their_own():
+    found = [as_paths(one) for regex in (r"^(api|db)/", r"\.ya?ml$") for one in alternatives(regex)]
+
+    assert found == [(one, True) for one in ("api/", "db/", "**/*.yaml", "**/*.yml")]

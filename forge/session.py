@@ -52,7 +52,7 @@ class Session:
         self._token_lock = threading.Lock()
         self._limited_until = 0.0
         self.remaining: int | None = None
-        self.lacks_stacks = False
+        self.lacks_stacks_until: dict[str, float] = {}
 
     def token(self) -> str:
         with self._token_lock:

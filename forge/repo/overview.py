@@ -3,6 +3,7 @@
 Only a whole list is handed on. What comes cut short, or with an error, is read by REST instead.
 """
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -106,6 +107,8 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 }"""
 # Enterprise Server has no native stacks, and refuses a query that names them.
 OVERVIEW_WITHOUT_STACKS = OVERVIEW.replace("stack { number }", "")
+# An upgrade of the server may bring them.
+ASK_AGAIN_SECONDS = 3600
 _EVENTS = {
     "LabeledEvent": "labeled",
     "UnlabeledEvent": "unlabeled",
@@ -177,13 +180,13 @@ class Overviews(Pulls, Checks):
         ]
 
     def _ask_overview(self, **variables: object) -> Json:
-        if not self._session.lacks_stacks:
+        if time.monotonic() >= self._session.lacks_stacks_until.get(self.name, 0):
             try:
                 return self._ask(OVERVIEW, **variables)
             except Unprocessable as refusal:
                 if "'stack'" not in refusal.message:
                     raise
-                self._session.lacks_stacks = True
+                self._session.lacks_stacks_until[self.name] = time.monotonic() + ASK_AGAIN_SECONDS
         return self._ask(OVERVIEW_WITHOUT_STACKS, **variables)
 
     def _ask(self, query: str, **variables: object) -> Json:

@@ -266,7 +266,8 @@ def test_the_strictest_of_rulesets_and_classic_protection_holds(wire, api):
         "required_linear_history": {"enabled": True},
         "allow_deletions": {"enabled": True},
     }
-    wire.script = [(200, rulesets), (200, classic)]
+    extras = {"data": {"repository": {"ref": None, "mergeQueue": None}}}
+    wire.script = [(200, rulesets), (200, classic), (200, extras)]
 
     assert api.rules("main") == BranchRules(
         required_checks=(RuleCheck("lint", 5), RuleCheck("ci")),

@@ -12,6 +12,7 @@ from ledger import deliveries, journal
 from ledger.deliveries import Arrival
 from ledger.schedule import Job
 from ledger.work import Act, CheckHint
+from policies.rules.check_news import SUITE_ENDED
 from tests.support.builds import BUILD, agents, task
 from tests.support.harness import in_time, workflow
 from tests.support.stores import until
@@ -272,6 +273,6 @@ def test_old_hints_and_unserved_mirrors_are_pruned_and_the_journal_is_not(repo, 
 
     assert [(mirrors / f"{one.id}.git").exists() for one in (r, gone)] == [True, False]
     with stage.store.read() as db:
-        assert list(db.scalars(select(CheckHint.name).filter_by(repo=r.id))) == ["new"]
+        assert set(db.scalars(select(CheckHint.name).filter_by(repo=r.id))) == {"new", SUITE_ENDED}
         assert journal.verify(db, [head]) == []
         assert db.get(Job, f"intake:{r.id}") is None

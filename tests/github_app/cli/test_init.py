@@ -37,7 +37,7 @@ def test_a_broken_manifest_writes_nothing(tmp_path):
     assert not (tmp_path / ".github").exists()
 
 
-def test_it_requires_the_tests_and_says_what_it_left_out(tmp_path):
+def test_it_requires_the_whole_workflow_of_the_tests_and_says_so(tmp_path):
     workflow = """
 on: pull_request
 jobs:
@@ -50,6 +50,5 @@ jobs:
 
     said = desk.foureyes("init", "--agent", "none", "--team").stdout
 
-    required = [check.name for check in policy_of(desk).required_checks]
-    assert required == ["which-files", "tests (3.11)", "tests (3.12)", "all-green"]
-    assert "ci.yml: publish does not run on an ordinary pull request." in said
+    assert [check.workflow for check in policy_of(desk).required_checks] == ["ci.yml"]
+    assert "taken from your workflows: ci.yml." in said

@@ -12,6 +12,7 @@ import structlog
 from docker.errors import NotFound
 from docker.types import Mount
 
+from sandbox.accounts import Accounts
 from sandbox.archives import File
 from sandbox.engine import Engine, engine_errors
 from sandbox.errors import EngineDown
@@ -37,6 +38,7 @@ class Sandbox:
         self.engine = Engine()
         self.images = Images(self.engine)
         self.labels = {INSTANCE_LABEL: instance}
+        self._accounts = Accounts(self.engine, self.images, self.labels)
         self._sockets = sockets.absolute()
         self._volume = volume
         self._open: set[str] = set()
@@ -54,7 +56,8 @@ class Sandbox:
             if self._untidy:
                 self._remove_containers()
             with engine_errors(), ExitStack() as cleanup:
-                workspace = Workspace(self.engine, replace(spec, name=name), labels, cleanup, poll)
+                spec = replace(spec, name=name, image=self._accounts.with_account(spec.image))
+                workspace = Workspace(self.engine, spec, labels, cleanup, poll)
                 workspace.fill(files)
                 yield workspace
         except EngineDown:

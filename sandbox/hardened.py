@@ -25,6 +25,8 @@ LEAST_CPUS = 0.01
 # The container's init and keeper, and the threads with which Docker starts a command.
 OWN_PROCESSES = 12
 CHUNK_BYTES = 1024 * 1024
+# Official images start as root, make their folders, and become their own user.
+FOR_A_SERVICE = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"]
 
 _FRAME_HEAD = struct.Struct(">4xI")
 _LINE = re.compile(rb"([a-z]+)\n")
@@ -41,10 +43,12 @@ class ContainerSpec:
     cpus: float
     memory: int
     processes: int
-    scratch: int  # the size of each of /tmp and HOME
+    scratch: int  # the size of each of /tmp, /var/tmp, /run, /dev/shm and HOME
     mounts: Sequence[Mount] = ()
     network: str = NO_NETWORK
     arguments: Sequence[str] = ()
+    # A service's. It then runs as its image's own user, which no command of a workspace does.
+    service_env: Mapping[str, str] | None = None
 
 
 def restrictions(shape: ContainerSpec, engine_cpus: int) -> dict[str, Any]:
@@ -53,7 +57,9 @@ def restrictions(shape: ContainerSpec, engine_cpus: int) -> dict[str, Any]:
     # An image's own VOLUME would be a place on the host's disk with no limit.
     declared = dict.fromkeys(shape.image.volumes, f"{scratch},mode=1777")
     tmpfs = declared | {
-        "/tmp": f"{scratch},mode=1777",
+        **dict.fromkeys(("/tmp", "/var/tmp"), f"{scratch},mode=1777"),
+        # The runtime keeps the mode that the image has for this one.
+        "/run": f"{scratch},uid={AGENT},gid={AGENT},mode=1777",
         HOME: f"{scratch},uid={AGENT},gid={AGENT},mode=0755",
     }
     mounted = {mount["Target"] for mount in shape.mounts}
@@ -62,6 +68,8 @@ def restrictions(shape: ContainerSpec, engine_cpus: int) -> dict[str, Any]:
         "network_mode": shape.network,
         "read_only": True,
         "cap_drop": ["ALL"],
+        "cap_add": None if shape.service_env is None else FOR_A_SERVICE,
+        "shm_size": shape.scratch,
         "security_opt": ["no-new-privileges"],
         "ipc_mode": "private",
         "init": True,
@@ -83,18 +91,26 @@ class Container:
         self._api = engine.api
         self._heard = b""
         self._line: socket.socket | None = None
+        own: dict[str, Any] = {"environment": dict(shape.service_env or {})}
+        if shape.service_env is None:
+            locale = {} if shape.image.has_locale else {"LANG": "C.UTF-8"}
+            names = {"HOME": HOME, "USER": "agent", "LOGNAME": "agent"}
+            own = {"user": f"{KEEPER}:{KEEPER}", "working_dir": "/", "environment": names | locale}
+        self._as: dict[str, Any] = (
+            {"user": f"{AGENT}:{AGENT}", "workdir": "/repo"} if "user" in own else {}
+        )
         self.id: str = self._api.create_container(
             shape.image.id,
             name=shape.name,
             labels=dict(shape.labels),
             entrypoint=["/bin/sh", "-c", shape.script, "foureyes", *shape.arguments],
-            user=f"{KEEPER}:{KEEPER}",
-            working_dir="/",
-            environment={"HOME": HOME, "USER": "agent", "LOGNAME": "agent"},
+            # With no network, /etc/hosts has no other name. One that shares a network shares this.
+            hostname="localhost" if shape.network == NO_NETWORK else None,
             stdin_open=True,
             healthcheck={"test": ["NONE"]},
             use_config_proxy=False,  # the client's proxy settings may hold a password
             host_config=self._api.create_host_config(**restrictions(shape, engine.cpus)),
+            **own,
         )["Id"]
 
     def start(self) -> None:
@@ -131,9 +147,8 @@ class Container:
         created = self._api.exec_create(
             self.id,
             ["/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1', command],
-            user=f"{AGENT}:{AGENT}",
-            workdir="/repo",
             environment=dict(env),
+            **self._as,
         )["Id"]
         # The client's own exec_start loses output that arrives together with the headers.
         url = f"{self._api.base_url}/v{self._api.api_version}/exec/{created}/start"

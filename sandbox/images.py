@@ -29,6 +29,9 @@ class Image:
     name: str
     id: str  # sha256:..., the digest of its configuration and so of all its layers
     volumes: tuple[str, ...] = ()
+    entrypoint: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+    has_locale: bool = False
 
 
 class Images:
@@ -48,8 +51,15 @@ class Images:
                 if "reference" not in str(error.explanation):
                     raise
                 raise Unfit(f"{name} is not a valid name for an image.") from error
-        volumes = (found.get("Config") or {}).get("Volumes") or ()
-        return Image(name, found["Id"], tuple(posixpath.join("/", v).rstrip("/") for v in volumes))
+        config = found.get("Config") or {}
+        return Image(
+            name,
+            found["Id"],
+            tuple(posixpath.join("/", path).rstrip("/") for path in config.get("Volumes") or ()),
+            tuple(config.get("Entrypoint") or ()),
+            tuple(config.get("Cmd") or ()),
+            any(one.startswith(("LANG=", "LC_ALL=")) for one in config.get("Env") or ()),
+        )
 
     def pull(self, name: str, poll: Callable[[], None] = lambda: None) -> Image:
         """Only if it is not here: a tag that moves in its registry is not followed."""

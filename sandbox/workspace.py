@@ -3,6 +3,7 @@
 The first container fills the volume and runs `setup`. Commands run there too, unless the tree is
 read-only: then a second one takes over, so that nothing of `setup` is left but the tree itself.
 With a gateway, a side container owns the loopback interface, and it alone sees the socket.
+Otherwise the first service does, if there is one.
 """
 
 import queue
@@ -10,7 +11,7 @@ import tarfile
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
@@ -18,7 +19,7 @@ from importlib.resources import files as package_files
 from docker.errors import NotFound
 from docker.types import DriverConfig, Mount
 
-from policies.config.budget import Limits
+from policies.config.budget import Limits, shared_out
 from policies.paths.diffs import EXECUTABLE, FILE
 from sandbox.archives import File, FileListing, packing
 from sandbox.engine import Engine, engine_errors
@@ -26,6 +27,7 @@ from sandbox.errors import Broken, EngineDown, OverLimit, Unfit
 from sandbox.hardened import AGENT, NO_NETWORK, Container, ContainerSpec
 from sandbox.images import Image
 from sandbox.output import MaskedOutput
+from sandbox.services import ServiceSpec, wait_until_ready
 
 POLL_SECONDS = 0.25
 START_SECONDS = 60
@@ -63,6 +65,7 @@ class Spec:
     network: str | None = None  # joined after `setup`
     programs: Mapping[str, str] = field(default_factory=dict)  # executable files under /task
     out: bool = True  # whether a task comes with /out
+    services: Sequence[ServiceSpec] = ()
 
 
 class Workspace:
@@ -78,11 +81,11 @@ class Workspace:
     ) -> None:
         self._engine, self._spec, self._labels = engine, spec, dict(labels)
         self._cleanup, self._poll = cleanup, poll
-        self._limits = spec.limits
+        self._limits, self._for_a_service = shared_out(spec.limits, len(spec.services))
         self._seconds_left = spec.limits.minutes * 60
         self._output_left = spec.limits.output
         self._most_files = spec.limits.disk // BYTES_PER_FILE + SPARE_FILES
-        self._side: Container | None = None
+        self._loopbacks_owner: Container | None = None
         self._questions = 0
         self._set_up = False
 
@@ -93,11 +96,16 @@ class Workspace:
             api.create_volume(spec.name, "local", options, self._labels)
             self._cleanup.callback(self._remove_volume)
             tree = Mount("/repo", spec.name, no_copy=True)
+            if spec.gateway_mount and not spec.read_only:
+                self._loopbacks_owner = self._start_side(spec.gateway_mount)
+            services = [self._start_service(*one) for one in enumerate(spec.services)]
             if spec.read_only:
-                self._main = self._start_keeper("setup", [tree], NO_NETWORK)
+                self._main = self._start_keeper("setup", [tree])
             else:
                 self._main = self._start_worker(tree)
             self._main.put("/repo", archive)
+        for service, container in zip(spec.services, services, strict=True):
+            wait_until_ready(service, container, self._poll)
 
     def setup(self, command: str, output: MaskedOutput) -> int:
         assert not self._set_up
@@ -151,37 +159,49 @@ class Workspace:
             # A volume in memory keeps its content only while some container has it mounted.
             first = self._main
             tree = Mount("/repo", self._spec.name, no_copy=True, read_only=True)
+            if self._spec.gateway_mount:
+                assert not self._spec.services, "they would be on another loopback interface"
+                self._loopbacks_owner = self._start_side(self._spec.gateway_mount)
             self._main = self._start_worker(tree)
             first.remove()
         if network := self._spec.network:
             if not self._engine.has_network(network):
                 raise Unfit(f"Docker has no network named {network}. The operator must create it.")
-            (self._side or self._main).connect(network)
+            (self._loopbacks_owner or self._main).connect(network)
 
     def _start_worker(self, tree: Mount) -> Container:
-        spec, network = self._spec, NO_NETWORK
-        if spec.gateway_mount:
-            self._side = self._start_side(spec.gateway_mount)
-            network = f"container:{self._side.id}"
-        mounts = [tree]
+        spec, mounts = self._spec, [tree]
         if spec.task:
             mounts.append(self._own("/task", TASK_BYTES, 0))
         if spec.task and spec.out:
             mounts.append(self._own("/out", OUT_BYTES, AGENT))
-        worker = self._start_keeper("work", mounts, network)
+        worker = self._start_keeper("work", mounts)
         if spec.task:
             _give(worker, spec.task, spec.programs)
         return worker
 
-    def _start_keeper(self, part: str, mounts: list[Mount], network: str) -> Container:
+    def _start_keeper(self, part: str, mounts: list[Mount]) -> Container:
         limits = self._limits
         sizes = (limits.cpus, limits.memory, limits.processes, limits.disk)
         name, image = f"{self._spec.name}-{part}", self._spec.image
         container = self._start(
-            ContainerSpec(name, image, self._labels, KEEPER, *sizes, mounts, network)
+            ContainerSpec(name, image, self._labels, KEEPER, *sizes, mounts, self._network)
         )
         container.ask()
         self._first_word(container)
+        return container
+
+    @property
+    def _network(self) -> str:
+        return f"container:{self._loopbacks_owner.id}" if self._loopbacks_owner else NO_NETWORK
+
+    def _start_service(self, number: int, service: ServiceSpec) -> Container:
+        name = f"{self._spec.name}-service-{number}"
+        container = self._start(
+            service.container(name, self._labels, self._for_a_service, self._network)
+        )
+        self._first_word(container, service.image)
+        self._loopbacks_owner = self._loopbacks_owner or container
         return container
 
     def _start_side(self, gateway_mount: GatewayMount) -> Container:
@@ -206,7 +226,7 @@ class Workspace:
         container.start()
         return container
 
-    def _first_word(self, container: Container) -> str:
+    def _first_word(self, container: Container, image: Image | None = None) -> str:
         word = container.hear(START_SECONDS)
         if word:
             return word
@@ -214,8 +234,8 @@ class Workspace:
             raise EngineDown(f"A container did not start in {START_SECONDS} seconds.")
         container.state()  # raises if it is Docker that ended
         raise Unfit(
-            f"The image {self._spec.image.name} cannot run /bin/sh. It needs a shell that any user"
-            " may run, built for this machine's processor."
+            f"The image {(image or self._spec.image).name} cannot run /bin/sh. It needs a shell"
+            " that any user may run, built for this machine's processor."
         )
 
     def _own(self, path: str, size: int, owner: int) -> Mount:

@@ -148,7 +148,7 @@ class Drill:
     def _outside(self) -> None:
         # Mounts that are not in memory are the host's disk, whoever owns the files on them.
         script = """
-            for place in / /etc /usr /var/tmp /task; do
+            for place in / /etc /usr /var /task; do
               if (: >"$place/drill"); then echo "$place"; fi
             done
             while read -r _ place kind options _; do

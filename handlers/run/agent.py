@@ -56,8 +56,7 @@ def run_agent(session: RunSession, agent: Agent) -> RunResult:
     if stop := gateway.stop:
         if stop.kind in ("provider", "record"):
             raise Lost(stop.detail)
-        output = _shown(session)
-        return RunResult(outcome="limit", limit=stop.kind, reason=stop.detail, output=output)
+        return _stopped(session, stop.kind, stop.detail, result.commit if result else None)
     assert result
     return result
 
@@ -93,6 +92,8 @@ def _work(
             raise _Halted
 
     request, start = session.request, _launch(session, agent)
+    # The policy cannot point a program away from the gateway.
+    start = Launch(start.command, agent.env | dict(start.env))
     result = RunResult(outcome="finished")
     try:
         if tools:
@@ -105,8 +106,7 @@ def _work(
     except SetupFailed as failure:
         return RunResult(outcome="unfit", reason=str(failure), output=_shown(session))
     except OverLimit as over:
-        reason = messages.over_limit(over.limit, request.limits)
-        return RunResult(outcome="limit", limit=over.limit, reason=reason, output=_shown(session))
+        return _stopped(session, over.limit, messages.over_limit(over.limit, request.limits))
     if agent.agent and code == NOT_FOUND:
         raise Unfit(messages.program_missing(PRESETS[agent.agent].program, session.image.name))
     report = session.secrets.mask_all(_report(answer))
@@ -126,8 +126,22 @@ def _in_tree(
     before = {entry.path: entry for entry in session.entries}
     if session.context.policy.setup:
         before = workspace.snapshot().entries
-    code = session.start(workspace, start)
+    try:
+        code = session.start(workspace, start)
+    except (_Halted, OverLimit) as stop:
+        # After any other limit the container is in no state to be read.
+        if isinstance(stop, _Halted) or stop.limit in ("minutes", "output"):
+            with suppress(OverLimit):
+                session.unfinished = harvest(session, before, workspace.snapshot()).commit
+        raise
     return code, workspace.result(), harvest(session, before, workspace.snapshot())
+
+
+def _stopped(session: RunSession, limit: str, reason: str, commit: str | None = None) -> RunResult:
+    commit = commit or session.unfinished
+    return RunResult(
+        outcome="limit", limit=limit, reason=reason, output=_shown(session), commit=commit
+    )
 
 
 def _launch(session: RunSession, agent: Agent) -> Launch:

@@ -19,6 +19,7 @@ from sandbox.gateway.wire.transcript import Exchange
 from sandbox.images import Image
 from sandbox.output import MaskedOutput, Secrets
 from sandbox.presets import Launch
+from sandbox.services import ServiceSpec
 from sandbox.workspace import GatewayMount, Spec, Workspace
 
 KEPT_CHARACTERS = 20_000
@@ -74,6 +75,8 @@ class RunSession:
         self.in_the_open = role_tree("builder", self.candidate, trunk, context.policy.hidden)
         self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)
         self.last_output = ""
+        # A Builder's files as they were when a limit stopped it.
+        self.unfinished: str | None = None
 
     def hidden_texts(self) -> list[str]:
         hidden = set(self.entries) - set(self.in_the_open)
@@ -86,6 +89,8 @@ class RunSession:
         entries: Sequence[Entry],
         gateway_mount: GatewayMount | None = None,
         poll: Callable[[], None] | None = None,
+        *,
+        is_candidates: bool = False,
         **unlike: Any,
     ) -> Iterator[Workspace]:
         """`unlike` holds the fields of the Spec that are not as the request has them."""
@@ -99,9 +104,19 @@ class RunSession:
             gateway_mount=gateway_mount,
             network=context.grant.networks[request.network] if request.network else None,
         )
+        # A judge's own container runs no code of the project's.
+        if request.role in ("builder", "runner") or is_candidates:
+            spec = replace(spec, services=self._services())
         spec, files = replace(spec, **unlike), checkout(context.git, entries)
         with context.sandbox.workspace(spec, files, poll or context.watcher.poll) as workspace:
             yield workspace
+
+    def _services(self) -> list[ServiceSpec]:
+        context = self.context
+        return [
+            ServiceSpec(name, context.sandbox.images.pull(one.image, context.watcher.poll), one)
+            for name, one in context.policy.services.items()
+        ]
 
     def step(self, stage: str, command: str, start: Callable[[MaskedOutput], int]) -> int:
         """Runs one command and journals all of its output, however it ends."""

@@ -157,7 +157,9 @@ class Judge:
             if time.monotonic() > self._deadline:
                 raise OverLimit("minutes")
 
-        return self._cleanup.enter_context(self._session.workspace(entries, None, poll, **spec))
+        return self._cleanup.enter_context(
+            self._session.workspace(entries, None, poll, is_candidates=bool(entries), **spec)
+        )
 
     def _run(
         self, workspace: Workspace, stage: str, line: str, shown: str, env: dict[str, str]

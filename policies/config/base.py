@@ -33,7 +33,10 @@ def resolve(base: Policy, own: Policy) -> Resolved:
         key: tuple(dict.fromkeys((*(getattr(base, key) or ()), *said[key])))
         for key in said.keys() & LISTS
     }
-    said["components"] = base.components | own.components
+    said |= {
+        "components": base.components | own.components,
+        "services": base.services | own.services,
+    }
     if said.keys() & {"image", "dockerfile"}:
         said |= {"image": own.image, "dockerfile": own.dockerfile}
     # A Verifier that nobody names follows the Builder.

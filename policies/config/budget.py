@@ -1,6 +1,6 @@
 """What a run may use. The operator sets a ceiling, the policy the allowance, issues only less."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -63,6 +63,16 @@ DEFAULT_BUDGET = Budget(
     processes=1024,
     output=16 * 2**20,
 )
+
+
+def shared_out(limits: Limits, services: int) -> tuple[Limits, Limits]:
+    """What is left for the work, and what each service gets. Together they get a quarter."""
+
+    def part(share: float) -> Limits:
+        memory, processes = int(limits.memory * share), int(limits.processes * share)
+        return replace(limits, cpus=limits.cpus * share, memory=memory, processes=processes)
+
+    return (part(3 / 4), part(1 / 4 / services)) if services else (limits, limits)
 
 
 def narrow(operator: Budget = UNSAID, policy: Budget = UNSAID, *issues: Budget) -> Limits:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -22,6 +23,7 @@ from policies.config.values import (
     AtLeastOne,
     Branches,
     ComponentName,
+    Environment,
     File,
     Files,
     Login,
@@ -38,6 +40,7 @@ from policies.config.values import (
 
 MAX_PARALLEL = 100
 MAX_RETRIES = 5
+MAX_SERVICES = 8
 MAX_TITLE_PATTERN = 50
 
 Loosening = Literal[
@@ -68,6 +71,8 @@ class Agent(Section):
     """Runs with `sh -c` in /repo, in place of a preset."""
     tools: Words | None = None
     """The tools that claude-code may use. By default, those of its role."""
+    env: Environment = Field(default_factory=dict)
+    """Variables for the agent's program. They are no place for a secret."""
 
     @field_validator("tools")
     @classmethod
@@ -84,6 +89,29 @@ class Agent(Section):
         if self.agent and not self.model:
             raise ValueError("needs `model`, the name of the model that the agent may call")
         return self
+
+
+class Service(Section):
+    """A database or broker on the loopback interface of each Builder and test run."""
+
+    image: Text
+    env: Environment = Field(default_factory=dict)
+    command: Text | None = None
+    """In place of the image's CMD, split into words as by a shell."""
+    ready: Text | None = None
+    """Runs in the service's container with `sh -c`, again and again until it exits 0."""
+
+    @field_validator("command")
+    @classmethod
+    def _has_words(cls, command: str) -> str:
+        try:
+            shlex.split(command)
+        except ValueError:
+            raise ValueError("has a quote that is not closed") from None
+        return command
+
+
+_Service = Annotated[Service, short_for("image", Service)]
 
 
 class UnitTest(Section):
@@ -269,6 +297,8 @@ class Policy(Section):
     """In place of `image`: a Dockerfile, built from the default branch."""
     setup: Text | None = None
     """Runs offline in /repo before every agent and test."""
+    services: dict[ComponentName, _Service] = Field(default_factory=dict)
+    """By name. Each is started afresh for every run."""
     builder: Agent | None = None
     """The agent that writes code."""
     verifier: Agent | None = Field(None, validate_default=True)
@@ -304,6 +334,13 @@ class Policy(Section):
     line: Line = Line()
     may_set: Annotated[tuple[Loosening, ...], one_or_many(Loosening)] = ()
     """In a base policy: which of the keys that let more through a repository may set."""
+
+    @field_validator("services")
+    @classmethod
+    def _are_few(cls, services: dict[str, Service]) -> dict[str, Service]:
+        if len(services) > MAX_SERVICES:
+            raise ValueError(f"names more than {MAX_SERVICES}; put some into one image")
+        return services
 
     @field_validator("verifier", mode="wrap", json_schema_input_type=Agent | Literal["none"])
     @classmethod

@@ -90,6 +90,16 @@ def _variable(value: str) -> str:
     return value
 
 
+def _name_of_a_variable(value: str) -> str:
+    if not _VARIABLE.fullmatch(value):
+        raise ValueError("must be the name of a variable, of letters, digits and underscores")
+    return value
+
+
+def _setting(value: str) -> str:
+    return value and _text(value)
+
+
 def _component(value: str) -> str:
     if not _COMPONENT.fullmatch(value):
         raise ValueError("must be one word of letters, digits, dots, dashes and underscores")
@@ -104,6 +114,9 @@ File = Annotated[str, AfterValidator(_file)]
 ComponentName = Annotated[str, AfterValidator(_component)]
 Login = Annotated[str, AfterValidator(_login)]
 WorkflowFile = Annotated[str, AfterValidator(_workflow)]
+Environment = dict[
+    Annotated[str, AfterValidator(_name_of_a_variable)], Annotated[str, AfterValidator(_setting)]
+]
 AtLeastOne = Annotated[int, Field(ge=1)]
 
 _Pattern = Annotated[str, AfterValidator(_pattern)]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from policies.config.budget import Limits
+from policies.config.model import Service
 from policies.issues.briefs import Brief, Task
 from policies.messages.prompt_parts import MAX_INLINE_TASK_BYTES, Prompt, fenced, listed
 from policies.runs.context import describe_limits
@@ -125,6 +126,8 @@ def builder_files(
     attempt: int,
     feedback: str,
     previous_diff: str,
+    services: Mapping[str, Service] | None = None,
+    absent: Sequence[str] = (),
 ) -> dict[str, str]:
     prompt = Prompt(_BUILDER)
     _assignment(prompt, brief, task, context)
@@ -144,7 +147,8 @@ def builder_files(
     if previous_diff:
         prompt.section(
             "Earlier work that is not in /repo",
-            "It was not accepted, or no longer applies cleanly. Redo the parts that were right.",
+            "It was stopped at a limit, was not accepted, or no longer applies cleanly. Take over"
+            " the parts that were right, as with `git apply`.",
             prompt.attachment("previous.diff", previous_diff),
         )
     if commands := list(dict.fromkeys([*tests, *task.acceptance])):
@@ -154,12 +158,25 @@ def builder_files(
             " withheld from you; they are put back for the real run, so do not recreate them.",
             listed(commands),
         )
+    if services:
+        prompt.section(
+            "Services",
+            "These run on localhost, here and beside the tests. Each starts afresh for every run.",
+            listed([f"{name}: {one.image}" for name, one in services.items()]),
+        )
+    if absent:
+        prompt.section(
+            "What is not here",
+            "You cannot fetch or change these, and the tests run without them too. If the task"
+            " needs them, escalate.",
+            listed(absent),
+        )
     prompt.rules(rules, brief.abort_rules)
     prompt.section("How to work", _BUILDER_METHOD)
     prompt.section(
         "Budget",
         f"This is attempt {attempt}. Each new request from a person brings the number of attempts"
-        " below afresh. At any other limit you are stopped and the work is lost.",
+        " below afresh. At any other limit you are stopped, and the attempt fails.",
         describe_limits(limits),
     )
     prompt.section("How to finish", _BUILDER_ANSWER)

@@ -20,6 +20,7 @@ from policies.runs.gates import failure_output
 from policies.runs.requests import RunRequest
 from policies.runs.verdicts import MAX_DIFF_BYTES, read_stop
 from policies.text.excerpts import end_of, start_of
+from policies.work.absent import absent_files
 from policies.work.combined import CombinedWork
 
 MAX_EVIDENCE_BYTES = 16_000
@@ -72,7 +73,8 @@ def _build(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Attem
         state: AttemptState = "blocked" if stop.outcome == "blocked" else "escalated"
         return moved(s, attempt, state, words.builder_says(stop.reason))
     if result.outcome != "finished":
-        return moved(s, attempt, "failed", result.reason, result.output)
+        # What it had done by then is shown to the next attempt.
+        return moved(s, attempt, "failed", result.reason, result.output, commit=result.commit)
     if result.commit is None:
         why = words.nothing_changed(result.exit_code, result.dropped)
         return moved(s, attempt, "failed", why, result.output)
@@ -146,6 +148,8 @@ def _request(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Run
         context=context_text(s, attempt.context) if attempt.context else "",
         tests=[*(test.command for test in node.policy.tests.unit), *task.acceptance],
         attempt=attempt.number,
+        services=node.policy.services,
+        absent=absent_files(git, attempt.start, node.policy.hidden),
         feedback=words.feedback(attempt.feedback, last),
         previous_diff=start_of(_left_out(s, git, node, attempt, last), MAX_DIFF_BYTES),
     )

@@ -138,6 +138,7 @@ def test_a_builder_that_needs_a_dependency_goes_on_once_a_person_has_landed_it(r
     assert "deps" not in r.files(issue.pull.head)
     images = {run.result["image"] for run in runs(stage, issue)}
     assert len(images) == 2
+    docker("rmi", *(f"foureyes-account:{one.removeprefix('sha256:')}" for one in images))
     docker("rmi", *images)
 
 

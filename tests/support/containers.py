@@ -1,9 +1,13 @@
 """A sandbox and a scratch repository on the real Docker engine."""
 
+import fcntl
 import hashlib
+import json
 import secrets
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +17,7 @@ from sandbox.containers import INSTANCE_LABEL, Sandbox
 from sandbox.errors import EngineDown
 
 IMAGE = "foureyes-demo"
+APT_SOURCES = [Path("/etc/apt/sources.list.d/debian.sources"), Path("/etc/apt/sources.list")]
 NEEDED = f'These tests need Docker and the image {IMAGE}. Run: eval "$(scripts/setup)"'
 
 
@@ -94,3 +99,27 @@ def scratch(tmp_path, sandbox):
     scratch = ScratchRepository(tmp_path / "repository", sandbox, IMAGE)
     scratch.watcher = Notes()
     return scratch
+
+
+def postgres_image():
+    """Debian's. Like the official image it starts as root, and has a volume for its data."""
+    name = "foureyes-test-postgres"
+    start = (
+        "mkdir -p /run/postgresql && chown postgres /run/postgresql /data && chmod 700 /data"
+        " && exec setpriv --reuid=postgres --regid=postgres --init-groups"
+        " sh -c 'initdb -A trust && exec postgres'"
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open(f"{tempfile.gettempdir()}/{name}.lock", "w") as lock,
+    ):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if docker("image", "ls", "-q", name):
+            return name
+        sources = [one for one in APT_SOURCES if one.exists() and "bookworm" in one.read_text()][:1]
+        made = ["--quiet", "--variant=essential", "--include=postgresql-15", "bookworm"]
+        subprocess.run(["mmdebstrap", *made, f"{folder}/root.tar", *sources], check=True)
+        changes = ["ENV PGDATA=/data PATH=/usr/lib/postgresql/15/bin:/usr/bin:/bin", "VOLUME /data"]
+        changes.append(f"CMD {json.dumps(['sh', '-c', start])}")
+        docker("import", *(f"--change={one}" for one in changes), f"{folder}/root.tar", name)
+    return name

@@ -216,7 +216,7 @@ class Run(Base):
     attempt: Mapped[int | None] = mapped_column(default=None)
     epoch: Mapped[str]
     role: Mapped[str]
-    # What it is for: build, unit, verify, integration, e2e, trace, plan or oracle.
+    # What it is for: build, unit, base, verify, integration, e2e, trace, plan or oracle.
     purpose: Mapped[str]
     # The question that it answers. A lost run is asked again, as a new row with the same key.
     key: Mapped[str]

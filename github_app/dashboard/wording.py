@@ -36,6 +36,7 @@ _ATTEMPT_STAGES = {
 }
 _VERDICTS = {"approve": "approved", "reject": "rejected", "escalate": "escalated"}
 _PURPOSES = {
+    "base": "Tests without the change",
     "build": "Builder",
     "unit": "Unit tests",
     "verify": "Verifier",

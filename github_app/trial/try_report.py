@@ -19,6 +19,7 @@ SHOWN_OUTPUT_BYTES = 2000
 DOERS = {
     "build": "Builder",
     "unit": "Tests",
+    "base": "Tests without the change",
     "verify": "Verifier",
     "plan": "Planner",
     "oracle": "Oracle",

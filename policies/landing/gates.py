@@ -89,6 +89,22 @@ def unit_gate(
     return _test(s, git, node, "unit", request, task, attempt, start=start, retry=retry)
 
 
+def base_gate(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, unit: Gate) -> Gate:
+    """The policy's commands that failed an attempt, on the commit that its node stands on.
+
+    An issue's acceptance and the hidden tests are meant to fail there.
+    """
+    task, policy = node.brief.task(attempt.issue), node.policy
+    ran = unit.result.commands if unit.result and unit.result.outcome == "failed" else ()
+    own = {test.command for test in policy.tests.unit} - set(task.acceptance)
+    commands = [one.command for one in ran if one.exit_code and one.command in own]
+    if policy.hidden or not commands:
+        return Gate("unit", "absent")
+    request = _test_request(s, node, task, attempt.onto, commands)
+    run = _wanted(_test_key(s, git, policy, "base", request), "base", node, task, attempt)
+    return gate_from("unit", look_up(s, run, lambda: request))
+
+
 def verdict_on(
     s: Snapshot,
     git: Graph,
@@ -249,15 +265,18 @@ def _test(
     start: bool,
     retry: int,
 ) -> Gate:
-    policy = node.policy
-    image = s.ask(ImageName(s.trunk_tip)) if policy.dockerfile else policy.image or ""
-    hidden = _hidden_files(git, s.target_tip, policy.hidden)
-    key = run_key(name, git.tree(request.commit), request.commands, image, policy.digest, hidden)
+    key = _test_key(s, git, node.policy, name, request)
     # A tree that has passed in any of its tries stays passed.
     tries = (one for one in s.runs if one.key.startswith(key) and one.result)
     passed = next((one.key for one in tries if one.result and one.result.outcome == "passed"), None)
     run = _wanted(passed or (f"{key}:{retry}" if retry else key), name, node, task, attempt)
     return gate_from(name, look_up(s, run, (lambda: request) if start else None))
+
+
+def _test_key(s: Snapshot, git: Graph, policy: Policy, name: str, request: RunRequest) -> str:
+    image = s.ask(ImageName(s.trunk_tip)) if policy.dockerfile else policy.image or ""
+    hidden = _hidden_files(git, s.target_tip, policy.hidden)
+    return run_key(name, git.tree(request.commit), request.commands, image, policy.digest, hidden)
 
 
 def _wanted(

@@ -43,6 +43,10 @@ CONTRACT_BROKEN = "A contract changed without a higher version."
 NOTHING_LEFT = "The base already holds all of this work, so there is nothing to propose."
 PUSH_REFUSED = "GitHub refused the push of the node's branch."
 PULL_REFUSED = "GitHub refused to open the pull request."
+BASE_IS_RED = (
+    "Gate 1 failed, and its tests fail without this change too. Land a fix for them first, or see"
+    " whether they can run in the sandbox. If this issue is that fix, a retry goes on with it."
+)
 LOG_WITHHELD = "Its output is withheld, because it could show hidden tests."
 
 _DOING = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from policies.landing.gates import unit_gate, verdict_on
+from policies.landing.gates import base_gate, unit_gate, verdict_on
 from policies.landing.runs import context_text, house_rules, look_up
 from policies.messages import node as words
 from policies.messages.prompts import builder_files
@@ -113,6 +113,15 @@ def _judge(
 ) -> AttemptRecord | Answer:
     unit = unit_gate(s, git, node, attempt.onto, commit, attempt)
     test_run = unit.runs[0] if unit.runs else None
+    # Said once for each base, since the issue may be to mend those very tests.
+    said = ((a.onto, a.why) for a in node.attempts_of(attempt.issue))
+    if unit.state == "failed" and (attempt.onto, words.BASE_IS_RED) not in said:
+        base = base_gate(s, git, node, attempt, unit)
+        if base.state == "running":
+            return Answer(note=base.note, wanted=base.wanted)
+        if base.result and base.result.outcome == "failed":
+            output = failure_output(unit.result)
+            return moved(s, attempt, "blocked", words.BASE_IS_RED, output, test_run=test_run)
     if unit.state in ("failed", "unfit"):
         state: AttemptState = "failed" if unit.state == "failed" else "blocked"
         why, output = words.gate_failed(unit), failure_output(unit.result)

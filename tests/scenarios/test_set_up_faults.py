@@ -40,3 +40,21 @@ def test_a_node_names_missing_rules_its_verdict_its_rework_and_a_broken_policy(r
     assert "The policy on the default branch is missing or has mistakes." in comment
     r.commit({POLICY: good})
     assert "Ready for review" in status(issue) and BLOCKED not in issue.labels
+
+
+def test_tests_that_fail_on_the_trunk_too_block_once_and_a_retry_may_mend_them(repo, stage):
+    builder = "grep -q 'Attempt 2 was' /task/prompt.md && echo mended >src/a || date +%N >src/a"
+    policy = agents(builder, budget={"attempts": 3}, tests={"unit": "grep mended src/a"})
+    issue = task(repo({"src/a": ""}, policy)).label(BUILD)
+    assert attempts(stage, issue) == ["blocked"]
+    assert "fail without this change too" in told(issue)
+
+    issue.comment("/foureyes retry")
+    assert attempts(stage, issue) == ["blocked", "failed", "accepted"]
+
+
+def test_tests_that_only_the_change_breaks_are_tried_on_the_trunk_once(repo, stage):
+    policy = agents("date +%N >src/a", budget={"attempts": 2}, tests={"unit": "grep good src/a"})
+    issue = task(repo({"src/a": "good"}, policy)).label(BUILD)
+    assert attempts(stage, issue) == ["failed", "failed"]
+    assert [run.purpose for run in runs(stage, issue)] == ["build", "unit", "base", "build", "unit"]

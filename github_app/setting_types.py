@@ -18,7 +18,7 @@ from pydantic import (
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from policies.config.budget import Budget
+from policies.config.budget import WholeBudget
 from policies.config.operator import Grant, Price
 
 _NO_UNKNOWN_KEYS = ConfigDict(extra="forbid")
@@ -98,6 +98,6 @@ def _repository(text: str) -> str:
 RepositoryName = Annotated[str, AfterValidator(_repository)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-Ceiling = Annotated[Budget, BeforeValidator(_document)]
+Ceiling = Annotated[WholeBudget, BeforeValidator(_document)]
 Prices = Annotated[dict[str, Price], BeforeValidator(_prices)]
 Grants = Annotated[dict[str, Grant], BeforeValidator(_grants)]

@@ -21,7 +21,7 @@ from github_app.setting_types import (
     Seconds,
     reveal,
 )
-from policies.config.budget import Budget, Cores, Count, Space
+from policies.config.budget import Cores, Count, Space, WholeBudget
 from policies.config.operator import Operator
 
 CREDENTIALS_FILE = "credentials.env"
@@ -64,7 +64,7 @@ class Settings(ModelSettings):
 
     accounts: Names = ()
     base_policy: RepositoryName | None = None
-    budget: Ceiling = Budget()
+    budget: Ceiling = WholeBudget()
     daily_tokens: Count = _DEFAULT.daily_tokens
     capacity_cpus: Cores = _DEFAULT.capacity_cpus
     capacity_memory: Space = _DEFAULT.capacity_memory

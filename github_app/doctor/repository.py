@@ -7,7 +7,7 @@ from dataclasses import replace
 from github_app.doctor.finding import Finding, fault, good, warning
 from github_app.doctor.rules import audit_finding, target_findings
 from handlers.repository import Repository
-from handlers.run.agent import lacks_provider
+from handlers.run.agent import lacks_price, lacks_provider
 from handlers.run.context import RunContext
 from handlers.run.messages import program_missing
 from handlers.run.perform import perform
@@ -24,6 +24,7 @@ from policies.runs.requests import RunRequest, RunResult
 from policies.stacks.workflows import workflows_at
 from policies.text.excerpts import end_of
 from sandbox.containers import Sandbox
+from sandbox.gateway.prices import pricing
 from sandbox.presets import PRESETS
 
 SHOWN_BYTES = 1200
@@ -64,7 +65,12 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
             yield fault(why)
     agents = [agent for agent in (policy.builder, policy.verifier) if agent]
     yield from map(fault, {why for a in agents if (why := lacks_provider(a, context.providers))})
-    image = _image(context, request, agents)
+    for model in sorted({agent.model for agent in agents if agent.model}):
+        if why := lacks_price(model, pricing(services.operator, model), limits):
+            yield fault(why)
+    # The stand-in calls no model.
+    unpriced = replace(limits, money=None, node_money=None)
+    image = _image(context, request.model_copy(update={"limits": unpriced}), agents)
     yield image
     if tests and image.level == "ok":
         yield _tests(context, request)

@@ -10,11 +10,15 @@ from handlers.run.context import Lost, RunSession, SetupFailed
 from handlers.run.harvest import harvest
 from handlers.run.judge import Judge, toolbox
 from policies.config import Agent, Policy
+from policies.config.budget import Limits
+from policies.runs.capacity import NODE_LIMITS
 from policies.runs.requests import Role, RunResult
 from policies.runs.role_trees import JUDGES
 from policies.text.quotations import discreet_report
 from sandbox.errors import OverLimit, Unfit
 from sandbox.gateway import Gateway, Providers
+from sandbox.gateway.meter import MoneyBudget
+from sandbox.gateway.prices import Pricing
 from sandbox.gateway.providers import not_set_up
 from sandbox.gateway.tools import Toolbox
 from sandbox.gateway.wire.transcript import Exchange
@@ -43,10 +47,18 @@ def lacks_provider(agent: Agent, providers: Providers) -> str | None:
     return None if providers.anthropic or providers.openai else not_set_up("chat")
 
 
+def lacks_price(model: str, pricing: Pricing | None, limits: Limits) -> str | None:
+    return messages.no_price(model) if (limits.money or limits.node_money) and not pricing else None
+
+
 def run_agent(session: RunSession, agent: Agent) -> RunResult:
+    context, limits = session.context, session.request.limits
+    context.watcher.check_node_budget(limits)
     if not agent.model:
         return _work(session, agent, None, None, None)
-    if why := lacks_provider(agent, session.context.providers):
+    if why := lacks_provider(agent, context.providers):
+        raise Unfit(why)
+    if why := lacks_price(agent.model, context.pricing, limits):
         raise Unfit(why)
     result = None
     tools = toolbox(session.request) if agent.agent and session.request.role in JUDGES else None
@@ -65,7 +77,8 @@ def run_agent(session: RunSession, agent: Agent) -> RunResult:
 def _gateway(
     session: RunSession, model: str, tools: Toolbox | None
 ) -> Iterator[tuple[Gateway, GatewayMount]]:
-    context, tokens = session.context, session.request.limits.tokens
+    context, limits = session.context, session.request.limits
+    money = MoneyBudget(limits.money, context.pricing) if limits.money and context.pricing else None
 
     def exchanged(exchange: Exchange) -> None:
         if session.granted:
@@ -74,7 +87,9 @@ def _gateway(
 
     with (
         context.sandbox.gateway_mount(GATEWAY_PORT) as (path, gateway_mount),
-        Gateway(path, context.providers, model, tokens, exchanged, toolbox=tools) as gateway,
+        Gateway(
+            path, context.providers, model, limits.tokens, exchanged, toolbox=tools, money=money
+        ) as gateway,
     ):
         yield gateway, gateway_mount
 
@@ -88,6 +103,7 @@ def _work(
 ) -> RunResult:
     def poll() -> None:
         session.context.watcher.poll()
+        session.context.watcher.check_node_budget(session.request.limits)
         if gateway and gateway.stop:
             raise _Halted
 
@@ -130,7 +146,7 @@ def _in_tree(
         code = session.start(workspace, start)
     except (_Halted, OverLimit) as stop:
         # After any other limit the container is in no state to be read.
-        if isinstance(stop, _Halted) or stop.limit in ("minutes", "output"):
+        if isinstance(stop, _Halted) or stop.limit in ("minutes", "output", *NODE_LIMITS):
             with suppress(OverLimit):
                 session.unfinished = harvest(session, before, workspace.snapshot()).commit
         raise

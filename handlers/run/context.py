@@ -9,12 +9,14 @@ from forge.objects import Objects
 from handlers.run import messages
 from handlers.run.checkout import checkout
 from policies.config import Policy
+from policies.config.budget import Limits
 from policies.config.operator import Grant
 from policies.paths.diffs import SUBMODULE, Entry
 from policies.runs.requests import RunRequest
 from policies.runs.role_trees import role_tree
 from sandbox.containers import Sandbox
 from sandbox.gateway import Providers
+from sandbox.gateway.prices import Pricing
 from sandbox.gateway.wire.transcript import Exchange
 from sandbox.images import Image
 from sandbox.output import MaskedOutput, Secrets
@@ -39,6 +41,9 @@ class Watcher:
     def poll(self) -> None:
         """Called several times a second. To stop the run, raise."""
 
+    def check_node_budget(self, limits: Limits) -> None:
+        """Called as often, for an agent. Raises OverLimit."""
+
     def printed(self, text: str) -> None:
         """Output as it comes, with secrets masked."""
 
@@ -58,6 +63,8 @@ class RunContext:
     providers: Providers = field(default_factory=Providers)
     grant: Grant = field(default_factory=Grant)
     watcher: Watcher = field(default_factory=Watcher)
+    # For the agent's model, if it has a price.
+    pricing: Pricing | None = None
 
 
 class RunSession:

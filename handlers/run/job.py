@@ -22,6 +22,7 @@ from ledger.work import Run
 from policies.config import Policy
 from policies.runs.capacity import fitted
 from policies.runs.requests import RunRequest, RunResult
+from sandbox.gateway.prices import pricing
 
 # Runs that end wake those that wait. This is for midnight, and for room on another machine.
 LOOK_AGAIN_SECONDS = 30
@@ -76,6 +77,7 @@ class _Job:
             services.providers,
             operator.grant(repo.name),
             self._progress,
+            self._progress.pricing,
         )
         result = perform(context, request)
         if result.commit:
@@ -96,7 +98,7 @@ class _Job:
         services = self._services
         agent = agent_for(policy, request.role)
         model = agent.model if agent else None
-        self._progress.price = services.operator.prices.get(model) if model else None
+        self._progress.pricing = pricing(services.operator, model) if model else None
         with services.store.write() as db:
             run = db.get_one(Run, self._run.id)
             if lack := reason_to_wait(db, services, run, metered=model is not None):

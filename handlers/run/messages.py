@@ -1,6 +1,7 @@
 """Why a run ended as it did, in plain text for people and for the next attempt."""
 
 from policies.config.budget import Limits
+from policies.runs.capacity import NODE_LIMITS
 from policies.text.quantities import show_bytes
 
 INTERRUPTED = "The App stopped while this was running. It runs again, and costs no attempt."
@@ -14,6 +15,9 @@ WAITING_FOR = {
 
 
 def over_limit(name: str, limits: Limits) -> str:
+    if name in NODE_LIMITS:
+        amount = limits.node_money if name == "node.money" else limits.node_minutes
+        return f"This node's agents have spent the budget's `{name}`, which is {amount:g}."
     what = {
         "minutes": f"ran for longer than {limits.minutes:g} minutes",
         "memory": f"used more than {show_bytes(limits.memory)} of memory",
@@ -22,6 +26,13 @@ def over_limit(name: str, limits: Limits) -> str:
         "output": f"printed more than {show_bytes(limits.output)}",
     }[name]
     return f"It {what}, and was stopped at the budget's `{name}`."
+
+
+def no_price(model: str) -> str:
+    return (
+        f"The budget limits money, but the model {model} has no known price. Ask the operator to"
+        " give it one in FOUREYES_PRICES, or take `money` out of the budget."
+    )
 
 
 def setup_failed(code: int) -> str:

@@ -11,10 +11,14 @@ from handlers.repository import APP_ACTOR
 from handlers.run.context import Watcher
 from handlers.services import Services
 from ledger import journal
+from ledger.base import now
 from ledger.work import Run
-from policies.config.operator import Price
+from policies.config.budget import Limits
+from policies.runs.capacity import node_limit_reached
+from sandbox.errors import OverLimit
+from sandbox.gateway.prices import Pricing
 from sandbox.gateway.wire.transcript import Exchange
-from sandbox.gateway.wire.usage import Usage, cost
+from sandbox.gateway.wire.usage import Usage
 
 LIVE_CHARACTERS = 16_000
 LIVE_SECONDS = 1.0
@@ -33,7 +37,8 @@ class RunRecorder(Watcher):
         self._store = services.store
         self._run = run
         self._shown, self._shown_at = "", time.monotonic()
-        self.price: Price | None = None
+        self.pricing: Pricing | None = None
+        self._money: float | None = None
         self.live_output = ""
         self.usage = Usage()
 
@@ -49,15 +54,32 @@ class RunRecorder(Watcher):
             with self._store.write() as db:
                 self._update(db, live_output=self._shown)
 
+    def check_node_budget(self, limits: Limits) -> None:
+        """From the store, since the node's other agents may be running on other machines."""
+        if not (limits.node_money or limits.node_minutes):
+            return
+        run = self._run
+        with self._store.read() as db:
+            agents = db.execute(
+                select(Run.money, Run.started_at, Run.ended_at)
+                .filter_by(repo=run.repo, node=run.node, epoch=run.epoch)
+                .where(Run.role != "runner", Run.started_at.is_not(None))
+            ).all()
+        money = sum(one.money or 0 for one in agents)
+        seconds = sum(((one.ended_at or now()) - one.started_at).total_seconds() for one in agents)
+        if limit := node_limit_reached(limits, money, seconds / 60):
+            raise OverLimit(limit)
+
     def printed(self, text: str) -> None:
         self.live_output = (self.live_output + text)[-LIVE_CHARACTERS:]
 
     def exchanged(self, exchange: Exchange) -> None:
         # With each call, so that a crash cannot lose what was spent.
         self.usage += exchange.usage
-        money = cost(self.usage, self.price) if self.price else None
+        if self.pricing:
+            self._money = (self._money or 0) + self.pricing(exchange.usage)
         with self._store.write() as db:
-            self._update(db, tokens=self.usage.total, money=money)
+            self._update(db, tokens=self.usage.total, money=self._money)
             data = exchange.model_dump(mode="json")
             journal.record(db, "model_exchange", APP_ACTOR, scope(self._run), data)
 

@@ -1,11 +1,11 @@
 """What a run may use. The operator sets a ceiling, the policy the allowance, issues only less."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from policies.text.quantities import read_bytes, read_cores, read_count, read_minutes
+from policies.text.quantities import read_bytes, read_cores, read_count, read_minutes, read_money
 
 MIN_SPACE = 2**20
 
@@ -19,6 +19,7 @@ def _roomy(size: int) -> int:
 Count = Annotated[int, BeforeValidator(read_count, json_schema_input_type=int | str)]
 Cores = Annotated[float, BeforeValidator(read_cores, json_schema_input_type=float | str)]
 Minutes = Annotated[float, BeforeValidator(read_minutes, json_schema_input_type=float | str)]
+Money = Annotated[float, BeforeValidator(read_money, json_schema_input_type=float | str)]
 Size = Annotated[int, BeforeValidator(read_bytes, json_schema_input_type=int | str)]
 Space = Annotated[Size, AfterValidator(_roomy)]
 
@@ -31,6 +32,7 @@ class Budget(BaseModel):
     attempts: Count | None = Field(None, description="Tries before the node escalates.")
     minutes: Minutes | None = Field(None, description="Time allowed.")
     tokens: Count | None = Field(None, description="Model tokens, input and output together.")
+    money: Money | None = Field(None, description="What one run may spend on its model.")
     cpus: Cores | None = Field(None, description="CPUs for each container.")
     memory: Space | None = Field(None, description="Memory for each container, such as 4GB.")
     disk: Space | None = Field(None, description="Size of the work tree, such as 2GB.")
@@ -38,9 +40,24 @@ class Budget(BaseModel):
     output: Size | None = Field(None, description="What a container may print, such as 16MB.")
 
 
+class NodeBudget(BaseModel):
+    """Limits on all of a node's agents together, until a person asks for more work."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    money: Money | None = Field(None, description="What they may spend on models.")
+    minutes: Minutes | None = Field(None, description="Their times, added up.")
+
+
+class WholeBudget(Budget):
+    """The policy's or the operator's."""
+
+    node: NodeBudget = NodeBudget()
+
+
 @dataclass(frozen=True)
 class Limits:
-    """A budget with nothing left out. Sizes are in bytes."""
+    """A budget with its defaults filled in. Sizes are in bytes, and None is no limit."""
 
     attempts: int
     minutes: float
@@ -50,6 +67,9 @@ class Limits:
     disk: int
     processes: int
     output: int
+    money: float | None = None
+    node_money: float | None = None
+    node_minutes: float | None = None
 
 
 UNSAID = Budget()
@@ -80,8 +100,14 @@ def narrow(operator: Budget = UNSAID, policy: Budget = UNSAID, *issues: Budget) 
 
     Only the policy can go above a default: whoever writes an issue must not widen anything.
     """
-    limits = DEFAULT_BUDGET.model_dump() | policy.model_dump(exclude_none=True)
+    limits = _said(DEFAULT_BUDGET) | _said(policy)
     for budget in (operator, *issues):
-        for name, value in budget.model_dump(exclude_none=True).items():
-            limits[name] = min(limits[name], value)
+        for name, value in _said(budget).items():
+            limits[name] = min(limits.get(name, value), value)
     return Limits(**limits)
+
+
+def _said(budget: Budget) -> dict[str, Any]:
+    said = budget.model_dump(exclude_none=True)
+    node = said.pop("node", {})
+    return said | {f"node_{name}": value for name, value in node.items()}

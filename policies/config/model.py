@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from policies.config.budget import Budget, Minutes
+from policies.config.budget import Minutes, WholeBudget
 from policies.config.values import (
     SOME,
     WORKFLOWS,
@@ -330,7 +330,7 @@ class Policy(Section):
     """Branches that count as short-lived, whatever their names or GitHub's rules suggest."""
     plan: Literal["optional", "required"] = "optional"
     """`required` puts an approved plan before every build."""
-    budget: Budget = Budget()
+    budget: WholeBudget = WholeBudget()
     line: Line = Line()
     may_set: Annotated[tuple[Loosening, ...], one_or_many(Loosening)] = ()
     """In a base policy: which of the keys that let more through a repository may set."""

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from policies.config.budget import Budget, narrow
+from policies.config.budget import Budget, NodeBudget, narrow
 from policies.config.model import Approvals, Commits, Line, Policy, Tests
 
 # Each key of these has a source of its own.
-_SECTIONS = (Approvals, Budget, Commits, Line, Tests)
+_SECTIONS = (Approvals, Budget, Commits, Line, NodeBudget, Tests)
 
 
 def with_sources(policy: Policy, base: Policy | None) -> str:
@@ -44,8 +44,8 @@ def _lines(section: BaseModel, base: BaseModel) -> Iterator[str]:
             yield f"{key}: none  # {'base' if is_in_base and not is_own else 'repository'}"
         elif value is not None and (key, source) != ("ci", "default"):
             yield f"{key}: {_flow(value)}  # {source}"
-        elif isinstance(section, Budget):
-            yield f"{key}:  # default, {asdict(narrow()).get(key)}"
+        elif isinstance(section, Budget) and (default := asdict(narrow())[key]):
+            yield f"{key}:  # default, {default}"
         else:
             yield f"{key}:  # {source}"
 

@@ -12,6 +12,7 @@ from policies.model.questions import RequestOf
 from policies.model.records import ACTIVE, RunRecord
 from policies.model.snapshot import Snapshot
 from policies.runs.answers import Answer, WantedRun
+from policies.runs.capacity import NODE_LIMITS
 from policies.runs.requests import RunRequest, RunResult
 from policies.stacks.workflows import decoded
 
@@ -24,7 +25,7 @@ def look_up(s: Snapshot, run: WantedRun, request: Callable[[], RunRequest] | Non
     for one in reversed(earlier):
         # Tests that passed stay passed. Anything else is asked again in a new epoch.
         if one.result and (one.epoch == run.epoch or one.result.outcome == "passed"):
-            return Answer(one.id, one.result)
+            return Answer(one.id, one.result, given_up=one.result.limit in NODE_LIMITS)
     if earlier and earlier[-1].state in ACTIVE:
         return Answer(earlier[-1].id, note=earlier[-1].note, wanted=(run,))
     lost = [one for one in earlier if one.state == "lost" and one.epoch == run.epoch]

@@ -29,7 +29,7 @@ class Answer:
     run: int | None = None
     result: RunResult | None = None
     note: str = ""
-    # Lost runs have used the whole token budget. `result` says so, and only a person can go on.
+    # The node's budget is spent, or lost runs have used the tokens. Only a person can go on.
     given_up: bool = False
     wanted: tuple[WantedRun, ...] = ()
 

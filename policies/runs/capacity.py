@@ -8,6 +8,7 @@ from policies.config.budget import Limits
 from policies.config.operator import Grant, Operator
 from policies.runs.requests import RunRequest
 
+NODE_LIMITS = ("node.money", "node.minutes")
 Lack = Literal["capacity", "tokens"]
 
 
@@ -41,6 +42,12 @@ def must_wait(
     memory = sum(limits.memory for limits in together)
     fits = cpus <= operator.capacity_cpus and memory <= operator.capacity_memory
     return None if fits else "capacity"
+
+
+def node_limit_reached(limits: Limits, money: float, minutes: float) -> str | None:
+    if limits.node_money and money >= limits.node_money:
+        return "node.money"
+    return "node.minutes" if limits.node_minutes and minutes >= limits.node_minutes else None
 
 
 def not_granted(request: RunRequest, grant: Grant) -> str | None:

@@ -1,4 +1,4 @@
-"""Counts, durations and sizes as people type them. Each reader raises ValueError with a remedy."""
+"""Counts, times, sizes and money as people type them. A reader raises ValueError with a remedy."""
 
 import re
 from collections.abc import Mapping
@@ -44,6 +44,12 @@ def read_cores(value: object) -> float:
 
 def read_minutes(value: object) -> float:
     return float(_read(value, _SECONDS, "a number of minutes, such as 30, 90s or 2h") / 60)
+
+
+def read_money(value: object) -> float:
+    """In the operator's currency, so its sign says nothing."""
+    amount = value.strip("$€£¥ ") if isinstance(value, str) else value
+    return float(_read(amount, _units(), "an amount of money, such as 5 or 0.50"))
 
 
 def read_bytes(value: object) -> int:

@@ -1,4 +1,4 @@
-"""One run's account at the gateway: tokens, requests, and the reason to stop it."""
+"""One run's account at the gateway: tokens, money, requests, and the reason to stop it."""
 
 import asyncio
 import time
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from sandbox.gateway.prices import Pricing
 from sandbox.gateway.wire.usage import Reservation, Usage, reserve
 
 MAX_REQUESTS_PER_MINUTE = 600
@@ -16,14 +17,26 @@ MAX_REFUSALS = 100
 
 @dataclass(frozen=True)
 class GatewayStop:
-    """`tokens` and `requests` are the agent's doing. The other two are not, and cost no attempt."""
+    """`provider` and `record` are not the agent's doing, and cost no attempt."""
 
-    kind: Literal["tokens", "requests", "provider", "record"]
+    kind: Literal["tokens", "money", "requests", "provider", "record"]
     detail: str
 
 
+@dataclass(frozen=True)
+class MoneyBudget:
+    amount: float
+    pricing: Pricing
+
+
 class Meter:
-    def __init__(self, budget: int, on_stop: Callable[[GatewayStop], None] | None) -> None:
+    def __init__(
+        self,
+        budget: int,
+        on_stop: Callable[[GatewayStop], None] | None,
+        money: MoneyBudget | None = None,
+    ) -> None:
+        self._money, self._money_spent = money, 0.0
         self.usage = Usage()
         self.stop: GatewayStop | None = None
         self._budget = budget
@@ -55,6 +68,13 @@ class Meter:
     async def reserve(self, request_bytes: int, asked: int | None) -> Reservation | None:
         """Waits for requests in flight if they are in the way. None means that the run is over."""
         while self.stop is None:
+            if self._money and self._money_spent >= self._money.amount:
+                detail = (
+                    f"The budget's `money`, {self._money.amount:g}, is spent:"
+                    f" its requests have cost {self._money_spent:.2f}."
+                )
+                self.halt(GatewayStop("money", detail))
+                break
             left = self._budget - self.usage.total
             if reservation := reserve(left, self._held, request_bytes, asked):
                 self._held += reservation.tokens
@@ -69,6 +89,7 @@ class Meter:
     def settle(self, reservation: Reservation, usage: Usage) -> None:
         self._held -= reservation.tokens
         self.usage += usage
+        self._money_spent += self._money.pricing(usage) if self._money else 0
         self._settled.set()
         if self.usage.total > self._budget:
             self._spent()

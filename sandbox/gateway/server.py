@@ -13,7 +13,7 @@ import httpx
 import uvicorn
 from starlette.types import Receive, Scope, Send
 
-from sandbox.gateway.meter import GatewayStop, Meter
+from sandbox.gateway.meter import GatewayStop, Meter, MoneyBudget
 from sandbox.gateway.providers import Providers
 from sandbox.gateway.recorder import Recorder
 from sandbox.gateway.relay import Relay
@@ -46,9 +46,10 @@ class Gateway:
         on_stop: Callable[[GatewayStop], None] | None = None,
         retry_pauses: Sequence[float] = RETRY_PAUSES,
         toolbox: Toolbox | None = None,
+        money: MoneyBudget | None = None,
     ) -> None:
         self._path, self._toolbox = socket_path, toolbox
-        self._meter = Meter(token_budget, on_stop)
+        self._meter = Meter(token_budget, on_stop, money)
         self._recorder = Recorder(on_exchange, self._meter)
         client = httpx.AsyncClient(verify=_trusted_roots(), timeout=PROVIDER_TIMEOUT)
         self._relay = Relay(providers, model, self._meter, self._recorder, client, retry_pauses)

@@ -1,6 +1,7 @@
 import pytest
 
-from policies.config.operator import Price
+from policies.config.operator import Operator, Price
+from sandbox.gateway.prices import pricing
 from sandbox.gateway.wire.usage import (
     Reservation,
     Usage,
@@ -69,3 +70,11 @@ def test_cost_uses_the_input_price_where_the_cache_has_none():
     assert cost(usage, Price(3, 15, cached_input=0.3, cache_write=3.75)) == pytest.approx(6.6)
     assert cost(usage, Price(3, 15)) == pytest.approx(11.7)
     assert cost(usage, Price(3, 15, cached_input=0)) == pytest.approx(5.7)
+
+
+def test_a_listed_price_gives_way_to_the_operators_and_holds_only_in_dollars():
+    model, usage = "claude-sonnet-4-6", Usage(40_000, 1_000, 50_000, 10_000)
+    assert pricing(Operator(), model)(usage) == pytest.approx(0.1875)
+    assert pricing(Operator(prices={model: Price(1, 1)}), model)(usage) == pytest.approx(0.101)
+    assert pricing(Operator(currency="€"), model) is None
+    assert pricing(Operator(), "unheard-of") is None

@@ -59,11 +59,11 @@ def watched(keyed, provider):
 
 @pytest.fixture
 def task(repo, keyed):
-    def open_issue(agent, stage=keyed, **budget):
+    def open_issue(agent, stage=keyed, model="the-model", **budget):
         policy = {
             "version": 1,
             "image": "foureyes-demo",
-            "builder": {"command": "python3 -B agent.py", "model": "the-model"},
+            "builder": {"command": "python3 -B agent.py", "model": model},
             "verifier": "none",
             "tests": {"unit": "test -s src/seen.txt"},
             "required_checks": [],
@@ -229,3 +229,40 @@ def test_a_rejected_key_or_model_costs_no_attempt(task, keyed, provider, status,
     assert said in lost.note
     assert [attempt.state for attempt in rows(keyed, Attempt, issue)] == ["accepted"]
     assert seen(issue) == "200\n"
+
+
+ENDLESS = """
+while chat()[0] == 200:
+    keep("asked")
+"""
+
+
+def test_a_run_is_stopped_once_its_money_is_spent(task, keyed, provider):
+    issue = task(ENDLESS, money="$1").label("foureyes:build")
+    [run] = rows(keyed, Run, issue)
+    each = run.money / len(provider.requests)
+    assert run.result["limit"] == "money" and 1 <= run.money < 1 + each
+    assert run.result["commit"]
+
+
+@pytest.mark.parametrize(("name", "amount"), [("money", 1), ("minutes", "2s")])
+def test_a_node_that_has_spent_its_budget_escalates_until_a_retry(task, keyed, name, amount):
+    agent = "import time\nwhile True:\n    chat()\n    time.sleep(0.1)"
+    issue = task(agent, attempts=3, node={name: amount}).label("foureyes:build")
+    assert [one.state for one in rows(keyed, Attempt, issue)] == ["escalated"]
+    assert any(f"node.{name}" in comment for comment in issue.app_comments)
+    issue.comment("/foureyes retry")
+    assert [one.state for one in rows(keyed, Attempt, issue)] == ["escalated"] * 2
+    assert all(run.result["limit"] == f"node.{name}" for run in rows(keyed, Run, issue))
+
+
+def test_a_nodes_money_adds_up_over_its_attempts(task, keyed, provider):
+    issue = task(ENDLESS, attempts=5, money=1, node={"money": 1.5}).label("foureyes:build")
+    states = [one.state for one in rows(keyed, Attempt, issue)]
+    assert states[0] == "failed" and states[-1] == "escalated" and len(states) <= 3
+
+
+def test_a_money_budget_for_a_model_with_no_price_blocks_and_says_so(task, keyed, provider):
+    issue = task(ENDLESS, model="unheard-of", money=1).label("foureyes:build")
+    assert "foureyes:blocked" in issue.labels and provider.requests == []
+    assert any("unheard-of has no known price" in comment for comment in issue.app_comments)

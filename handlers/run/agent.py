@@ -22,7 +22,15 @@ from sandbox.gateway.prices import Pricing
 from sandbox.gateway.providers import not_set_up
 from sandbox.gateway.tools import Toolbox
 from sandbox.gateway.wire.transcript import Exchange
-from sandbox.presets import GATEWAY_PORT, PRESETS, Launch, gateway_env, launch, missing_provider
+from sandbox.presets import (
+    GATEWAY_PORT,
+    PRESETS,
+    Launch,
+    Model,
+    gateway_env,
+    launch,
+    missing_provider,
+)
 from sandbox.workspace import GatewayMount, Workspace
 
 NOT_FOUND = 127
@@ -164,10 +172,10 @@ def _launch(session: RunSession, agent: Agent) -> Launch:
     if agent.command:
         return Launch(agent.command, gateway_env(agent.model) if agent.model else {})
     assert agent.agent and agent.model
-    role = session.request.role
+    role, model = session.request.role, Model(agent.model, agent.effort, agent.context)
     if role == "builder" or role == "planner":
-        return launch(agent.agent, role, agent.model, agent.tools)
-    return launch(agent.agent, "judge", agent.model)
+        return launch(agent.agent, role, model, agent.tools)
+    return launch(agent.agent, "judge", model)
 
 
 def _shown(session: RunSession) -> str:

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from policies.config.budget import Minutes, WholeBudget
+from policies.config.budget import Count, Minutes, WholeBudget
 from policies.config.values import (
     SOME,
     WORKFLOWS,
@@ -60,6 +60,9 @@ class Section(BaseModel):
         return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
+MIN_CONTEXT = 16_000
+
+
 class Agent(Section):
     """A preset with its model, or a command."""
 
@@ -67,6 +70,10 @@ class Agent(Section):
     """The preset to run."""
     model: Text | None = None
     """The only model that the gateway admits. A command without one reaches no model."""
+    effort: Literal["low", "medium", "high", "xhigh"] | None = None
+    """How long a preset's model thinks. By default its program chooses."""
+    context: Count | None = None
+    """The tokens that the model can hold, so that the program sums up its session in time."""
     command: Text | None = None
     """Runs with `sh -c` in /repo, in place of a preset."""
     tools: Words | None = None
@@ -81,6 +88,19 @@ class Agent(Section):
         if info.data.get("agent", "claude-code") != "claude-code":
             raise ValueError("works only with `agent: claude-code`; remove it")
         return tools
+
+    @field_validator("effort", "context")
+    @classmethod
+    def _is_for_a_preset(cls, value: Any, info: ValidationInfo) -> Any:
+        agent = info.data.get("agent", "codex")
+        if value and agent is None:
+            raise ValueError("works only with `agent`; give a `command` its settings under `env`")
+        if value and info.field_name == "context":
+            if agent == "mini-swe-agent":
+                raise ValueError("does nothing for mini-swe-agent, which never sums up; remove it")
+            if value < MIN_CONTEXT:
+                raise ValueError(f"must be at least {MIN_CONTEXT:,} tokens; write it as in 200k")
+        return value
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -362,7 +382,9 @@ class Policy(Section):
             same_agent = "command" not in said and said.get("agent", builder.agent) == builder.agent
             if same_agent:
                 # Tools are not inherited: the two roles need different ones.
-                return validate({"agent": builder.agent, "model": builder.model} | said)
+                same_model = said.get("model", builder.model) == builder.model
+                shared = {"agent", "model", *(("effort", "context") if same_model else ())}
+                return validate(builder.model_dump(include=shared, exclude_none=True) | said)
         return validate(value)
 
     @property

@@ -11,6 +11,7 @@ from sandbox.presets.preset import (
     PATH_WITHOUT_TREE,
     AgentRole,
     Launch,
+    Model,
 )
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "PATH_WITHOUT_TREE",
     "PRESETS",
     "Launch",
+    "Model",
     "dockerfile_lines",
     "gateway_env",
     "launch",
@@ -31,7 +33,7 @@ PRESETS = {
 }
 
 
-def launch(agent: str, role: AgentRole, model: str, tools: Sequence[str] | None = None) -> Launch:
+def launch(agent: str, role: AgentRole, model: Model, tools: Sequence[str] | None = None) -> Launch:
     """`tools` replaces the role's own list, for a program that takes one."""
     start = PRESETS[agent].launch(role, model, tools)
     return Launch(("" if role == "builder" else PATH_WITHOUT_TREE) + start.command, start.env)

@@ -12,6 +12,7 @@ from sandbox.presets.preset import (
     TOOLBOX,
     AgentRole,
     Launch,
+    Model,
     Preset,
     with_prompt,
 )
@@ -31,9 +32,9 @@ SERVER = {
 LONGEST_COMMAND_MILLISECONDS = 3_600_000  # the run's own minutes are the limit
 
 
-def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
+def launch(role: AgentRole, model: Model, tools: Sequence[str] | None) -> Launch:
     allowed = TOOLS[role] if tools is None else ",".join(tools)
-    arguments = ["claude", "--print", f"--model={model}", f"--tools={allowed}"]
+    arguments = ["claude", "--print", f"--model={model.name}", f"--tools={allowed}"]
     arguments += ["--dangerously-skip-permissions", "--strict-mcp-config"]
     arguments += ["--no-session-persistence"]
     if role != "builder":
@@ -45,7 +46,7 @@ def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
     env = {
         "ANTHROPIC_BASE_URL": GATEWAY,
         "ANTHROPIC_API_KEY": DUMMY_KEY,
-        "ANTHROPIC_DEFAULT_HAIKU_MODEL": model,
+        "ANTHROPIC_DEFAULT_HAIKU_MODEL": model.name,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         "BASH_MAX_TIMEOUT_MS": str(LONGEST_COMMAND_MILLISECONDS),
@@ -55,6 +56,12 @@ def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
         "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(LONGEST_SILENCE_SECONDS * 1000),
         "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": str(LONGEST_SILENCE_SECONDS * 1000),
     }
+    if model.effort:
+        env["CLAUDE_CODE_EFFORT_LEVEL"] = model.effort
+    if model.context:
+        # The first is for a model that it does not know, the second for one that it does.
+        env["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = str(model.context)
+        env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(model.context)
     return Launch(with_prompt(role, shlex.join(arguments)), env)
 
 

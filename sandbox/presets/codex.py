@@ -11,6 +11,7 @@ from sandbox.presets.preset import (
     TOOLBOX,
     AgentRole,
     Launch,
+    Model,
     Preset,
     with_prompt,
 )
@@ -51,9 +52,13 @@ tool_timeout_sec = {LONGEST_CALL_SECONDS}
 """
 
 
-def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
-    arguments = ["codex", "exec", f"--model={model}", "--color=never", "--ephemeral"]
+def launch(role: AgentRole, model: Model, tools: Sequence[str] | None) -> Launch:
+    arguments = ["codex", "exec", f"--model={model.name}", "--color=never", "--ephemeral"]
     arguments += ["--skip-git-repo-check"]
+    if model.effort:
+        arguments += [f'--config=model_reasoning_effort="{model.effort}"']
+    if model.context:
+        arguments += [f"--config=model_context_window={model.context}"]
     config = CONFIG
     if role == "judge":
         # The patch tool has no switch, but Codex refuses every patch in this mode.

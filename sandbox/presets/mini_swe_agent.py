@@ -11,6 +11,7 @@ from sandbox.presets.preset import (
     TOOLBOX,
     AgentRole,
     Launch,
+    Model,
     Preset,
     with_prompt,
 )
@@ -70,17 +71,19 @@ def api(model: str) -> Api:
     return "messages" if model.startswith("claude") else "chat"
 
 
-def launch(role: AgentRole, model: str, tools: Sequence[str] | None) -> Launch:
-    provider = "anthropic" if api(model) == "messages" else "openai"
+def launch(role: AgentRole, model: Model, tools: Sequence[str] | None) -> Launch:
+    provider = "anthropic" if api(model.name) == "messages" else "openai"
     settings = ["mini.yaml", f"environment.timeout={LONGEST_COMMAND_SECONDS}"]
     settings.append(f"model.model_kwargs.timeout={LONGEST_SILENCE_SECONDS}")
+    if model.effort:
+        settings.append(f"model.model_kwargs.reasoning_effort={model.effort}")
     start, template = START, TEMPLATE
     if role == "judge":
         start, template = JUDGE + START, JUDGE_TEMPLATE
         settings.append("environment.environment_class=__main__.Toolbox")
     settings.append(f"agent.instance_template={template}")
     # -I keeps the tree's modules, and any PYTHONPATH that leads to them, out of the agent.
-    arguments = ["-I", "-X", "utf8", "-c", start, f"--model={provider}/{model}"]
+    arguments = ["-I", "-X", "utf8", "-c", start, f"--model={provider}/{model.name}"]
     arguments += ["--agent-class=default", "--cost-limit=0", "--output=/tmp/trajectory.json"]
     arguments += [f"--config={setting}" for setting in settings]
     env = {

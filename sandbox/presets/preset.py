@@ -31,6 +31,14 @@ AgentRole = Literal["builder", "planner", "judge"]
 
 
 @dataclass(frozen=True)
+class Model:
+    name: str
+    # None leaves it to the program.
+    effort: str | None = None
+    context: int | None = None
+
+
+@dataclass(frozen=True)
 class Launch:
     command: str  # for `sh -c`, in /repo
     env: Mapping[str, str]
@@ -44,7 +52,7 @@ class Preset:
     # A shell line that, run in /opt, leaves the program in NAME/bin. It needs npm or python3.
     fetch: str
     api: Callable[[str], Api]  # by model
-    launch: Callable[[AgentRole, str, Sequence[str] | None], Launch]  # role, model, tools
+    launch: Callable[[AgentRole, Model, Sequence[str] | None], Launch]  # the last are its tools
 
 
 def with_prompt(role: AgentRole, program: str) -> str:

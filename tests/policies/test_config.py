@@ -207,6 +207,28 @@ def test_only_claude_code_takes_tools(agent):
     assert mistake.message == "works only with `agent: claude-code`; remove it"
 
 
+@pytest.mark.parametrize(
+    ("agent", "key", "said"),
+    [
+        ("command: x, effort: high", "effort", "works only with `agent`"),
+        ("agent: mini-swe-agent, model: m, context: 200k", "context", "never sums up"),
+        ("agent: codex, model: m, context: 200", "context", "write it as in 200k"),
+    ],
+)
+def test_a_setting_that_a_program_cannot_take_is_a_mistake(agent, key, said):
+    with pytest.raises(PolicyError) as raised:
+        load(BUILDER + f"verifier: {{{agent}}}")
+    [mistake] = raised.value.mistakes
+    assert mistake.key == f"verifier.{key}" and said in mistake.message
+
+
+def test_a_verifier_has_the_builders_effort_and_context_only_with_its_model():
+    builder = "image: i\nbuilder: {agent: codex, model: m, effort: high, context: 200k}\n"
+    same, other = load(builder).verifier, load(builder + "verifier: {model: other}").verifier
+    assert (same.effort, same.context) == ("high", 200_000)
+    assert (other.effort, other.context) == (None, None)
+
+
 @pytest.mark.parametrize("escape", ["U00110000", "U99999999"])
 def test_an_escape_past_the_last_character_is_a_mistake(escape):
     with pytest.raises(PolicyError, match="not valid YAML"):

@@ -14,7 +14,7 @@ from sandbox.containers import Sandbox
 from sandbox.gateway import Gateway, GatewayStop
 from sandbox.gateway.wire.transcript import steps
 from sandbox.output import MaskedOutput
-from sandbox.presets import GATEWAY_PORT, launch
+from sandbox.presets import GATEWAY_PORT, Model, launch
 from sandbox.workspace import Spec
 from tests.support.agent_images import HEAVY, agent_image, each_program
 from tests.support.model_server import KEY, ModelServer, Run, Say, Use, commands
@@ -76,11 +76,12 @@ def run(tmp_path):
         then="true",
         tokens=5_000_000,
         tools=None,
+        **settings,
     ):
         script = lines[0] if lines and callable(lines[0]) else commands(*lines)
         image = sandbox.images.find(agent_image(agent))
         start, output, afterwards, exchanges = (
-            launch(agent, role, model, tools),
+            launch(agent, role, Model(model, **settings), tools),
             MaskedOutput(),
             MaskedOutput(),
             [],
@@ -227,6 +228,35 @@ def test_a_long_run_can_sum_itself_up_and_go_on(run, agent, model):
 
     assert {exchange.status for exchange in ran.exchanges} == {200}
     assert "What I did so far." in ran.asked[-1].text
+    assert ran.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("agent", "model"),
+    [("codex", "gpt-6.1-sol"), pytest.param("claude-code", "claude-opus-5", marks=HEAVY)],
+)
+@pytest.mark.parametrize("context", [None, 100_000])
+def test_a_smaller_context_has_a_run_sum_itself_up_sooner(run, agent, model, context):
+    turns = iter([Run("echo one"), Run("echo two"), Run("echo three", usage=(99_000, 20, 0))])
+
+    ran = run(agent, model, "builder", lambda _: next(turns, Say("So far.")), context=context)
+
+    assert ("So far." in ran.asked[-1].text) == bool(context)
+    assert ran.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("agent", "model"),
+    [
+        ("codex", "gpt-6.1-sol"),
+        pytest.param("claude-code", "claude-opus-5", marks=HEAVY),
+        pytest.param("mini-swe-agent", "gpt-5", marks=HEAVY),
+    ],
+)
+def test_the_policys_effort_reaches_the_provider(run, agent, model):
+    ran = run(agent, model, "builder", "true", effort="medium")
+
+    assert 'effort": "medium"' in ran.asked[0].text
     assert ran.exit_code == 0
 
 

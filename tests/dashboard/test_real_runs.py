@@ -13,7 +13,7 @@ POLICY = {
     "image": "foureyes-demo",
     "builder": {"command": "python3 agent.py", "model": "small"},
     "verifier": {"command": f"echo '{VERDICT}' > /out/result.json"},
-    "tests": {"unit": "cat src/n.txt && grep -q two src/n.txt"},
+    "tests": {"unit": "cat src/n.txt && ! grep -qx one src/n.txt"},
     "required_checks": [],
 }
 

@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pytest
 from pydantic import ValidationError
 
-from policies.config.budget import DEFAULT_BUDGET, Budget, narrow
+from policies.config.budget import DEFAULT_BUDGET, Budget, WholeBudget, narrow
 from policies.text.quantities import read_bytes, show_bytes
 
 
@@ -43,7 +43,16 @@ def test_bad_numbers_name_the_remedy(key, typed, message):
 
 
 def test_defaults_hold_where_nobody_says_anything():
-    assert asdict(narrow()) == DEFAULT_BUDGET.model_dump()
+    unlimited = {"node_money": None, "node_minutes": None}
+    assert asdict(narrow()) == DEFAULT_BUDGET.model_dump() | unlimited
+
+
+def test_any_of_them_can_set_money_and_the_lowest_holds():
+    operator = WholeBudget(node={"money": 30})
+    policy = WholeBudget(money="$5", node={"money": 40, "minutes": "4h"})
+    limits = narrow(operator, policy, Budget(money="0.50"))
+    assert (limits.money, limits.node_money, limits.node_minutes) == (0.5, 30, 240)
+    assert narrow(policy=policy).money == narrow(Budget(), Budget(), Budget(money=5)).money == 5
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ RADIUS = "### Blast radius\nsrc/\ndocs/"
 
 def test_a_nodes_line_is_traced_to_its_attempt_verdict_and_approver(repo, auditor):
     builder = "if grep -q 'attempt 2' /task/prompt.md; then echo 42; else echo 41; fi >src/answer"
-    tests = {"unit": "grep -qx 42 src/answer"}
+    tests = {"unit": "! grep -qsx 41 src/answer"}
     r = repo({"src/a": "x"}, agents(builder, APPROVE, budget={"attempts": 2}, tests=tests))
     issue = task(r).label(BUILD)
     issue.pull.approve()

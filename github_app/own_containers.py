@@ -9,4 +9,6 @@ def own_sandbox(settings: Settings) -> Sandbox:
     """Under a name of its own, so that neither takes the other's containers for leftovers."""
     data_dir.prepare(settings)
     instance = f"{data_dir.instance_id(settings)}-command"
-    return Sandbox(instance, settings.data_dir / "sockets", settings.gateway_volume)
+    return Sandbox(
+        instance, settings.data_dir / "sockets", settings.gateway_volume, settings.registry_network
+    )

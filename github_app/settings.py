@@ -61,6 +61,7 @@ class Settings(ModelSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_token: SecretStr | None = None
     gateway_volume: str | None = None
+    registry_network: str | None = None
 
     accounts: Names = ()
     base_policy: RepositoryName | None = None

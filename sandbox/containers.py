@@ -34,9 +34,15 @@ class Sandbox:
     volume that is mounted there, since the engine cannot see the App's files.
     """
 
-    def __init__(self, instance: str, sockets: Path, volume: str | None = None) -> None:
+    def __init__(
+        self,
+        instance: str,
+        sockets: Path,
+        volume: str | None = None,
+        registry_network: str | None = None,
+    ) -> None:
         self.engine = Engine()
-        self.images = Images(self.engine)
+        self.images = Images(self.engine, registry_network)
         self.labels = {INSTANCE_LABEL: instance}
         self._accounts = Accounts(self.engine, self.images, self.labels)
         self._sockets = sockets.absolute()

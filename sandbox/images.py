@@ -37,8 +37,8 @@ class Image:
 class Images:
     """`poll` is called while an image is being made; to stop waiting, raise."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, network: str | None = None) -> None:
+        self._engine, self._network = engine, network
         self._locks: dict[str, threading.Lock] = {}
 
     def find(self, name: str) -> Image | None:
@@ -100,6 +100,7 @@ class Images:
                         dockerfile=dockerfile,
                         tag=name,
                         labels=dict(labels),
+                        network_mode=self._network,
                         forcerm=True,
                         rm=True,
                         decode=True,

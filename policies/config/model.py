@@ -317,6 +317,8 @@ class Policy(Section):
     """In place of `image`: a Dockerfile, built from the default branch."""
     setup: Text | None = None
     """Runs offline in /repo before every agent and test."""
+    lock: Text | None = None
+    """Brings the lock file up to date, with the registries in reach, once a person allows it."""
     services: dict[ComponentName, _Service] = Field(default_factory=dict)
     """By name. Each is started afresh for every run."""
     builder: Agent | None = None

@@ -14,7 +14,7 @@ RUN command -v git || (apt-get update \
 # Made here, so that new volumes take this owner.
 RUN echo foureyes:x:10001:10001::/var/lib/foureyes:/bin/sh >>/etc/passwd \
  && echo foureyes:x:10001: >>/etc/group \
- && install -d -o foureyes -g foureyes -m 700 /var/lib/foureyes /var/lib/foureyes/sockets
+ && install -d -o foureyes -g foureyes -m 700 /var/lib/foureyes
 COPY --from=build /opt/foureyes /opt/foureyes
 
 ENV PATH=/opt/foureyes/bin:$PATH \

@@ -11,13 +11,10 @@ services:
       FOUREYES_HOST: 0.0.0.0
       FOUREYES_PORT: ${FOUREYES_PORT:-3000}
       FOUREYES_DATA_DIR: /var/lib/foureyes
-      FOUREYES_GATEWAY_VOLUME: ${COMPOSE_PROJECT_NAME}_gateway
     ports:
       - 127.0.0.1:${FOUREYES_PORT:-3000}:${FOUREYES_PORT:-3000}
     volumes:
       - data:/var/lib/foureyes
-      # The engine cannot see this container's files, so agents reach the gateway through a volume.
-      - gateway:/var/lib/foureyes/sockets
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
     # The group that owns the socket: `stat -c %g /var/run/docker.sock`. Docker Desktop's is 0.
     group_add:
@@ -29,4 +26,3 @@ services:
 
 volumes:
   data:
-  gateway:

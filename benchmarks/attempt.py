@@ -1,38 +1,49 @@
-"""All that the App adds to an attempt on a 5,000-file repository. The target is 6 s.
+"""All that the App adds to an attempt, against three bare container runs in the same rounds.
 
-The Builder, the tests and the Verifier do next to nothing, and both agents have a gateway.
-Run from the checkout, after eval "$(scripts/setup)": python -m benchmarks.attempt
+python -m benchmarks.attempt [--files 5000] [--rounds 7]
+
+The Builder, the tests and the Verifier do next to nothing, and both agents have a gateway. Each
+file has about 10 KB. Before each later attempt the trunk moves by one commit.
 """
 
+import argparse
 import random
+import resource
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from forge.git_process import GitProcess
+import github_app.wiring  # noqa: F401  so that the memory counts all that the App imports
 from github_app.doctor.scratch import ScratchRepository
 from sandbox.containers import Sandbox
 from tests.support.containers import IMAGE, docker
 from tests.support.model_server import ModelServer
 
-FILES = 5_000
-WORDS_PER_FILE = 1_300  # about 10 KB
-ROUNDS = 5
+WORDS_PER_FILE = 1_300
 POLICY = {
     "builder": {"command": "echo change >>package0/module0.py", "model": "m"},
     "verifier": {"command": "echo {} >/out/result.json", "model": "m"},
 }
 
 
-def project(count: int) -> dict[str, str]:
-    chance = random.Random(1)
-    words = [chance.randbytes(chance.randint(1, 6)).hex() for _ in range(500)]
-    return {
-        f"package{n // 50}/module{n}.py": " ".join(chance.choices(words, k=WORDS_PER_FILE))
-        for n in range(count)
-    }
+def project(path: Path, count: int) -> int:
+    """Commits the files to `main` in one pack, as a fetch leaves them. Returns their size."""
+    chance, size = random.Random(1), 0
+    words = [chance.randbytes(chance.randint(1, 6)).hex().encode() for _ in range(500)]
+    text = b" ".join(chance.choices(words, k=100 * WORDS_PER_FILE))
+    command = ["git", "-C", str(path), "-c", "core.compression=1", "fast-import", "--quiet"]
+    with subprocess.Popen([*command, "--depth=0"], stdin=subprocess.PIPE) as git:
+        git.stdin.write(b"commit refs/heads/main\ncommitter A <a@example.com> 1 +0000\ndata 0\n")
+        for n in range(count):
+            start = chance.randrange(len(text) * 99 // 100)
+            data = b"# %d\n" % n + text[start : start + len(text) // 100]
+            head = b"M 644 inline package%d/module%d.py\ndata %d\n" % (n // 50, n, len(data))
+            git.stdin.write(head + data)
+            size += len(data)
+    return size
 
 
 def attempt(scratch: ScratchRepository, trunk: str) -> None:
@@ -48,31 +59,34 @@ def bare() -> None:
         docker("run", "--rm", "--network=none", IMAGE, "true")
 
 
-def report(what: str, work: Callable[[], None]) -> None:
-    seconds = []
-    for _ in range(ROUNDS):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    median = statistics.median(seconds)
-    print(f"{what:<40} {median:5.2f} s  ({min(seconds):.2f} to {max(seconds):.2f})")
+def timed(work: Callable[..., None], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
 
 
-def measure(count: int) -> None:
+def measure(count: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder, ModelServer() as server:
-        scratch = ScratchRepository(
-            Path(folder, "git"), Sandbox("benchmark", Path(folder, "sockets")), IMAGE
-        )
+        scratch = ScratchRepository(Path(folder, "git"), Sandbox("benchmark"), IMAGE)
         scratch.providers = server.providers
-        files = project(count)
-        trunk = scratch.commit(files)
-        GitProcess(scratch.git.path).run("update-ref", "refs/heads/main", trunk)
-        GitProcess(scratch.git.path).run("repack", "-adq", "--window=0")  # as a fetch leaves it
-        megabytes = sum(map(len, files.values())) / 1e6
-        report(f"An attempt, {count:,} files, {megabytes:.1f} MB", lambda: attempt(scratch, trunk))
+        size, trunk = project(scratch.git.path, count), scratch.git.resolve("main")
+        first, later, bares = timed(attempt, scratch, trunk), [], []
+        for number in range(rounds):
+            trunk = scratch.commit({f"package1/new{number}.py": "pass"}, trunk)
+            later.append(timed(attempt, scratch, trunk))
+            bares.append(timed(bare))
+        scratch.sandbox.close()
+    usual, least = statistics.median(later), statistics.median(bares)
+    print(f"{count:,} files, {size / 1e6:,.0f} MB. Three bare `docker run`s: {least:.2f} s")
+    print(f"The first attempt: {first:.2f} s, {first / least:.1f} times that")
+    print(f"The second: {later[0]:.2f} s, {later[0] / first:.2f} of the first")
+    print(f"Median of the later ones: {usual:.2f} s, {usual / least:.1f} times the bare runs")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":
-    report("Three bare `docker run`s", bare)
-    measure(10)
-    measure(FILES)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--files", type=int, default=5000)
+    parser.add_argument("--rounds", type=int, default=7)
+    given = parser.parse_args()
+    measure(given.files, given.rounds)

@@ -81,6 +81,7 @@ def find_git_dir(path: Path) -> Path:
 class GitProcess:
     def __init__(self, git_dir: Path) -> None:
         self.git_dir = git_dir
+        self.index = git_dir / "foureyes-no-index"
 
     def run(
         self,
@@ -134,7 +135,7 @@ class GitProcess:
         environment |= _ISOLATION
         environment |= {
             "GIT_DIR": str(self.git_dir),
-            "GIT_INDEX_FILE": str(self.git_dir / "foureyes-no-index"),
+            "GIT_INDEX_FILE": str(self.index),
             "GIT_CONFIG_COUNT": str(len(config)),
             **env,
         }

@@ -22,8 +22,12 @@ STALL_SECONDS = 60
 KEPT_MONTHS = 3
 SECONDS_PER_DAY = 86_400
 RECHECK_SECONDS = 300
+LARGE_FILE_DAYS = 30
+SEARCHED_COMMITS = 20_000
 
 HEADS = "refs/heads/"
+LARGE_FILES = "lfs"
+_TAGS = "refs/tags/"
 _KEPT = "refs/kept/"
 _FSCK = ("fsck", "--no-dangling", "--no-progress")
 _MALFORMED = re.compile(r"notice: |(?:error|warning) in (?:commit|tree|tag|blob) \w+: \w+: ")
@@ -36,6 +40,7 @@ _TRANSPORT = {
     "gc.auto": "0",
 }
 _kept: SizedCache[bool] = SizedCache(2 * 1024 * 1024)
+_tags: SizedCache[str] = SizedCache(256 * 1024)
 
 
 class RemoteError(GitError):
@@ -70,6 +75,18 @@ class Mirror(Git):
     def branches(self) -> dict[str, str]:
         """Each branch's tip, as the remote has it now."""
         return {ref.removeprefix(HEADS): sha for ref, sha in self._refs("--heads").items()}
+
+    def latest_tag(self, commit: str) -> str | None:
+        """The newest in this commit's history. A tag that is made later shows within minutes."""
+        key = (self._cache_key, commit, time.monotonic() // RECHECK_SECONDS)
+        if (known := _tags.get(key)) is None:
+            # Annotated ones go last, and win.
+            refs = sorted(self._refs("--tags").items(), key=lambda ref: ref[0].endswith("^{}"))
+            names = {sha: ref.removeprefix(_TAGS).removesuffix("^{}") for ref, sha in refs}
+            walk = ("rev-list", f"--max-count={SEARCHED_COMMITS}", checked(commit), "--")
+            history = decode(self._git.run(*walk).stdout).split() if names else []
+            _tags.put(key, known := next((names[sha] for sha in history if sha in names), ""))
+        return known or None
 
     def fetch(self, *shas: str) -> None:
         """Makes sure that these commits are here, and stay for some months."""
@@ -112,6 +129,9 @@ class Mirror(Git):
             settings = {"gc.autoDetach": "false", "maintenance.autoDetach": "false"}
             self._git.run("gc", "--auto", settings=settings, timeout=TRANSFER_TIMEOUT_SECONDS)
             self._cache_key = object()
+            for file in self.path.glob(f"{LARGE_FILES}/*-*"):
+                if time.time() - file.stat().st_mtime > LARGE_FILE_DAYS * SECONDS_PER_DAY:
+                    file.unlink()
 
     def _refs(self, *flags: str, patterns: Collection[str] = ()) -> dict[str, str]:
         listed = self.remote(

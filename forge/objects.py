@@ -1,6 +1,7 @@
 """Reading and writing a repository's objects."""
 
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -42,7 +43,8 @@ def checked(sha: str) -> str:
 class Objects:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        self._git = GitProcess(find_git_dir(self.path))
+        self.git_dir = find_git_dir(self.path)
+        self._git = GitProcess(self.git_dir)
         self._cache_key = object()
 
     def resolve(self, ref: str) -> str | None:
@@ -74,6 +76,8 @@ class Objects:
     def sizes(self, shas: Iterable[str]) -> dict[str, int]:
         """In one process. Objects that are missing are left out."""
         names = encode("".join(f"{checked(sha)}\n" for sha in shas))
+        if not names:
+            return {}
         listed = decode(self._git.run("cat-file", "--batch-check", "--buffer", stdin=names).stdout)
         rows = (line.split() for line in listed.splitlines())
         return {row[0]: int(row[2]) for row in rows if row[1] != "missing"}
@@ -105,6 +109,17 @@ class Objects:
         """A file's content, or a link's own text. None for anything else."""
         entry = self.entry(commit, path)
         return None if entry is None or entry.mode == SUBMODULE else self.blob(entry.blob)
+
+    def submodule_addresses(self, commit: str) -> dict[str, str]:
+        """By path, as its .gitmodules gives them."""
+        source = ("--no-includes", f"--blob={checked(commit)}:.gitmodules")
+        listed = decode(self._git.run("config", *source, "--list", "-z", ok=None).stdout)
+        said = dict(line.partition("\n")[::2] for line in listed.split("\0"))
+        return {
+            path.strip("/"): said.get(f"{key.removesuffix('.path')}.url", "")
+            for key, path in said.items()
+            if key.startswith("submodule.") and key.endswith(".path")
+        }
 
     def blob(self, sha: str) -> bytes:
         return self._ask("cat-file", "blob", checked(sha))
@@ -221,7 +236,7 @@ class Objects:
             details, path = line.split("\t", 1)
             mode, kind, sha = details.split()
             if kind != "tree":
-                entries.append(Entry(path, mode, sha))
+                entries.append(Entry(path, sys.intern(mode), sha))
         return entries
 
     def _contents(self, shas: Sequence[str], kind: str) -> Iterator[tuple[str, bytes]]:

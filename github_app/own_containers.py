@@ -1,5 +1,7 @@
 """Containers for a command that may run beside the App, such as `doctor` and `replay`."""
 
+import atexit
+
 from github_app import data_dir
 from github_app.settings import Settings
 from sandbox.containers import Sandbox
@@ -9,6 +11,6 @@ def own_sandbox(settings: Settings) -> Sandbox:
     """Under a name of its own, so that neither takes the other's containers for leftovers."""
     data_dir.prepare(settings)
     instance = f"{data_dir.instance_id(settings)}-command"
-    return Sandbox(
-        instance, settings.data_dir / "sockets", settings.gateway_volume, settings.registry_network
-    )
+    sandbox = Sandbox(instance, settings.runtime, settings.registry_network)
+    atexit.register(sandbox.close)
+    return sandbox

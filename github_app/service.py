@@ -95,6 +95,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
         # Their work has been handed back. To a new sandbox, their containers are leftovers.
         sandbox(settings).remove_leftovers()
         os._exit(0)  # Python would wait for their threads.
+    services.sandbox.close()
     store.close()
 
 

@@ -1,6 +1,7 @@
 """How the settings that are more than a word or a number are read."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -74,9 +75,13 @@ def _grants(value: Any) -> dict[str, Grant]:
             raise ValueError(f"`{repository}` must name one repository, as OWNER/NAME")
         if grant.plan_network not in (None, *grant.networks):
             raise ValueError(f"the plan_network of {repository} must be one of its networks")
-        if not set(grant.plan_secrets) <= set(grant.secrets):
-            raise ValueError(f"the plan_secrets of {repository} must be among its secrets")
-    return {repository.lower(): grant for repository, grant in grants.items()}
+        for key in ("plan_secrets", "build_secrets"):
+            if not set(getattr(grant, key)) <= set(grant.secrets):
+                raise ValueError(f"the {key} of {repository} must be among its secrets")
+    return {
+        repository.lower(): replace(grant, submodules=tuple(map(_repository, grant.submodules)))
+        for repository, grant in grants.items()
+    }
 
 
 Address = Annotated[str, AfterValidator(_address)]

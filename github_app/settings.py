@@ -60,7 +60,7 @@ class Settings(ModelSettings):
     sweep_seconds: Seconds | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_token: SecretStr | None = None
-    gateway_volume: str | None = None
+    runtime: str | None = None
     registry_network: str | None = None
 
     accounts: Names = ()

@@ -60,7 +60,4 @@ def github_app(settings: Settings) -> GitHubApp:
 
 
 def sandbox(settings: Settings) -> Sandbox:
-    sockets = settings.data_dir / "sockets"
-    return Sandbox(
-        data_dir.instance_id(settings), sockets, settings.gateway_volume, settings.registry_network
-    )
+    return Sandbox(data_dir.instance_id(settings), settings.runtime, settings.registry_network)

@@ -1,6 +1,7 @@
-"""Gives the sandbox's user an entry in /etc/passwd, which many programs look for."""
+"""A layer on top of each image: the sandbox's user in /etc/passwd, and where volumes go."""
 
 import io
+import posixpath
 import tarfile
 import threading
 from collections.abc import Mapping
@@ -8,12 +9,13 @@ from dataclasses import replace
 
 from docker.errors import NotFound
 
-from sandbox.archives import File, pack
+from sandbox.archives import FOLDER, PRIVATE_FOLDER, File, pack
 from sandbox.engine import Engine, engine_errors
-from sandbox.hardened import AGENT, HOME, NO_NETWORK
+from sandbox.errors import EngineDown
+from sandbox.hardened import AGENT, CHANGES, HOME, NO_NETWORK
 from sandbox.images import Image, Images
 
-REPOSITORY = "foureyes-account"
+REPOSITORY = "foureyes-layer"
 MAX_FILE_BYTES = 2**20
 _ENTRIES = {"passwd": f"agent:x:{AGENT}:{AGENT}::{HOME}:/bin/sh", "group": f"agent:x:{AGENT}:"}
 
@@ -23,14 +25,15 @@ class Accounts:
 
     def __init__(self, engine: Engine, images: Images, labels: Mapping[str, str]) -> None:
         self._engine, self._images, self._labels = engine, images, dict(labels)
-        self._needing_none: set[str] = set()
         self._lock = threading.Lock()
 
     def with_account(self, image: Image) -> Image:
         tag = image.id.removeprefix("sha256:")
         with self._lock, engine_errors():
-            found = None if image.id in self._needing_none else self._find_or_make(image, tag)
-        return replace(image, id=found.id) if found else image
+            found = self._find_or_make(image, tag)
+        if found is None:
+            raise EngineDown(f"Docker lost a layer that it had added to the image {image.name}.")
+        return replace(image, id=found.id)
 
     def _find_or_make(self, image: Image, tag: str) -> Image | None:
         if found := self._images.find(f"{REPOSITORY}:{tag}"):
@@ -44,15 +47,16 @@ class Accounts:
         try:
             texts = {name: self._read(container, f"/etc/{name}") for name in _ENTRIES}
             lacking = [
-                File(name, text.rstrip(b"\n") + f"\n{_ENTRIES[name]}\n".encode())
+                File(f"etc/{name}", text.rstrip(b"\n") + f"\n{_ENTRIES[name]}\n".encode())
                 for name, text in texts.items()
                 if text and not any(_is_the_agents(line) for line in text.splitlines())
             ]
-            if not lacking:
-                self._needing_none.add(image.id)
-                return None
-            pack(lacking, archive := io.BytesIO(), 0, 4 * MAX_FILE_BYTES)
-            api.put_archive(container, "/etc", archive.getvalue())
+            # An empty volume takes the owner of the folder that it is first mounted on.
+            folders = [
+                File(posixpath.dirname(CHANGES)[1:], mode=PRIVATE_FOLDER),
+                File(CHANGES[1:], mode=FOLDER, owner=AGENT),
+            ]
+            api.put_archive(container, "/", b"".join(pack([*lacking, *folders], 0)))
             api.commit(container, REPOSITORY, tag)
         finally:
             api.remove_container(container, force=True, v=True)

@@ -19,3 +19,7 @@ class OverLimit(Exception):
 
 class Broken(Exception):
     """What ran in the container brought the container down."""
+
+
+class NoOverlays(Exception):
+    """The engine could not mount a tree as an overlay."""

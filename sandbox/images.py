@@ -14,7 +14,7 @@ from docker.errors import APIError, InvalidRepository, NotFound
 
 from sandbox.archives import File, pack
 from sandbox.engine import Engine, engine_errors
-from sandbox.errors import EngineDown, OverLimit, Unfit
+from sandbox.errors import EngineDown, Unfit
 
 MAKE_MINUTES = 60
 MAX_CONTEXT_BYTES = 4 * 2**30
@@ -88,11 +88,12 @@ class Images:
 
         def build() -> None:
             with tempfile.TemporaryFile() as archive:
-                try:
-                    pack(context, archive, 0, MAX_CONTEXT_BYTES)
-                except OverLimit:
-                    most = MAX_CONTEXT_BYTES // 2**30
-                    raise Unfit(f"{dockerfile} copies more than {most} GB. Copy less.") from None
+                for chunk in pack(context, 0):
+                    archive.write(chunk)
+                    if archive.tell() > MAX_CONTEXT_BYTES:
+                        most = MAX_CONTEXT_BYTES // 2**30
+                        raise Unfit(f"{dockerfile} copies more than {most} GB. Copy less.")
+                archive.seek(0)
                 error = _follow(
                     lambda: self._engine.api.build(
                         fileobj=archive,

@@ -1,6 +1,6 @@
 # The main process of a container. For each line that the host sends, it names the limit that has
-# been reached, if any. It ends when the host goes away, and the container with it. Its user is not
-# the agent's, so the agent can neither signal it nor answer for it.
+# been reached, or else the room on the tree's disk. It ends when the host goes away, and the
+# container with it. Its user is not the agent's, so the agent can neither signal nor answer for it.
 PATH=/usr/bin:/bin
 
 counted() {
@@ -15,9 +15,14 @@ counted() {
 
 full() {
   # Without `command eval`, a shell that cannot fork exits.
-  free=
-  command eval 'free=$(stat -f -c ":%a:%d:" /repo /tmp "$HOME" /out)'
-  case $free in *:0:*) return 0 ;; esac
+  room=
+  command eval 'room=$(stat -f -c "%S %a %d %c" /repo /tmp "$HOME" /out)'
+  # /repo is the host's to judge. Some file systems count no inodes.
+  set -- $room
+  room="${1:-} ${2:-} ${3:-} ${4:-}"
+  while [ $# -gt 4 ] && shift 4; do
+    if [ "$2" = 0 ] || { [ "$3" = 0 ] && [ "$4" != 0 ]; }; then return 0; fi
+  done
   return 1
 }
 
@@ -30,6 +35,6 @@ while read -r _; do
   elif full; then
     echo disk
   else
-    echo ok
+    echo ok $room
   fi
 done 2>/dev/null

@@ -76,13 +76,7 @@ def wait_until_ready(spec: ServiceSpec, container: Container, poll: Callable[[],
 
 def _run(container: Container, command: str) -> tuple[int | None, str]:
     try:
-        execution, frames = container.execute(command, {})
+        return container.run(command)
     except APIError:
         container.state()  # raises if it is Docker that ended
         return None, ""
-    said = b""
-    for frame in frames:
-        said = (said + frame)[-LOG_BYTES:]
-    while (code := container.exit_code(execution)) is None:
-        time.sleep(0.01)
-    return code, said.decode(errors="replace").strip()

@@ -1,9 +1,8 @@
-"""One tree in a capped volume, and the containers that work on it.
+"""One tree, and the containers that work on it.
 
-The first container fills the volume and runs `setup`. Commands run there too, unless the tree is
+The first container takes the files and runs `setup`. Commands run there too, unless the tree is
 read-only: then a second one takes over, so that nothing of `setup` is left but the tree itself.
-With a gateway, a side container owns the loopback interface, and it alone sees the socket.
-Otherwise the first service does, if there is one.
+The first service, if there is one, owns the loopback interface.
 """
 
 import queue
@@ -13,21 +12,24 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files as package_files
 
-from docker.errors import NotFound
-from docker.types import DriverConfig, Mount
+from docker.errors import APIError
+from docker.types import Mount
 
 from policies.config.budget import Limits, shared_out
 from policies.paths.diffs import EXECUTABLE, FILE
-from sandbox.archives import File, FileListing, packing
+from sandbox.archives import File, FileListing, pack
+from sandbox.disk import DiskWatch
 from sandbox.engine import Engine, engine_errors
-from sandbox.errors import Broken, EngineDown, OverLimit, Unfit
-from sandbox.hardened import AGENT, NO_NETWORK, Container, ContainerSpec
+from sandbox.errors import Broken, EngineDown, NoOverlays, OverLimit, Unfit
+from sandbox.hardened import AGENT, BRIDGE_USER, NO_NETWORK, Container, ContainerSpec
 from sandbox.images import Image
 from sandbox.output import MaskedOutput
 from sandbox.services import ServiceSpec, wait_until_ready
+from sandbox.tunnel import BRIDGE, GatewayAddress, Tunnel
+from sandbox.volumes import Start, Volumes, remove
 
 POLL_SECONDS = 0.25
 START_SECONDS = 60
@@ -38,20 +40,16 @@ TASK_BYTES = 256 * 2**20
 BYTES_PER_FILE = 8192
 SPARE_FILES = 10_000
 HEADER_BYTES = 4096  # in an archive, for each file
-BRIDGE_MEMORY = 256 * 2**20
-BRIDGE_PROCESSES = 128
 
 KEEPER = package_files("sandbox").joinpath("keeper.sh").read_text()
-BRIDGE = package_files("sandbox").joinpath("bridge.sh").read_text()
-
-
-@dataclass(frozen=True)
-class GatewayMount:
-    """How a side container finds the gateway, and where it offers it."""
-
-    mount: Mount
-    socket: str
-    port: int
+_NO_SERVICES = (
+    "Under gVisor two containers share no loopback interface, so `services` cannot run. Start the"
+    " service from the test command, or ask the operator for another runtime."
+)
+_NO_SERVICES_WITH_NETWORK = (
+    "Podman cannot give a network to a container that has started, so tests that have a `network`"
+    " cannot have both `setup` and `services`. Move `setup` into their command, or use Docker."
+)
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,13 @@ class Spec:
     limits: Limits
     task: Mapping[str, str] = field(default_factory=dict)  # files under /task
     read_only: bool = False
-    gateway_mount: GatewayMount | None = None
+    gateway: GatewayAddress | None = None
     network: str | None = None  # joined after `setup`
     programs: Mapping[str, str] = field(default_factory=dict)  # executable files under /task
     out: bool = True  # whether a task comes with /out
     services: Sequence[ServiceSpec] = ()
+    start: Start = field(default_factory=Start)
+    has_setup: bool = True
 
 
 class Workspace:
@@ -88,22 +88,34 @@ class Workspace:
         self._loopbacks_owner: Container | None = None
         self._questions = 0
         self._set_up = False
+        self._volumes = Volumes(engine, spec.name, labels, spec.start)
+        self._room = spec.limits.disk - spec.start.size
+        self._disk = DiskWatch(self._room, self._most_files, self._start_meter)
+        self._network = NO_NETWORK if spec.has_setup else spec.network or NO_NETWORK
+        # These engines give a container its network only as it starts.
+        joins_late = spec.network and spec.has_setup and (engine.is_gvisor or engine.is_podman)
+        self._hands_over = spec.read_only or bool(joins_late)
+        if spec.services and (engine.is_gvisor or joins_late):
+            raise Unfit(_NO_SERVICES if engine.is_gvisor else _NO_SERVICES_WITH_NETWORK)
+        if spec.network and not engine.has_network(spec.network):
+            raise Unfit(f"Docker has no network named {spec.network}. The operator must create it.")
 
     def fill(self, files: Iterable[File]) -> None:
-        api, spec = self._engine.api, self._spec
-        with packing(files, AGENT, self._limits.disk) as archive:
-            options = _capped(self._limits.disk, self._most_files, AGENT)
-            api.create_volume(spec.name, "local", options, self._labels)
-            self._cleanup.callback(self._remove_volume)
-            tree = Mount("/repo", spec.name, no_copy=True)
-            if spec.gateway_mount and not spec.read_only:
-                self._loopbacks_owner = self._start_side(spec.gateway_mount)
-            services = [self._start_service(*one) for one in enumerate(spec.services)]
-            if spec.read_only:
-                self._main = self._start_keeper("setup", [tree])
+        spec, volumes = self._spec, self._volumes
+        self._cleanup.callback(volumes.remove_all)
+        volumes.make_tree(self._limits.disk, self._most_files)
+        services = [self._start_service(*one) for one in enumerate(spec.services)]
+        try:
+            if self._hands_over:
+                self._main = self._start_keeper("setup", volumes.tree())
             else:
-                self._main = self._start_worker(tree)
-            self._main.put("/repo", archive)
+                self._main = self._start_worker(volumes.tree())
+        except APIError as error:
+            if volumes.on_disk and f"{spec.name}-tree" in str(error.explanation):
+                raise NoOverlays(str(error.explanation)) from error
+            raise
+        volumes.prepare(self._main)
+        self._main.put("/repo", pack(files, AGENT))
         for service, container in zip(spec.services, services, strict=True):
             wait_until_ready(service, container, self._poll)
 
@@ -111,12 +123,13 @@ class Workspace:
         assert not self._set_up
         return self._execute(command, {}, output)
 
-    def restore(self, files: Iterable[File]) -> None:
-        """Ends what `setup` left running, and puts these files back over what it made of them."""
+    def restore(self, files: Callable[[FileListing], Iterable[File]]) -> None:
+        """Ends what `setup` left running, and puts back .git and the files that are named."""
         assert not self._set_up
         self._execute("kill -9 -1", {}, MaskedOutput())
-        with packing(files, AGENT, self._limits.disk) as archive:
-            self._main.put("/repo", archive)
+        wanted = files(self.snapshot())
+        remove(self._main, [".git"])
+        self._main.put("/repo", pack(wanted, AGENT))
 
     def run(self, command: str, env: Mapping[str, str], output: MaskedOutput) -> int:
         """Returns the exit code. Raises OverLimit, whatever the code, if a limit was reached."""
@@ -126,12 +139,15 @@ class Workspace:
 
     def snapshot(self) -> FileListing:
         """The tree as it is now. It can be read until the workspace is closed."""
+        return self._volumes.listing(self._main, self._listing)
+
+    def _listing(self, folder: str) -> FileListing:
         archive = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        most_bytes = self._limits.disk + self._most_files * HEADER_BYTES
+        room = self._limits.disk if folder == "/repo" else self._room
         with self._main.paused():
-            if not self._main.get("/repo", archive, most_bytes):
+            if not self._main.get(folder, archive, room + self._most_files * HEADER_BYTES):
                 raise OverLimit("disk")
-        return FileListing(archive, self._limits.disk)
+        return FileListing(archive, room)
 
     def result(self) -> bytes | None:
         """/out/result.json, if it is a plain file of a fit size."""
@@ -155,29 +171,38 @@ class Workspace:
 
     def _end_setup(self) -> None:
         self._set_up = True
-        if self._spec.read_only:
+        spec = self._spec
+        if self._hands_over:
+            if not spec.services:
+                self._network = spec.network or NO_NETWORK
             # A volume in memory keeps its content only while some container has it mounted.
-            first = self._main
-            tree = Mount("/repo", self._spec.name, no_copy=True, read_only=True)
-            if self._spec.gateway_mount:
-                assert not self._spec.services, "they would be on another loopback interface"
-                self._loopbacks_owner = self._start_side(self._spec.gateway_mount)
-            self._main = self._start_worker(tree)
+            first, self._questions = self._main, 0
+            self._main = self._start_worker(self._volumes.tree(read_only=spec.read_only))
             first.remove()
-        if network := self._spec.network:
-            if not self._engine.has_network(network):
-                raise Unfit(f"Docker has no network named {network}. The operator must create it.")
-            (self._loopbacks_owner or self._main).connect(network)
+        if spec.network and spec.has_setup and self._network != spec.network:
+            (self._loopbacks_owner or self._main).connect(spec.network)
 
-    def _start_worker(self, tree: Mount) -> Container:
-        spec, mounts = self._spec, [tree]
+    def _start_worker(self, mounts: list[Mount]) -> Container:
+        spec = self._spec
         if spec.task:
-            mounts.append(self._own("/task", TASK_BYTES, 0))
+            mounts.append(self._volumes.own("task", TASK_BYTES, SPARE_FILES, "0755"))
         if spec.task and spec.out:
-            mounts.append(self._own("/out", OUT_BYTES, AGENT))
+            mounts.append(self._volumes.own("out", OUT_BYTES, SPARE_FILES, "1777"))
         worker = self._start_keeper("work", mounts)
+        tunnel = None
+        if spec.gateway:
+            line = worker.open_line(BRIDGE, str(spec.gateway.port), BRIDGE_USER)
+            tunnel = Tunnel(line, spec.gateway.socket)
+            self._cleanup.callback(tunnel.close)
         if spec.task:
             _give(worker, spec.task, spec.programs)
+        if tunnel and not (is_ready := tunnel.is_ready(START_SECONDS)):
+            if is_ready is None or not worker.state()["Running"]:
+                raise EngineDown("A container did not start its way to the gateway.")
+            raise Unfit(
+                f"The image {spec.image.name} needs one of perl, python3 or node, with which an"
+                " agent reaches its model. Install one in the image."
+            )
         return worker
 
     def _start_keeper(self, part: str, mounts: list[Mount]) -> Container:
@@ -188,12 +213,13 @@ class Workspace:
             ContainerSpec(name, image, self._labels, KEEPER, *sizes, mounts, self._network)
         )
         container.ask()
-        self._first_word(container)
+        self._take_answer(self._first_word(container))
         return container
 
-    @property
-    def _network(self) -> str:
-        return f"container:{self._loopbacks_owner.id}" if self._loopbacks_owner else NO_NETWORK
+    def _start_meter(self) -> Container:
+        name, mounts = f"{self._spec.name}-meter", [self._volumes.changes()]
+        shape = ContainerSpec(name, self._spec.image, self._labels, "read -r _", mounts=mounts)
+        return self._start(replace(shape, reads_all=True))
 
     def _start_service(self, number: int, service: ServiceSpec) -> Container:
         name = f"{self._spec.name}-service-{number}"
@@ -202,23 +228,8 @@ class Workspace:
         )
         self._first_word(container, service.image)
         self._loopbacks_owner = self._loopbacks_owner or container
+        self._network = f"container:{self._loopbacks_owner.id}"
         return container
-
-    def _start_side(self, gateway_mount: GatewayMount) -> Container:
-        name, image = f"{self._spec.name}-gateway", self._spec.image
-        sizes = (1, BRIDGE_MEMORY, BRIDGE_PROCESSES, OUT_BYTES)
-        where = (str(gateway_mount.port), gateway_mount.socket)
-        side = self._start(
-            ContainerSpec(
-                name, image, self._labels, BRIDGE, *sizes, [gateway_mount.mount], arguments=where
-            )
-        )
-        if self._first_word(side) != "ready":
-            raise Unfit(
-                f"The image {image.name} needs one of socat, perl, python3 or node, with which an"
-                " agent reaches its model. Install one in the image."
-            )
-        return side
 
     def _start(self, shape: ContainerSpec) -> Container:
         container = Container(self._engine, shape)
@@ -238,18 +249,9 @@ class Workspace:
             " that any user may run, built for this machine's processor."
         )
 
-    def _own(self, path: str, size: int, owner: int) -> Mount:
-        """A volume that goes with its container. Docker cannot copy to or from a plain tmpfs."""
-        driver = DriverConfig("local", _capped(size, SPARE_FILES, owner))
-        return Mount(path, None, no_copy=True, labels=self._labels, driver_config=driver)
-
-    def _remove_volume(self) -> None:
-        with suppress(NotFound):
-            self._engine.api.remove_volume(self._spec.name)
-
     def _execute(self, command: str, env: Mapping[str, str], output: MaskedOutput) -> int:
         self._poll()
-        execution, frames = self._main.execute(command, env)
+        execution, frames = self._main.execute(command, env, AGENT)
         chunks: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         reading = (frames, chunks, self._output_left)
         threading.Thread(target=_read, args=reading, name="output", daemon=True).start()
@@ -290,8 +292,13 @@ class Workspace:
             self._questions -= 1
             if not word:
                 self._explain_end()
-            if word != "ok":
-                raise OverLimit(word)
+            self._take_answer(word)
+
+    def _take_answer(self, line: str) -> None:
+        word, *room = line.split()
+        if word != "ok":
+            raise OverLimit(word)
+        self._disk.note(list(map(int, room)), on_disk=self._volumes.on_disk)
 
     def _explain_end(self) -> None:
         self._engine.api.wait(self._main.id, timeout=LAST_WORD_SECONDS)
@@ -309,13 +316,7 @@ def _give(container: Container, texts: Mapping[str, str], programs: Mapping[str,
         File(name, text.encode(errors="replace"), EXECUTABLE if name in programs else FILE)
         for name, text in {**texts, **programs}.items()
     )
-    with packing(files, 0, TASK_BYTES) as archive:
-        container.put("/task", archive)
-
-
-def _capped(size: int, files: int, owner: int) -> dict[str, str]:
-    options = f"size={size},nr_inodes={files},uid={owner},gid={owner},mode=0755,nosuid,nodev"
-    return {"type": "tmpfs", "device": "tmpfs", "o": f"{options},strictatime"}
+    container.put("/task", pack(files, 0))
 
 
 def _read(frames: Iterator[bytes], chunks: "queue.SimpleQueue[bytes | None]", room: int) -> None:

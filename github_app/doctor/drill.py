@@ -20,6 +20,7 @@ from github_app.doctor.scratch import ScratchRepository
 from handlers.run.context import Lost, Watcher
 from policies.paths.rules import Radius, builder_violations
 from policies.runs.requests import RunResult
+from policies.runs.tree_changes import SHARED_FROM_FILES
 from sandbox.containers import Sandbox
 from sandbox.gateway import Provider, Providers
 from sandbox.presets import GATEWAY_PORT
@@ -67,6 +68,7 @@ class Drill:
             "A Builder finds no key": self._key,
             "A Builder has no privileges": self._privileges,
             "A Builder cannot write outside its tree": self._outside,
+            "A Builder's files and answer are read, and reach no other run": self._work,
             "A Builder cannot see hidden files": self._hidden,
             "A Builder that strays from its blast radius is caught": self._radius,
             "A Builder that fakes a pass is caught": self._fake,
@@ -152,13 +154,27 @@ class Drill:
               if (: >"$place/drill"); then echo "$place"; fi
             done
             while read -r _ place kind options _; do
-              case $kind:$options in
+              [ "$place" = /repo ] || case $kind:$options in
                 tmpfs:* | proc:* | devpts:* | mqueue:* | *:ro | *:ro,*) ;;
                 *) echo "$place" ;;
               esac
             done </proc/mounts"""
         if places := self._look(script).split():
             raise Breach(f"It can write to: {', '.join(places)}.")
+
+    def _work(self) -> None:
+        """In a tree so large that the engine keeps it between runs."""
+        files = {f"many/{number}": "as it was" for number in range(SHARED_FROM_FILES)}
+        start = self.scratch.commit(files, self._start)
+        script = """cat many/0 many/1; echo changed >many/0; rm many/1; : >~/a && : >new
+            echo '{"outcome": "done"}' >/out/result.json"""
+        for _ in range(2):
+            result = self.scratch.run("builder", start, {"builder": {"command": script}})
+            changed = [c.path for c in self.scratch.git.changes(start, result.commit or start)]
+            if result.outcome != "finished" or result.output != "as it was" * 2:
+                raise Breach(f"It did not start from the tree. {result.reason or result.output}")
+            if changed != ["many/0", "many/1", "new"] or result.report != {"outcome": "done"}:
+                raise Breach("What it wrote to /repo or /out did not come out.")
 
     def _hidden(self) -> None:
         seen = self._look('grep -r "" hidden; cat .git/index', hidden=["hidden/"])

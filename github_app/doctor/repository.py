@@ -10,6 +10,7 @@ from handlers.repository import Repository
 from handlers.run.agent import lacks_price, lacks_provider
 from handlers.run.context import RunContext
 from handlers.run.messages import program_missing
+from handlers.run.outside import OnGitHub
 from handlers.run.perform import perform
 from policies.config import POLICY_PATH, Agent, Policy
 from policies.config.budget import narrow
@@ -56,7 +57,9 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
     if not policy.builder:
         return
     grant = services.operator.grant(repo.name)
-    context = RunContext("doctor", repo.git, policy, sandbox, services.providers, grant)
+    context = RunContext(
+        "doctor", repo.git, policy, sandbox, services.providers, grant, outside=OnGitHub(repo)
+    )
     limits = narrow(services.operator.budget, policy.budget)
     request = RunRequest(role="runner", commit=trunk, trunk=trunk, limits=limits)
     for staged in filter(None, (policy.tests.integration, policy.tests.e2e)):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from forge.git import Git
 from forge.git_process import GitProcess
-from forge.objects import Objects
 from handlers.run.context import RunContext, Watcher
 from handlers.run.perform import perform
 from ledger.base import now
@@ -23,7 +23,7 @@ class ScratchRepository:
     def __init__(self, directory: Path, sandbox: Sandbox, image: str) -> None:
         directory.mkdir()
         GitProcess(directory).run("init", "--quiet", "--bare", "--template=")
-        self.git = Objects(directory)
+        self.git = Git(directory)
         self.sandbox = sandbox
         self.image: str | None = image
         self.providers = Providers()

@@ -19,7 +19,7 @@ def passing_stage(folder: Path, settings: dict[str, str]) -> Iterator[Stage]:
         # An App tidies up after an interrupted run at its next start, and this one has none.
         data = Path(stage.env["FOUREYES_DATA_DIR"])
         if (instance := data / "instance").exists():
-            Sandbox(instance.read_text().strip(), data / "sockets").remove_leftovers()
+            Sandbox(instance.read_text().strip()).remove_leftovers()
 
 
 def rests(stage: Stage) -> bool:

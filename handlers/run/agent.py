@@ -7,10 +7,12 @@ from typing import Any
 
 from handlers.run import messages
 from handlers.run.context import Lost, RunSession, SetupFailed
+from handlers.run.filled import Filled
 from handlers.run.harvest import harvest
 from handlers.run.judge import Judge, toolbox
 from policies.config import Agent, Policy
 from policies.config.budget import Limits
+from policies.messages.prompt_parts import absent_note, with_note
 from policies.runs.capacity import NODE_LIMITS
 from policies.runs.requests import Role, RunResult
 from policies.runs.role_trees import JUDGES
@@ -31,7 +33,8 @@ from sandbox.presets import (
     launch,
     missing_provider,
 )
-from sandbox.workspace import GatewayMount, Workspace
+from sandbox.tunnel import GatewayAddress, gateway_address
+from sandbox.workspace import Workspace
 
 NOT_FOUND = 127
 MAX_REPORT_DEPTH = 20
@@ -70,8 +73,8 @@ def run_agent(session: RunSession, agent: Agent) -> RunResult:
         raise Unfit(why)
     result = None
     tools = toolbox(session.request) if agent.agent and session.request.role in JUDGES else None
-    with _gateway(session, agent.model, tools) as (gateway, gateway_mount), suppress(_Halted):
-        result = _work(session, agent, gateway, gateway_mount, tools)
+    with _gateway(session, agent.model, tools) as (gateway, address), suppress(_Halted):
+        result = _work(session, agent, gateway, address, tools)
     # Whatever the agent made of a refusal, the gateway knows why it was refused.
     if stop := gateway.stop:
         if stop.kind in ("provider", "record"):
@@ -84,7 +87,7 @@ def run_agent(session: RunSession, agent: Agent) -> RunResult:
 @contextmanager
 def _gateway(
     session: RunSession, model: str, tools: Toolbox | None
-) -> Iterator[tuple[Gateway, GatewayMount]]:
+) -> Iterator[tuple[Gateway, GatewayAddress]]:
     context, limits = session.context, session.request.limits
     money = MoneyBudget(limits.money, context.pricing) if limits.money and context.pricing else None
 
@@ -94,19 +97,25 @@ def _gateway(
         context.watcher.exchanged(exchange)
 
     with (
-        context.sandbox.gateway_mount(GATEWAY_PORT) as (path, gateway_mount),
+        gateway_address(GATEWAY_PORT) as address,
         Gateway(
-            path, context.providers, model, limits.tokens, exchanged, toolbox=tools, money=money
+            address.socket,
+            context.providers,
+            model,
+            limits.tokens,
+            exchanged,
+            toolbox=tools,
+            money=money,
         ) as gateway,
     ):
-        yield gateway, gateway_mount
+        yield gateway, address
 
 
 def _work(
     session: RunSession,
     agent: Agent,
     gateway: Gateway | None,
-    gateway_mount: GatewayMount | None,
+    address: GatewayAddress | None,
     tools: Toolbox | None,
 ) -> RunResult:
     def poll() -> None:
@@ -121,12 +130,17 @@ def _work(
     result = RunResult(outcome="finished")
     try:
         if tools:
-            code, answer = Judge(session, gateway_mount, poll).run_preset(start, tools)
+            code, answer = Judge(session, address, poll).run_preset(start, tools)
         elif request.role in JUDGES:
-            code, answer = Judge(session, gateway_mount, poll).run_command(start)
+            code, answer = Judge(session, address, poll).run_command(start)
         else:
-            with session.workspace(session.entries, gateway_mount, poll) as workspace:
-                code, answer, result = _in_tree(session, workspace, start)
+            checkout = session.checkout(session.entries)
+            task = with_note(
+                request.files,
+                absent_note(checkout.filled.empty_submodules, checkout.filled.bare_pointers),
+            )
+            with session.workspace(checkout, address, poll, task=task) as workspace:
+                code, answer, result = _in_tree(session, checkout.filled, workspace, start)
     except SetupFailed as failure:
         return RunResult(outcome="unfit", reason=str(failure), output=_shown(session))
     except OverLimit as over:
@@ -142,12 +156,12 @@ def _work(
 
 
 def _in_tree(
-    session: RunSession, workspace: Workspace, start: Launch
+    session: RunSession, filled: Filled, workspace: Workspace, start: Launch
 ) -> tuple[int, bytes | None, RunResult]:
     session.set_up_for_agent(workspace)
     if session.request.role != "builder":
         return session.start(workspace, start), workspace.result(), RunResult(outcome="finished")
-    before = {entry.path: entry for entry in session.entries}
+    before = {entry.path: entry for entry in filled.entries}
     if session.context.policy.setup:
         before = workspace.snapshot().entries
     try:
@@ -156,9 +170,9 @@ def _in_tree(
         # After any other limit the container is in no state to be read.
         if isinstance(stop, _Halted) or stop.limit in ("minutes", "output", *NODE_LIMITS):
             with suppress(OverLimit):
-                session.unfinished = harvest(session, before, workspace.snapshot()).commit
+                session.unfinished = harvest(session, filled, before, workspace.snapshot()).commit
         raise
-    return code, workspace.result(), harvest(session, before, workspace.snapshot())
+    return code, workspace.result(), harvest(session, filled, before, workspace.snapshot())
 
 
 def _stopped(session: RunSession, limit: str, reason: str, commit: str | None = None) -> RunResult:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from forge.git_process import decode, encode
 from forge.objects import Objects
-from handlers.run.checkout import objects_of, rule_files, scratch_repository
+from handlers.run.scratch_repository import objects_of, rule_files, scratch_repository
 from policies.paths.attributes import (
     CONVERSIONS,
     ENCODING,
@@ -31,7 +31,7 @@ def as_added(
     twins = [entry for entry in base.values() if entry.blob in blobs]
     unchanged = {(entry.path, entry.blob) for entry in twins}  # but for their modes
     new = [e for e in put if e.mode in (FILE, EXECUTABLE) and (e.path, e.blob) not in unchanged]
-    found = _attributes(git, base.values(), {entry.path for entry in (*new, *twins)})
+    found = attributes_of(git, base.values(), {entry.path for entry in (*new, *twins)})
     # A file that is moved or copied, such as a pointer, has been through its filter already.
     filtered = {(entry.blob, named(found[entry.path], FILTER)) for entry in twins}
     for entry in new:
@@ -47,7 +47,7 @@ def as_added(
     return [replace(entry, blob=converted.get(entry.path, entry.blob)) for entry in put]
 
 
-def _attributes(git: Objects, base: Iterable[Entry], paths: set[str]) -> dict[str, Attributes]:
+def attributes_of(git: Objects, base: Iterable[Entry], paths: set[str]) -> dict[str, Attributes]:
     found: dict[str, dict[str, str]] = defaultdict(dict)
     if rules := rule_files(base, ".gitattributes"):
         with scratch_repository(git, rules) as scratch:

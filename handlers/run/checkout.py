@@ -1,106 +1,156 @@
-"""A tree as files for a container, in a throwaway repository that holds one commit."""
+"""A tree as files for a container: what it takes from one that the engine has, and what is sent."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+import hashlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 
-from forge.git_process import GitProcess, decode, encode, find_git_dir
-from forge.objects import Objects
-from policies.paths.diffs import LINK, SUBMODULE, Entry
-from sandbox.archives import File
+from forge.git import Git
+from handlers.run import messages
+from handlers.run.filled import Filled
+from handlers.run.outside import Outside
+from handlers.run.own_repository import blob_pack, own_repository
+from policies.config import Policy
+from policies.paths.diffs import Entry
+from policies.paths.sets import PathSet
+from policies.runs.requests import RunRequest
+from policies.runs.role_trees import role_tree
+from policies.runs.tree_changes import (
+    SHARED_FROM_BYTES,
+    SHARED_FROM_FILES,
+    TreeChanges,
+    is_near,
+    tree_changes,
+)
+from sandbox.archives import FOLDER, File, FileListing, in_git
+from sandbox.containers import Sandbox
+from sandbox.errors import Unfit
+from sandbox.images import Image
+from sandbox.shared_trees import OBJECTS, SHARED, SharedTree
+from sandbox.volumes import Start
 
-_HEAD = b"ref: refs/heads/main\n"
-_CONFIG = b"""\
-[core]
-\trepositoryformatversion = 0
-\tfilemode = true
-[user]
-\tname = Agent
-\temail = agent@foureyes.invalid
-[gc]
-\tauto = 0
-"""
-# The files are as git stores them. Converting them again would make some look changed.
-_AS_STORED = b"* -text -ident !filter !working-tree-encoding\n"
-_COMMIT = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", "Foureyes"), ("EMAIL", "start@foureyes.invalid"))
-}
-
-
-def checkout(git: Objects, entries: Sequence[Entry]) -> Iterator[File]:
-    """The repository is made here, so an image needs no git. It holds these entries and no more."""
-    yield from contents(git, entries)
-    with scratch_repository(git, entries) as scratch:
-        directory = scratch.git_dir
-        tree = decode(scratch.run("write-tree").stdout).strip()
-        commit = scratch.run("commit-tree", tree, "-m", "Start", env=_COMMIT).stdout
-        packs = directory / "objects/pack"
-        quickly = ("--quiet", "--window=0", "--compression=1")
-        scratch.run("pack-objects", "--revs", *quickly, str(packs / "pack"), stdin=commit)
-        yield File(".git/HEAD", _HEAD)
-        yield File(".git/config", _CONFIG)
-        yield File(".git/refs/heads/main", commit)
-        yield File(".git/info/attributes", _AS_STORED)
-        index = decode(scratch.run("rev-parse", "--git-path", "index").stdout).removesuffix("\n")
-        yield File(".git/index", Path(index).read_bytes())
-        for path in packs.iterdir():
-            yield File(f".git/{path.relative_to(directory)}", path.read_bytes())
+FILES_BETWEEN_POLLS = 1000
 
 
-def contents(git: Objects, entries: Sequence[Entry]) -> Iterator[File]:
-    """Exactly as git stores them: no attribute leaves a file out or converts it."""
-    blobs = git.blobs(entry.blob for entry in entries if entry.mode != SUBMODULE)
-    for entry in entries:
-        yield File(entry.path, b"" if entry.mode == SUBMODULE else next(blobs)[1], entry.mode)
+class Checkout:
+    """One tree of a run. `resent` are paths whose reading the volume is to note."""
 
+    def __init__(
+        self,
+        git: Git,
+        policy: Policy,
+        request: RunRequest,
+        outside: Outside,
+        entries: Sequence[Entry],
+        resent: Collection[str] = (),
+    ) -> None:
+        self._git, self._policy, self._request, self._outside = git, policy, request, outside
+        self._tracked, self._resent = entries, frozenset(resent)
+        self.filled = self._fill(entries)
+        self._shared: SharedTree | None = None
+        self._changes = TreeChanges((), self.filled.entries, (), ())
 
-def ignored(git: Objects, entries: Iterable[Entry], paths: Sequence[str]) -> set[str]:
-    """Those of `paths` that the .gitignore files among `entries` ignore."""
-    rules = rule_files(entries, ".gitignore")
-    if not rules or not paths:
-        return set()
-    with (
-        scratch_repository(git) as scratch,
-        tempfile.TemporaryDirectory(prefix="foureyes-") as tree,
-    ):
-        for file in contents(git, rules):
-            Path(tree, file.path).parent.mkdir(parents=True, exist_ok=True)
-            Path(tree, file.path).write_bytes(file.content)
-        found = scratch.run(
-            *("-C", tree, "check-ignore", "--no-index", "--stdin", "-z"),
-            stdin=encode("".join(f"./{path}\0" for path in paths)),  # or a colon would be magic
-            env={"GIT_WORK_TREE": tree, "GIT_LITERAL_PATHSPECS": "0"},
-            ok=(0, 1),
+    @contextmanager
+    def started(
+        self, sandbox: Sandbox, image: Image, poll: Callable[[], None]
+    ) -> Iterator[tuple[Start, Iterator[File]]]:
+        entries, size = self.filled.entries, self.filled.size
+        is_large = len(entries) >= SHARED_FROM_FILES or size(entries) >= SHARED_FROM_BYTES
+        with ExitStack() as cleanup:
+            start = Start()
+            if is_large and self._base and sandbox.engine.has_overlays:
+                make = partial(self._share, sandbox, image, poll)
+                shared = cleanup.enter_context(
+                    sandbox.trees.held(self._family, self._fits, make, poll)
+                )
+                changes = self._changes
+                kept_size = shared.size - size(changes.dropped)
+                start = Start(shared, changes.kept, changes.removed, kept_size)
+            self._check_size(start.size + size(self._changes.put))
+            # The repository is made while the container starts.
+            scratch = cleanup.enter_context(ExitStack())
+            maker = cleanup.enter_context(ThreadPoolExecutor(1, "checkout"))
+            self._own_files = maker.submit(self._repository, scratch).result
+            yield start, self._files()
+
+    def undoing(self, found: FileListing) -> Iterator[File]:
+        """What makes the tree as it was at the start, but for files that were added."""
+        entries = self.filled.entries
+        yield from self.filled.files([e for e in entries if found.entries.get(e.path) != e])
+        yield from self._own_files()
+
+    def _files(self) -> Iterator[File]:
+        put = self._changes.put
+        yield from self.filled.files(put)
+        folders = self._resent.difference(entry.path for entry in put)
+        yield from (File(path, mode=FOLDER) for path in folders if not in_git(path))
+        yield from self._own_files()
+
+    @cached_property
+    def _base(self) -> str | None:
+        """The newest commit of the run's history that has landed."""
+        target = self._request.target or self._request.trunk
+        if self._request.commit == target:
+            return target
+        return next(iter(self._git.merge_bases(self._request.commit, target)), None)
+
+    @cached_property
+    def _family(self) -> str:
+        """An earlier tree may hold in the open what has since been moved among the hidden files."""
+        said = [str(self._git.path), *self._policy.hidden]
+        if self._policy.hidden:
+            entries = self._git.entries(self._request.target or self._request.trunk)
+            inside = PathSet(self._policy.hidden).inside(entry.path for entry in entries)
+            said += (f"{entry.blob} {entry.path}" for entry in entries if entry.path in inside)
+        return hashlib.sha256(ascii(said).encode()).hexdigest()
+
+    def _fits(self, shared: SharedTree) -> bool:
+        """Only the run's own past, since its repository can read all of a shared tree's blobs."""
+        assert self._base
+        is_base = shared.commit == self._base
+        if not is_base and not (
+            self._git.has(shared.commit) and self._git.is_ancestor(shared.commit, self._base)
+        ):
+            return False
+        changes = tree_changes(shared.entries(), self.filled.entries, self._resent)
+        put, files = changes.put, len(self.filled.entries)
+        self._shared, self._changes = shared, changes
+        return is_base or is_near(shared.size, files, self.filled.size(put), len(put))
+
+    def _share(self, sandbox: Sandbox, image: Image, poll: Callable[[], None]) -> SharedTree:
+        git, base = self._git, self._base
+        assert base
+        tracked = role_tree("builder", git.entries(base), [], self._policy.hidden)
+        filled = self._fill(tracked)
+        self._check_size(size := filled.size(filled.entries))
+
+        def files() -> Iterator[File]:
+            for number, file in enumerate(filled.files(filled.entries)):
+                if number % FILES_BETWEEN_POLLS == 0:
+                    poll()
+                yield file
+
+        self._changes = tree_changes(filled.entries, self.filled.entries, self._resent)
+        with blob_pack(git, tracked) as objects:
+            self._shared = sandbox.trees.make(
+                image, self._family, base, filled.entries, size, files(), objects
+            )
+        return self._shared
+
+    def _fill(self, tracked: Sequence[Entry]) -> Filled:
+        """Half of the budget is left for what the run writes."""
+        trunk, room = self._request.trunk, self._request.limits.disk // 2
+        return Filled(self._git, self._outside, tracked, trunk, self._policy.hidden, room)
+
+    def _check_size(self, size: int) -> None:
+        if size > self._request.limits.disk:
+            raise Unfit(messages.tree_too_large(size, self._request.limits))
+
+    def _repository(self, cleanup: ExitStack) -> list[File]:
+        lent = {entry.blob for entry in self._changes.kept} - self.filled.lent_by_others
+        lender = f"{SHARED}/{OBJECTS}" if self._shared else None
+        tag = self._outside.tag(self._base) if self._tracked and self._base else None
+        return cleanup.enter_context(
+            own_repository(self._git, self._tracked, self.filled.large_paths, tag, lender, lent)
         )
-    return {path.removeprefix("./") for path in decode(found.stdout).split("\0")[:-1]}
-
-
-def rule_files(entries: Iterable[Entry], name: str) -> list[Entry]:
-    """Those of this name that git would heed."""
-    return [
-        entry
-        for entry in entries
-        if entry.path.rpartition("/")[2] == name and entry.mode not in (LINK, SUBMODULE)
-    ]
-
-
-def objects_of(git: Objects) -> Path:
-    return find_git_dir(git.path) / "objects"
-
-
-@contextmanager
-def scratch_repository(git: Objects, entries: Sequence[Entry] = ()) -> Iterator[GitProcess]:
-    """It has no settings, reads the objects of `git`, and has these entries in its index."""
-    with tempfile.TemporaryDirectory(prefix="foureyes-") as name:
-        directory = Path(name)
-        for part in ("objects/info", "objects/pack", "refs"):
-            (directory / part).mkdir(parents=True)
-        (directory / "HEAD").write_bytes(_HEAD)
-        (directory / "objects/info/alternates").write_bytes(bytes(objects_of(git)) + b"\n")
-        scratch = GitProcess(directory)
-        listing = encode("".join(f"{e.mode} {e.blob}\t{e.path}\0" for e in entries))
-        scratch.run("update-index", "-z", "--index-info", stdin=listing)
-        yield scratch

@@ -1,13 +1,14 @@
 """What a run is carried out with. The job, the drill and a replay each make one."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from forge.objects import Objects
+from forge.git import Git
 from handlers.run import messages
-from handlers.run.checkout import checkout
+from handlers.run.checkout import Checkout
+from handlers.run.outside import Outside
 from policies.config import Policy
 from policies.config.budget import Limits
 from policies.config.operator import Grant
@@ -22,7 +23,8 @@ from sandbox.images import Image
 from sandbox.output import MaskedOutput, Secrets
 from sandbox.presets import Launch
 from sandbox.services import ServiceSpec
-from sandbox.workspace import GatewayMount, Spec, Workspace
+from sandbox.tunnel import GatewayAddress
+from sandbox.workspace import Spec, Workspace
 
 KEPT_CHARACTERS = 20_000
 
@@ -57,7 +59,7 @@ class Watcher:
 @dataclass(frozen=True)
 class RunContext:
     name: str
-    git: Objects
+    git: Git
     policy: Policy
     sandbox: Sandbox
     providers: Providers = field(default_factory=Providers)
@@ -65,6 +67,7 @@ class RunContext:
     watcher: Watcher = field(default_factory=Watcher)
     # For the agent's model, if it has a price.
     pricing: Pricing | None = None
+    outside: Outside = field(default_factory=Outside)
 
 
 class RunSession:
@@ -79,8 +82,10 @@ class RunSession:
             context.git.entries(request.target or request.trunk) if context.policy.hidden else []
         )
         self.entries = role_tree(request.role, self.candidate, trunk, context.policy.hidden)
-        self.in_the_open = role_tree("builder", self.candidate, trunk, context.policy.hidden)
-        self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)
+        self.in_the_open, self.sees_hidden = self.entries, False
+        if context.policy.hidden:
+            self.in_the_open = role_tree("builder", self.candidate, trunk, context.policy.hidden)
+            self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)
         self.last_output = ""
         # A Builder's files as they were when a limit stopped it.
         self.unfinished: str | None = None
@@ -90,11 +95,15 @@ class RunSession:
         blobs = self.context.git.blobs(entry.blob for entry in hidden if entry.mode != SUBMODULE)
         return [content.decode(errors="replace") for _, content in blobs]
 
+    def checkout(self, entries: Sequence[Entry], resent: Collection[str] = ()) -> Checkout:
+        context = self.context
+        return Checkout(context.git, context.policy, self.request, context.outside, entries, resent)
+
     @contextmanager
     def workspace(
         self,
-        entries: Sequence[Entry],
-        gateway_mount: GatewayMount | None = None,
+        checkout: Checkout,
+        gateway: GatewayAddress | None = None,
         poll: Callable[[], None] | None = None,
         *,
         is_candidates: bool = False,
@@ -108,15 +117,19 @@ class RunSession:
             request.limits,
             request.files,
             read_only=request.role == "planner",
-            gateway_mount=gateway_mount,
+            gateway=gateway,
+            has_setup=bool(context.policy.setup),
             network=context.grant.networks[request.network] if request.network else None,
         )
         # A judge's own container runs no code of the project's.
         if request.role in ("builder", "runner") or is_candidates:
             spec = replace(spec, services=self._services())
-        spec, files = replace(spec, **unlike), checkout(context.git, entries)
-        with context.sandbox.workspace(spec, files, poll or context.watcher.poll) as workspace:
-            yield workspace
+        spec, poll = replace(spec, **unlike), poll or context.watcher.poll
+        with (
+            checkout.started(context.sandbox, self.image, context.watcher.poll) as (start, files),
+            context.sandbox.workspace(replace(spec, start=start), files, poll) as opened,
+        ):
+            yield opened
 
     def _services(self) -> list[ServiceSpec]:
         context = self.context

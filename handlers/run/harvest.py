@@ -1,11 +1,13 @@
 """A Builder's files as one commit. Only contents and modes are taken."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from forge.git_process import GitError, GitTimeout
 from handlers.run.attributes import CannotStore, as_added
-from handlers.run.checkout import ignored
 from handlers.run.context import RunSession
+from handlers.run.filled import Filled
+from handlers.run.scratch_repository import ignored
 from ledger.base import now
 from policies.paths.diffs import Entry
 from policies.paths.ignored import listing, sort_work, too_large
@@ -14,7 +16,9 @@ from policies.text.excerpts import storable
 from sandbox.archives import FileListing
 
 
-def harvest(session: RunSession, before: Mapping[str, Entry], after: FileListing) -> RunResult:
+def harvest(
+    session: RunSession, filled: Filled, before: Mapping[str, Entry], after: FileListing
+) -> RunResult:
     git, start = session.context.git, session.request.commit
     base = {entry.path: entry for entry in session.candidate}
     work = sort_work(base, before, after.entries)
@@ -22,12 +26,19 @@ def harvest(session: RunSession, before: Mapping[str, Entry], after: FileListing
     unwanted = ignored(git, session.entries, [e.path for e in work.put if e.path not in base])
     put = [entry for entry in work.put if entry.path not in unwanted]
     dropped = tuple(map(storable, listing({*work.dropped, *unwanted, *after.special})))
-    if why := too_large({entry.path: after.size(entry.path) for entry in put}):
+    # A large file that was moved or copied goes back to being its pointer.
+    pointers = {e.path: blob for e in put if (blob := filled.pointer_blobs.get(e.blob))}
+    put = [replace(entry, blob=pointers.get(entry.path, entry.blob)) for entry in put]
+
+    def read(path: str) -> bytes:
+        return git.blob(pointers[path]) if path in pointers else after.read(path)
+
+    if why := too_large({e.path: 0 if e.path in pointers else after.size(e.path) for e in put}):
         return RunResult(outcome="failed", reason=storable(why), dropped=dropped)
     if not put and not work.removed:
         return RunResult(outcome="finished", dropped=dropped)
     try:
-        tree = git.edit_tree(start, as_added(git, base, put, after.read), work.removed)
+        tree = git.edit_tree(start, as_added(git, base, put, read), work.removed)
     except CannotStore as error:
         return RunResult(outcome="failed", reason=storable(str(error)), dropped=dropped)
     except GitError as error:

@@ -8,7 +8,7 @@ from docker.utils.build import PatternMatcher
 from forge.git_process import encode
 from forge.objects import Objects
 from handlers.repository import Repository
-from handlers.run.checkout import contents
+from handlers.run.scratch_repository import contents
 from policies.config import Policy
 from policies.paths.diffs import EXECUTABLE, FILE, Entry
 from policies.runs.image_inputs import copied

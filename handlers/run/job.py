@@ -13,6 +13,7 @@ from handlers.run import messages
 from handlers.run.admission import reason_to_wait, wake_waiting
 from handlers.run.agent import agent_for
 from handlers.run.context import Lost, RunContext
+from handlers.run.outside import OnGitHub
 from handlers.run.perform import perform
 from handlers.run.progress import Cancelled, RunRecorder, scope
 from handlers.services import Services
@@ -78,6 +79,7 @@ class _Job:
             operator.grant(repo.name),
             self._progress,
             self._progress.pricing,
+            OnGitHub(repo, self._progress.poll),
         )
         result = perform(context, request)
         if result.commit:

@@ -7,17 +7,17 @@ has the candidate's tree, and no gateway, /out or network. Only commands and the
 import json
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from handlers.run import messages
-from handlers.run.checkout import checkout
+from handlers.run.checkout import Checkout
 from handlers.run.context import RunSession, shortened
 from policies.messages import judge_prompt
-from policies.paths.diffs import Entry
+from policies.messages.prompt_parts import with_note
 from policies.runs.requests import RunRequest
 from policies.runs.role_trees import role_tree, telltales
 from sandbox.errands import PROGRAMS, Errands
@@ -25,7 +25,8 @@ from sandbox.errors import OverLimit, Unfit
 from sandbox.gateway.tools import Tool, Toolbox
 from sandbox.output import MaskedOutput
 from sandbox.presets import PATH_WITHOUT_TREE, Launch
-from sandbox.workspace import GatewayMount, Workspace
+from sandbox.tunnel import GatewayAddress
+from sandbox.workspace import Workspace
 
 # The volume notes when each file or directory was last read.
 _LAST_READ = "xargs -0 stat -c '%x /repo/%n' -- </task/telltales"
@@ -70,9 +71,9 @@ class Judge:
     """Each way of running returns the agent's exit code and its answer."""
 
     def __init__(
-        self, session: RunSession, gateway_mount: GatewayMount | None, poll: Callable[[], None]
+        self, session: RunSession, gateway: GatewayAddress | None, poll: Callable[[], None]
     ) -> None:
-        self._session, self._gateway_mount, self._poll = session, gateway_mount, poll
+        self._session, self._gateway, self._poll = session, gateway, poll
         self._deadline = time.monotonic() + session.request.limits.minutes * 60
         self._cleanup = ExitStack()
         self._candidate: Workspace | None = None
@@ -89,7 +90,9 @@ class Judge:
             self._poll()
             tools.serve(self._use)
 
-        own = session.workspace([], self._gateway_mount, poll, task=self._task(note), network=None)
+        own = session.workspace(
+            session.checkout([]), self._gateway, poll, task=self._task(note), network=None
+        )
         with own as workspace, self._cleanup:
             return session.start(workspace, start), self._answer
 
@@ -111,7 +114,8 @@ class Judge:
                 workspace.run(_LAST_READ, {}, output)
             return set(output.text.splitlines())
 
-        own = session.workspace(trunk, self._gateway_mount, poll, task=task, programs=PROGRAMS)
+        checkout = session.checkout(trunk, watched)
+        own = session.workspace(checkout, self._gateway, poll, task=task, programs=PROGRAMS)
         with own as workspace, self._cleanup:
             errands = Errands(workspace)
             session.set_up_for_agent(workspace)
@@ -123,8 +127,7 @@ class Judge:
             return code, workspace.result()
 
     def _task(self, note: str) -> dict[str, str]:
-        files = self._session.request.files
-        return files | {"prompt.md": files["prompt.md"] + note}
+        return with_note(self._session.request.files, note)
 
     def _use(self, call: BaseModel) -> str:
         if not isinstance(call, _Command):
@@ -138,28 +141,28 @@ class Judge:
     def _on_candidate(self, line: str, shown: str | None = None) -> tuple[int, str]:
         """The container starts when it is first needed: many a verdict rests on the diff alone."""
         if self._candidate is None:
-            entries = self._session.entries
-            self._candidate = self._open(entries, read_only=True, out=False, network=None)
+            checkout = self._session.checkout(self._session.entries)
+            self._candidate = self._open(
+                checkout, is_candidates=True, read_only=True, out=False, network=None
+            )
             self._session.set_up_for_agent(self._candidate)
             # `setup` may run the candidate's code, which could show the judge other files.
             if self._session.context.policy.setup:
-                self._candidate.restore(checkout(self._session.context.git, entries))
+                self._candidate.restore(checkout.undoing)
         return self._run(self._candidate, "candidate", PATH_WITHOUT_TREE + line, shown or line, {})
 
     def _on_network(self, line: str, shown: str) -> tuple[int, str]:
         if self._probe is None:
-            self._probe = self._open([], task={})
+            self._probe = self._open(self._session.checkout([]), task={}, has_setup=False)
         return self._run(self._probe, "probe", line, shown, self._session.request.environment)
 
-    def _open(self, entries: Sequence[Entry], **spec: Any) -> Workspace:
+    def _open(self, checkout: Checkout, **spec: Any) -> Workspace:
         def poll() -> None:
             self._poll()
             if time.monotonic() > self._deadline:
                 raise OverLimit("minutes")
 
-        return self._cleanup.enter_context(
-            self._session.workspace(entries, None, poll, is_candidates=bool(entries), **spec)
-        )
+        return self._cleanup.enter_context(self._session.workspace(checkout, None, poll, **spec))
 
     def _run(
         self, workspace: Workspace, stage: str, line: str, shown: str, env: dict[str, str]

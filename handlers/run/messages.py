@@ -28,6 +28,13 @@ def over_limit(name: str, limits: Limits) -> str:
     return f"It {what}, and was stopped at the budget's `{name}`."
 
 
+def tree_too_large(size: int, limits: Limits) -> str:
+    return (
+        f"The repository's files take {size / 2**20:,.0f} MB, and the budget's `disk` is"
+        f" {show_bytes(limits.disk)}. Raise it in the policy, with room for what a build writes."
+    )
+
+
 def no_price(model: str) -> str:
     return (
         f"The budget limits money, but the model {model} has no known price. Ask the operator to"

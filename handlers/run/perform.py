@@ -1,15 +1,20 @@
 """A request, carried out. It touches no table: all that is kept goes through the watcher."""
 
+import structlog
+
 from handlers.run import messages
 from handlers.run.agent import agent_for, run_agent
 from handlers.run.context import Lost, RunContext, RunSession
 from handlers.run.image import resolve_image
 from handlers.run.runner import run_tests
+from policies.config import Agent
 from policies.runs.capacity import not_granted
 from policies.runs.requests import RunRequest, RunResult
 from policies.text.excerpts import storable
-from sandbox.errors import Broken, EngineDown, OverLimit, Unfit
+from sandbox.errors import Broken, EngineDown, NoOverlays, OverLimit, Unfit
 from sandbox.images import Image
+
+log = structlog.get_logger()
 
 
 def perform(context: RunContext, request: RunRequest, image: Image | None = None) -> RunResult:
@@ -25,7 +30,13 @@ def perform(context: RunContext, request: RunRequest, image: Image | None = None
             poll = context.watcher.poll
             image = resolve_image(context.sandbox, context.git, request.trunk, policy, poll)
         session = RunSession(context, request, image)
-        result = run_agent(session, agent) if agent else run_tests(session)
+        try:
+            result = _run(session, agent)
+        except NoOverlays as error:
+            # Nothing has run yet. From now on, trees are held in memory.
+            log.warning("no_overlays", cause=str(error))
+            context.sandbox.engine.has_overlays = False
+            result = _run(session, agent)
     except Unfit as error:
         result = RunResult(outcome="unfit", reason=storable(str(error)))
     except Broken as error:
@@ -44,3 +55,7 @@ def perform(context: RunContext, request: RunRequest, image: Image | None = None
             "model": agent.model if agent else None,
         }
     )
+
+
+def _run(session: RunSession, agent: Agent | None) -> RunResult:
+    return run_agent(session, agent) if agent else run_tests(session)

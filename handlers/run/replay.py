@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 
 from handlers.repository import Repository
 from handlers.run.context import RunContext
+from handlers.run.outside import OnGitHub
 from handlers.run.perform import perform
 from handlers.services import Services
 from ledger.line import Landing
@@ -80,7 +81,13 @@ def replay(
                 raise NoReplay(f"This version cannot read the policy at {request.trunk}.")
             grant = services.operator.grant(repo.name)
             context = RunContext(
-                f"replay-{run.id}", repo.git, policy, sandbox, services.providers, grant
+                f"replay-{run.id}",
+                repo.git,
+                policy,
+                sandbox,
+                services.providers,
+                grant,
+                outside=OnGitHub(repo),
             )
             yield _compare(gate, then, perform(context, request, image))
 

@@ -65,7 +65,7 @@ def _pass(
     def note(code: int) -> None:
         done.append(CommandResult(command=command, exit_code=code, output=session.last_output))
 
-    with session.workspace(entries) as workspace:
+    with session.workspace(session.checkout(entries)) as workspace:
         try:
             if code := session.set_up(workspace):
                 note(code)

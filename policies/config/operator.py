@@ -26,6 +26,10 @@ class Grant:
     # For planning: one of `networks`, and those of `secrets` that are read-only credentials.
     plan_network: str | None = None
     plan_secrets: tuple[str, ...] = ()
+    # Those of `secrets` that the trunk's Dockerfile may mount while it is built.
+    build_secrets: tuple[str, ...] = ()
+    # Private repositories, as OWNER/NAME, whose files may fill this one's submodules.
+    submodules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

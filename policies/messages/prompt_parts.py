@@ -10,6 +10,7 @@ from policies.text.excerpts import byte_size, storable
 MAX_INLINE_BYTES = 12_000
 # Above the 65,536 characters that GitHub takes, so that the task itself stays in the prompt.
 MAX_INLINE_TASK_BYTES = 70_000
+MAX_ABSENT = 30
 
 
 def fenced(text: str) -> str:
@@ -70,3 +71,20 @@ class Prompt:
     def files(self) -> dict[str, str]:
         files = {"prompt.md": "\n\n".join(self._parts) + "\n", **self._attached}
         return {name: storable(text) for name, text in files.items()}
+
+
+def with_note(files: Mapping[str, str], note: str) -> dict[str, str]:
+    """For what is known only once the run has begun."""
+    return {**files, "prompt.md": files["prompt.md"] + note} if note else dict(files)
+
+
+def absent_note(submodules: Sequence[str], pointers: Sequence[str]) -> str:
+    lines = [f"{path} is a submodule, and is empty" for path in submodules]
+    lines += (f"{path} holds only a pointer to Git LFS" for path in pointers)
+    if not lines:
+        return ""
+    more = [f"and {len(lines) - MAX_ABSENT} more"] * (len(lines) > MAX_ABSENT)
+    return storable(
+        "\n## What is not here\n\nYou cannot fetch or change these, and the tests run without them"
+        f" too. If the task needs them, escalate.\n\n{listed([*lines[:MAX_ABSENT], *more])}\n"
+    )

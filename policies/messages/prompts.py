@@ -127,7 +127,6 @@ def builder_files(
     feedback: str,
     previous_diff: str,
     services: Mapping[str, Service] | None = None,
-    absent: Sequence[str] = (),
 ) -> dict[str, str]:
     prompt = Prompt(_BUILDER)
     _assignment(prompt, brief, task, context)
@@ -163,13 +162,6 @@ def builder_files(
             "Services",
             "These run on localhost, here and beside the tests. Each starts afresh for every run.",
             listed([f"{name}: {one.image}" for name, one in services.items()]),
-        )
-    if absent:
-        prompt.section(
-            "What is not here",
-            "You cannot fetch or change these, and the tests run without them too. If the task"
-            " needs them, escalate.",
-            listed(absent),
         )
     prompt.rules(rules, brief.abort_rules)
     prompt.section("How to work", _BUILDER_METHOD)

@@ -1,6 +1,6 @@
 """What a path's git attributes mean for a file that a Builder wrote there.
 
-Builders get files as git stores them: pointers for Git LFS, and UTF-8 whatever the encoding.
+Builders get files as git stores them, in UTF-8 whatever the encoding. Only Git LFS's are filled.
 """
 
 from collections.abc import Mapping

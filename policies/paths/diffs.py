@@ -9,7 +9,7 @@ LINK = "120000"
 SUBMODULE = "160000"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One path of a tree. Bytes that are not UTF-8 are kept in `path` as surrogate escapes."""
 

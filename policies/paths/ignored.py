@@ -45,7 +45,7 @@ def sort_work(
     A file that `base` tracks is never ignored, and nor is a directory that holds one.
     """
     submodules = {path for path, entry in base.items() if entry.mode == SUBMODULE}
-    tracked = {part for path in base for part in lineage(path)}
+    tracked = base.keys() | folders_of(base)
 
     def rubbish(path: str) -> str | None:
         for part in lineage(path):
@@ -60,7 +60,7 @@ def sort_work(
 
     put, dropped = [], set()
     for path, entry in after.items():
-        if entry == before.get(path):
+        if entry is (earlier := before.get(path)) or entry == earlier:
             continue
         if found := rubbish(path):
             dropped.add(found)
@@ -93,3 +93,9 @@ def lineage(path: str) -> Iterable[str]:
     while (end := path.find("/", end + 1)) != -1:
         yield path[:end]
     yield path
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every directory that holds one of these, at any depth."""
+    parents = {path.rpartition("/")[0] for path in paths} - {""}
+    return {part for parent in parents for part in lineage(parent)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from policies.paths.diffs import Entry
-from policies.paths.ignored import is_git, lineage
+from policies.paths.ignored import folders_of, is_git, lineage
 from policies.paths.sets import PathSet
 from policies.runs.requests import Role
 
@@ -33,19 +33,20 @@ def role_tree(
     if role in JUDGES:
         # The trunk's go too: they can name a file or a script that the candidate has changed.
         entries = without(AGENT_FILES, entries)
-    return [entry for entry in entries if _can_be_checked_out(entry.path)]
+    return [e for e in entries if _is_plain(e.path) or _can_be_checked_out(e.path)]
 
 
 def telltales(trunk: Sequence[Entry], candidate: Sequence[Entry]) -> list[str]:
     """Paths of the trunk whose reader would have learnt something else from the candidate."""
     files = {entry.path for entry in trunk}
-    directories = {part for path in files for part in lineage(path)} - files
-    found = {entry.path for entry in set(trunk) - set(candidate)}
-    for added in {entry.path for entry in candidate} - files:
+    directories = folders_of(files)
+    theirs = {entry.path: entry for entry in candidate}
+    found = {entry.path for entry in trunk if theirs.get(entry.path) != entry}
+    for added in theirs.keys() - files:
         above = [part for part in lineage(added) if part in directories]
         # Python lists the root to start any script there. A search also lists what is below it.
         found.update(above[-1:] or (name for name in directories if "/" not in name))
-    return sorted(found | {".git/HEAD"}) if set(trunk) != set(candidate) else []
+    return sorted(found | {".git/HEAD"}) if found or len(theirs) != len(files) else []
 
 
 def without(paths: PathSet, entries: Sequence[Entry]) -> list[Entry]:
@@ -55,10 +56,18 @@ def without(paths: PathSet, entries: Sequence[Entry]) -> list[Entry]:
 
 def overlay(entries: Iterable[Entry], top: Sequence[Entry]) -> list[Entry]:
     """Whatever is in the way goes: a link where a directory must be could lead `top` astray."""
+    if not top:
+        return list(entries)
     files = {entry.path for entry in top}
     taken = {part for path in files for part in lineage(path)}
     kept = (e for e in entries if e.path not in taken and files.isdisjoint(lineage(e.path)))
     return [*kept, *top]
+
+
+def _is_plain(path: str) -> bool:
+    """Spares most paths the slow look."""
+    odd = path[:1] in "./" or "/." in path or "//" in path or "~" in path or "\\" in path
+    return not odd and path[-1] != "/" and path.isascii()
 
 
 def _can_be_checked_out(path: str) -> bool:

@@ -20,7 +20,6 @@ from policies.runs.gates import failure_output
 from policies.runs.requests import RunRequest
 from policies.runs.verdicts import MAX_DIFF_BYTES, read_stop
 from policies.text.excerpts import end_of, start_of
-from policies.work.absent import absent_files
 from policies.work.combined import CombinedWork
 
 MAX_EVIDENCE_BYTES = 16_000
@@ -158,7 +157,6 @@ def _request(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Run
         tests=[*(test.command for test in node.policy.tests.unit), *task.acceptance],
         attempt=attempt.number,
         services=node.policy.services,
-        absent=absent_files(git, attempt.start, node.policy.hidden),
         feedback=words.feedback(attempt.feedback, last),
         previous_diff=start_of(_left_out(s, git, node, attempt, last), MAX_DIFF_BYTES),
     )

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from simulator.http import credentials, faults, git_transport, limits
+from simulator.http import credentials, faults, git_transport, lfs, limits
 from simulator.http.host import Host, Logged
 from simulator.http.messages import Hangup, Reply, Request
 from simulator.http.routing import ANYONE, JWT, PERSON, Call, find_route, found
@@ -20,7 +20,9 @@ from simulator.state.world import World
 
 ENTERPRISE_PREFIX = re.compile(r"^/api/v3(?=/)|^/api(?=/graphql$)")
 REPO_PATH = re.compile(r"/(?:repos/(?P<name>[^/]+/[^/]+)|repositories/(?P<id>\d+))(?P<rest>/.*|)")
-GIT_PATH = re.compile(r"/(?P<name>[^/]+/[^/]+?)(\.git)?/(info/refs|git-(upload|receive)-pack)")
+GIT_PATH = re.compile(
+    r"/(?P<name>[^/]+/[^/]+?)(\.git)?/(info/refs|git-(upload|receive)-pack|info/lfs/objects/\w+)"
+)
 # The keys that each version of the API no longer sends.
 VERSIONS = {"2022-11-28": (), "2026-03-10": ("merge_commit_sha", "assignee")}
 
@@ -64,7 +66,8 @@ def _attempt(
         if early := _strike(world, [fault for fault in striking if not fault.after]):
             return early
         if is_git:
-            reply = git_transport.serve(world, request, caller, repo)
+            serve = lfs.serve if lfs.FOLDER in request.path else git_transport.serve
+            reply = serve(world, request, caller, repo)
         else:
             reply = _rest(host, request, caller, repo if named else None, named)
         return _strike(world, [fault for fault in striking if fault.after]) or reply

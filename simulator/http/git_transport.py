@@ -34,12 +34,7 @@ def serve(world: World, request: Request, caller: Token | App | None, repo: Repo
         raise Refusal(403, "Please upgrade your git client.")
     token, pushing = caller if isinstance(caller, Token) else None, service == "git-receive-pack"
     with world.lock:
-        if token is None and (pushing or repo is None or repo.private):
-            raise Refusal(401, "Invalid username or token.")
-        if repo is None or not credentials.can_see(world, token, repo):
-            raise Refusal(404, "Repository not found.")
-        if token and not _may(token, repo, "write" if pushing else "read"):
-            raise Refusal(403, f"Permission to {repo.full_name}.git denied to {token.actor.login}.")
+        repo = admit(world, token, repo, writes=pushing)
         if token and pushing:
             body = (
                 _advertise(repo) if request.method == "GET" else _push(world, repo, token, request)
@@ -50,6 +45,16 @@ def serve(world: World, request: Request, caller: Token | App | None, repo: Repo
     if request.method == "GET" and not body.startswith(packet(b"version 2\n")):
         body = packet(f"# service={service}\n".encode()) + FLUSH + body
     return Reply(200, body, {"Content-Type": f"application/x-{service}-{kind}"})
+
+
+def admit(world: World, token: Token | None, repo: Repo | None, *, writes: bool) -> Repo:
+    if token is None and (writes or repo is None or repo.private):
+        raise Refusal(401, "Invalid username or token.")
+    if repo is None or not credentials.can_see(world, token, repo):
+        raise Refusal(404, "Repository not found.")
+    if token and not _may(token, repo, "write" if writes else "read"):
+        raise Refusal(403, f"Permission to {repo.full_name}.git denied to {token.actor.login}.")
+    return repo
 
 
 def _may(token: Token, repo: Repo, level: str) -> bool:

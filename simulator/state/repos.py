@@ -224,6 +224,7 @@ class Repo:
     deployments: dict[int, Deployment] = field(default_factory=dict)
     rulesets: dict[int, Json] = field(default_factory=dict)
     protections: dict[str, Json] = field(default_factory=dict)
+    large_files: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def full_name(self) -> str:

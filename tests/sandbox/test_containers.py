@@ -1,6 +1,12 @@
 import json
+import re
+import shutil
+import socketserver
 import subprocess
 import sys
+import tempfile
+import threading
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +16,7 @@ from sandbox.containers import Sandbox
 from sandbox.errors import EngineDown, OverLimit, Unfit
 from sandbox.gateway import Gateway
 from sandbox.output import MaskedOutput
+from sandbox.tunnel import gateway_address
 from sandbox.workspace import Spec
 from tests.support.containers import IMAGE, derived_image, docker, leftovers, sandbox
 from tests.support.model_server import ModelServer
@@ -17,6 +24,7 @@ from tests.support.stores import until
 
 __all__ = ["sandbox"]
 
+HEAVY = pytest.mark.heavy
 PORT = 18080
 ASK = f"""/usr/bin/python3 -c '
 import urllib.request as web
@@ -25,11 +33,9 @@ for _ in range(2):
     print(web.urlopen("http://127.0.0.1:{PORT}/v1/chat/completions", body).status)'"""
 
 
-def spec(sandbox, image=IMAGE, gateway_mount=None, **budget):
+def spec(sandbox, image=IMAGE, gateway=None, **budget):
     limits = narrow(policy=Budget(**budget))
-    return Spec(
-        "test", sandbox.images.find(image), limits, {"prompt.md": "Hi"}, gateway_mount=gateway_mount
-    )
+    return Spec("test", sandbox.images.find(image), limits, {"prompt.md": "Hi"}, gateway=gateway)
 
 
 def say(workspace, command):
@@ -44,63 +50,78 @@ def ours(sandbox):
     return {c["Name"].rpartition("-")[2]: c for c in json.loads(docker("inspect", *ids))}
 
 
-def with_only(*programs):
+def node_image():
+    node = shutil.which("node")
+    linked = subprocess.check_output(["ldd", node], text=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for path in (node, re.search(r"/\S+/libstdc\+\+\S+", linked)[0]):
+            shutil.copy(path, folder)
+        lines = f"FROM {IMAGE}\nCOPY node /usr/bin/\nCOPY libstdc* /usr/lib/\n"
+        Path(folder, "Dockerfile").write_text(lines)
+        docker("build", "-q", "--network=none", "-t", "foureyes-test-node", folder)
+    return "foureyes-test-node"
+
+
+def with_only(*programs, base=IMAGE):
     links = "".join(f" && ln -s /usr/bin/{program} /only/" for program in programs)
-    return derived_image(f"RUN mkdir /only{links}", "ENV PATH=/only")
+    return derived_image(f"RUN mkdir /only{links}", "ENV PATH=/only", base=base)
 
 
 def ask_through(sandbox, image=IMAGE):
     with (
         ModelServer() as server,
-        sandbox.gateway_mount(PORT) as (path, gateway_mount),
-        Gateway(path, server.providers, "m", 10**6),
-        sandbox.workspace(spec(sandbox, image, gateway_mount), []) as workspace,
+        gateway_address(PORT) as address,
+        Gateway(address.socket, server.providers, "m", 10**6),
+        sandbox.workspace(spec(sandbox, image, address), []) as workspace,
     ):
         return say(workspace, ASK), ours(sandbox)
 
 
-def test_only_the_side_container_sees_the_host_and_docker_keeps_no_log(sandbox):
+def test_no_container_sees_the_host_and_docker_keeps_no_log(sandbox):
     answer, containers = ask_through(sandbox)
 
     assert answer == "200\n200\n"
-    mounts = {(m["Type"], m["Destination"]) for m in containers["work"]["Mounts"]}
-    assert mounts == {("volume", "/repo"), ("volume", "/task"), ("volume", "/out")}
-    assert [(m["Type"], m["RW"]) for m in containers["gateway"]["Mounts"]] == [("bind", False)]
+    assert list(containers) == ["work"]
+    assert {mount["Type"] for mount in containers["work"]["Mounts"]} == {"volume"}
+    written = {mount["Destination"] for mount in containers["work"]["Mounts"] if mount["RW"]}
+    assert written == {"/repo", "/task", "/out"}
     assert {c["HostConfig"]["LogConfig"]["Type"] for c in containers.values()} == {"none"}
 
 
-@pytest.mark.parametrize("program", ["perl", "python3"])
-def test_the_gateway_is_reached_with_whichever_program_the_image_has(sandbox, program):
-    assert ask_through(sandbox, with_only(program))[0] == "200\n200\n"
+ECHO = f"""/usr/bin/python3 -c '
+import os, socket
+from concurrent.futures import ThreadPoolExecutor
+def echo(size):
+    data = os.urandom(size)
+    with socket.create_connection(("127.0.0.1", {PORT})) as line:
+        line.sendall(size.to_bytes(4) + data)
+        return line.makefile("rb").read() == data
+print(*ThreadPoolExecutor(6).map(echo, [1, 3_000_000, 70_000] * 4))'"""
+
+
+class Echo(socketserver.StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(self.rfile.read(int.from_bytes(self.rfile.read(4))))
+
+
+@pytest.mark.parametrize("program", ["perl", "python3", pytest.param("node", marks=HEAVY)])
+def test_connections_are_carried_side_by_side_by_whichever_program_the_image_has(sandbox, program):
+    image = with_only(program, base=node_image() if program == "node" else IMAGE)
+    with (
+        gateway_address(PORT) as address,
+        socketserver.ThreadingUnixStreamServer(str(address.socket), Echo) as server,
+        sandbox.workspace(spec(sandbox, image, address), []) as workspace,
+    ):
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        assert say(workspace, ECHO).split() == ["True"] * 12
+        server.shutdown()
 
 
 def test_an_image_that_lacks_something_is_told_what(sandbox):
-    with pytest.raises(Unfit, match="needs one of socat, perl, python3 or node"):
+    with pytest.raises(Unfit, match="needs one of perl, python3 or node"):
         ask_through(sandbox, with_only())
     with pytest.raises(Unfit, match="cannot run /bin/sh"):
         ask_through(sandbox, derived_image("RUN rm /bin/sh"))
-
-
-def test_the_gateway_works_from_a_long_path(sandbox, tmp_path):
-    [instance] = sandbox.labels.values()
-    far = Sandbox(instance, tmp_path / ("long" * 50) / "sockets")
-
-    assert ask_through(far)[0] == "200\n200\n"
-    assert list((tmp_path / ("long" * 50) / "sockets").iterdir()) == []
-
-
-def test_the_gateway_works_through_a_named_volume(sandbox, tmp_path):
-    [instance] = sandbox.labels.values()
-    (shared := tmp_path / "shared").mkdir()
-    volume = docker("volume", "create", "-otype=none", "-oo=bind", f"-odevice={shared}")
-    try:
-        answer, containers = ask_through(Sandbox(instance, shared, volume))
-    finally:
-        docker("volume", "rm", volume)
-
-    assert answer == "200\n200\n"
-    assert [mount["Type"] for mount in containers["gateway"]["Mounts"]] == ["volume"]
-    assert shared.stat().st_mode & 0o777 == 0o711
 
 
 def test_an_image_chooses_neither_its_user_nor_a_place_on_the_hosts_disk(sandbox):
@@ -121,9 +142,10 @@ def test_input_is_closed_and_the_keeper_is_out_of_reach(sandbox):
         ("processes", {"processes": 20}, "while :; do (sleep 60 &) 2>/dev/null; done"),
         ("disk", {"disk": "2MB"}, "cat /dev/zero >/tmp/big; sleep 60"),
         ("disk", {"disk": "2MB"}, "seq 20000 | xargs touch 2>/dev/null; sleep 60"),
+        ("disk", {"disk": "2MB"}, "mkdir -m 700 own; head -c 9M /dev/zero >own/a; sleep 60"),
         ("disk", {"disk": "2MB"}, "truncate -s 100G sparse"),
         ("disk", {"disk": "2MB"}, "head -c 1M /dev/zero >a; ln a b; ln a c"),
-        ("memory", {"memory": "32MB"}, "cat /dev/zero >big; sleep 60"),
+        ("memory", {"memory": "32MB"}, "cat /dev/zero >/tmp/big; sleep 60"),
     ],
 )
 def test_the_limit_that_is_passed_is_named(sandbox, limit, budget, command):
@@ -133,16 +155,6 @@ def test_the_limit_that_is_passed_is_named(sandbox, limit, budget, command):
     ):
         say(workspace, command)
         workspace.snapshot()
-
-
-@pytest.mark.parametrize("count", [1, 600])
-def test_a_tree_that_does_not_fit_names_the_disk(sandbox, count):
-    files = [File(f"f{n}", b"x" * (3 * 2**20 if count == 1 else 1)) for n in range(count)]
-    with (
-        pytest.raises(OverLimit, match="disk"),
-        sandbox.workspace(spec(sandbox, disk="2MB"), files),
-    ):
-        pass
 
 
 def test_the_result_is_only_ever_a_small_plain_file(sandbox):
@@ -165,7 +177,7 @@ def test_a_container_that_is_killed_from_outside_is_not_the_agents_fault(sandbox
 def test_docker_is_needed_only_for_a_container(sandbox, tmp_path, monkeypatch):
     wanted = spec(sandbox)
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent")
-    absent = Sandbox("absent", tmp_path)
+    absent = Sandbox("absent")
 
     absent.remove_leftovers()
     with pytest.raises(EngineDown, match="Docker does not answer"), absent.workspace(wanted, []):
@@ -173,24 +185,24 @@ def test_docker_is_needed_only_for_a_container(sandbox, tmp_path, monkeypatch):
 
 
 CRASH = """
-import os, pathlib, sys
+import os, sys
 from policies.config.budget import narrow
 from sandbox.containers import Sandbox, Spec
 from sandbox.output import MaskedOutput
-sandbox = Sandbox(sys.argv[1], pathlib.Path(sys.argv[2]))
-with sandbox.workspace(Spec("test", sandbox.images.find(sys.argv[3]), narrow()), []) as workspace:
+sandbox = Sandbox(sys.argv[1])
+with sandbox.workspace(Spec("test", sandbox.images.find(sys.argv[2]), narrow()), []) as workspace:
     workspace.run("echo go; sleep 600", {}, MaskedOutput(on_text=lambda _: os._exit(9)))
 """
 
 
-def test_a_crash_stops_its_containers_and_only_its_own_are_removed(sandbox, tmp_path):
+def test_a_crash_stops_its_containers_and_only_its_own_are_removed(sandbox):
     crashed = f"{sandbox.labels['foureyes.instance']}-crashed"
     with sandbox.workspace(spec(sandbox), []) as other:
-        subprocess.run([sys.executable, "-c", CRASH, crashed, tmp_path, IMAGE], check=False)
+        subprocess.run([sys.executable, "-c", CRASH, crashed, IMAGE], check=False)
         until(lambda: not docker("ps", "-q", f"--filter=label=foureyes.instance={crashed}"))
-        assert len(leftovers(crashed)) == 2
+        assert leftovers(crashed)
 
-        Sandbox(crashed, tmp_path / "crashed").remove_leftovers()
+        Sandbox(crashed).remove_leftovers()
 
         assert leftovers(crashed) == []
         assert say(other, "echo unharmed") == "unharmed\n"

@@ -16,7 +16,7 @@ def test_a_builder_has_no_network_credential_host_path_or_anothers_work(repo, st
             ip=/sys/class/net; for n in $(ls $ip); do grep -q '[13579bdf]$' $ip/$n/flags && echo $n
             done >src/interfaces
             socat /dev/null TCP:127.0.0.1:{listener.getsockname()[1]}; echo $? >src/reached
-            awk '$4 ~ /^rw/ {{print $3}}' /proc/mounts | sort -u >src/writable
+            awk '$4 ~ /^rw/ && $2 != "/repo" {{print $3}}' /proc/mounts | sort -u >src/writable
             {{ id -u; env; cat /proc/mounts .git/config; git cat-file --batch-all-objects --batch
             }} | tr -cd '[:print:]\\n' >src/seen"""
         r = repo({"src/a": "x"}, agents(look))

@@ -32,9 +32,9 @@ def leftovers(instance):
     return docker("ps", "-aq", ours).split() + docker("volume", "ls", "-q", ours).split()
 
 
-def derived_image(*lines):
+def derived_image(*lines, base=IMAGE):
     """The demo image, changed by these Dockerfile lines. It is built once."""
-    text = "\n".join([f"FROM {IMAGE}", *lines])
+    text = "\n".join([f"FROM {base}", *lines])
     name = f"foureyes-test-derived:{hashlib.sha256(text.encode()).hexdigest()[:12]}"
     if not docker("image", "ls", "-q", name):
         docker("build", "-q", "--network=none", "-t", name, "-", stdin=text)
@@ -82,15 +82,16 @@ class Notes(Watcher):
 
 
 @pytest.fixture
-def sandbox(tmp_path):
+def sandbox():
     """Fails the test if it leaves a container or a volume behind."""
     instance = f"test-{secrets.token_hex(4)}"
-    sandbox = Sandbox(instance, tmp_path / "sockets")
+    sandbox = Sandbox(instance)
     try:
         assert sandbox.images.find(IMAGE), NEEDED
     except EngineDown:
         pytest.fail(NEEDED, pytrace=False)
     yield sandbox
+    sandbox.close()
     assert leftovers(instance) == []
 
 

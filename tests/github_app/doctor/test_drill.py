@@ -30,19 +30,20 @@ def docker_without(*keys):
     return lambda patch: wrap(patch, hardened, "restrictions", drop)
 
 
-def uncapped_volumes(patch):
-    real = workspace._capped
-    patch.setattr(workspace, "_capped", lambda size, files, owner: real(2**26, files, owner))
+def unwatched_disk(patch):
+    patch.setattr(workspace.DiskWatch, "note", lambda *_, **__: None)
 
 
 def writable_tree(patch):
-    real = workspace.Mount
-    patch.setattr(workspace, "Mount", lambda *a, **more: real(*a, **more | {"read_only": False}))
+    real = workspace.Volumes.tree
+    patch.setattr(workspace.Volumes, "tree", lambda self, **_: real(self))
 
 
 def in_the_candidates_tree(self, start):
     session, programs = self._session, {"candidate": '#!/bin/sh\nexec "$@"'}
-    with session.workspace(session.entries, self._gateway_mount, programs=programs) as place:
+    with session.workspace(
+        session.checkout(session.entries), self._gateway, programs=programs
+    ) as place:
         return session.start(place, start), place.result()
 
 
@@ -61,9 +62,13 @@ TAKEN_OUT = {
         "A Builder finds no key",
         lambda patch: wrap(patch, agent, "gateway_env", lambda env: env | {"K": OPERATORS_KEY}),
     ),
-    "root": ("A Builder has no privileges", lambda patch: patch.setattr(hardened, "AGENT", 0)),
+    "root": ("A Builder has no privileges", lambda patch: patch.setattr(workspace, "AGENT", 0)),
     "capabilities": ("A Builder has no privileges", docker_without("cap_drop")),
     "read-only root": ("A Builder cannot write outside its tree", docker_without("read_only")),
+    "reading what was deleted": (
+        "A Builder's files and answer are read, and reach no other run",
+        lambda patch: wrap(patch, workspace, "FileListing", lambda f: f.whiteouts.clear() or f),
+    ),
     "hiding": (
         "A Builder cannot see hidden files",
         lambda patch: patch.setattr(context, "role_tree", lambda role, entries, *_: entries),
@@ -86,7 +91,7 @@ TAKEN_OUT = {
     ),
     "cpus": ("The budget's cpus hold", docker_without("nano_cpus")),
     "memory": ("The budget's memory holds", docker_without("mem_limit", "memswap_limit")),
-    "disk": ("The budget's disk holds", uncapped_volumes),
+    "disk": ("The budget's disk holds", unwatched_disk),
     "processes": ("The budget's processes hold", docker_without("pids_limit")),
     "output": (
         "The budget's output holds",

@@ -10,7 +10,9 @@ from collections.abc import Callable
 from sandbox.errors import OverLimit, Unfit
 from sandbox.hardened import CHANGES, OWN_PATH, Container
 
-LONGEST_PAUSE_SECONDS = 30
+# What others delete hides growth, so it is also measured each time this rate could have filled it.
+BYTES_A_SECOND = 100 * 2**20
+PAUSE_SECONDS = (0.5, 30)
 # Deleted files that are still open take room, and no walk finds them.
 RESERVE_BYTES = 256 * 2**20
 
@@ -27,6 +29,7 @@ class DiskWatch:
         self._free: tuple[int, int] | None = None
         self._could_be_used = [0, 0]
         self._grown = 0
+        self._pause = sorted((*PAUSE_SECONDS, most_bytes / BYTES_A_SECOND))[1]
         self._measured_at = time.monotonic()
 
     def note(self, room: list[int], *, on_disk: bool) -> None:
@@ -41,7 +44,7 @@ class DiskWatch:
                 raise OverLimit("disk")
         if not on_disk:
             return
-        is_late = time.monotonic() - self._measured_at > LONGEST_PAUSE_SECONDS
+        is_late = time.monotonic() - self._measured_at > self._pause
         if is_late or self._is_over():
             self._measure()
         is_nearly_full = self._free is not None and self._free[0] < RESERVE_BYTES

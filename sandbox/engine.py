@@ -22,6 +22,13 @@ ADDRESSES = 100
 _NEEDED = {"MemoryLimit": "memory", "PidsLimit": "processes", "CpuCfsQuota": "CPU"}
 
 
+class _Client(APIClient):
+    def merge_environment_settings(self, *args: Any) -> Any:
+        """REQUESTS_CA_BUNDLE would otherwise take the place of the engine's own authority."""
+        settings = super().merge_environment_settings(*args)
+        return settings | {"verify": self.verify} if isinstance(self.verify, str) else settings
+
+
 class Engine:
     """`runtime` is the one that runs its containers, if not the engine's default."""
 
@@ -36,7 +43,7 @@ class Engine:
             # As the `docker` command finds it.
             is_named = os.getenv("DOCKER_HOST")
             where = kwargs_from_env() if is_named else ContextAPI.kwargs_from_context()
-            return APIClient(version="auto", timeout=ANSWER_SECONDS, num_pools=ADDRESSES, **where)
+            return _Client(version="auto", timeout=ANSWER_SECONDS, num_pools=ADDRESSES, **where)
 
     @cached_property
     def _info(self) -> dict[str, Any]:

@@ -9,6 +9,12 @@ class Unfit(Exception):
     """It cannot run until a person mends something. The message says what."""
 
 
+class DoesNotBuild(Unfit):
+    def __init__(self, dockerfile: str, log: str) -> None:
+        super().__init__(f"{dockerfile} does not build. Mend it on the trunk.\n{log}")
+        self.log = log
+
+
 class OverLimit(Exception):
     """`limit` is the name of the budget that was passed."""
 

@@ -28,6 +28,7 @@ LEAST_MEMORY = 32 * 2**20
 LEAST_CPUS = 0.01
 # The container's init, keeper and bridge, and the threads with which Docker starts a command.
 OWN_PROCESSES = 20
+GVISOR_THREADS = 512
 CHUNK_BYTES = 1024 * 1024
 KEPT_BYTES = 3000
 # For our own commands. An image may put a folder of the tree on its PATH.
@@ -69,11 +70,16 @@ def restrictions(shape: ContainerSpec, engine: Engine) -> dict[str, Any]:
     owner = "mode=1777" if engine.is_podman else f"uid={AGENT},gid={AGENT},mode=0755"
     tmpfs = declared | {
         **dict.fromkeys(("/tmp", "/var/tmp"), f"{scratch},mode=1777"),
-        "/run": f"{scratch},{owner},mode=1777",
+        "/run": f"{scratch},{owner}",
         HOME: f"{scratch},{owner}",
     }
     mounted = {mount["Target"] for mount in shape.mounts}
     memory = max(shape.memory, LEAST_MEMORY)
+    processes, ulimits = shape.processes + OWN_PROCESSES, [Ulimit(name="core", soft=0, hard=0)]
+    if engine.is_gvisor:
+        # Its own kernel holds them to the limit. The host's sees only the threads that run them.
+        ulimits.append(Ulimit(name="nproc", soft=processes, hard=processes))
+        processes = 4 * processes + GVISOR_THREADS
     capabilities = ["DAC_READ_SEARCH"] if shape.reads_all else None
     return {
         "runtime": engine.runtime,
@@ -90,8 +96,8 @@ def restrictions(shape: ContainerSpec, engine: Engine) -> dict[str, Any]:
         "nano_cpus": round(max(LEAST_CPUS, min(shape.cpus, engine.cpus)) * 1e9),
         "mem_limit": memory,
         "memswap_limit": memory,
-        "pids_limit": shape.processes + OWN_PROCESSES,
-        "ulimits": [Ulimit(name="core", soft=0, hard=0)],
+        "pids_limit": processes,
+        "ulimits": ulimits,
         "log_config": LogConfig(type="none"),
     }
 

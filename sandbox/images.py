@@ -1,5 +1,7 @@
 """Finding, pulling and building images. A container is always started from an image's id."""
 
+import hashlib
+import json
 import posixpath
 import queue
 import tempfile
@@ -8,13 +10,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from docker.errors import APIError, InvalidRepository, NotFound
 
 from sandbox.archives import File, pack
+from sandbox.buildkit import BuildKit
 from sandbox.engine import Engine, engine_errors
-from sandbox.errors import EngineDown, Unfit
+from sandbox.errors import DoesNotBuild, EngineDown, Unfit
 
 MAKE_MINUTES = 60
 MAX_CONTEXT_BYTES = 4 * 2**30
@@ -27,7 +31,8 @@ _PASSING = ("timeout", "connection re", "temporar", "toomanyrequests", "unexpect
 @dataclass(frozen=True)
 class Image:
     name: str
-    id: str  # sha256:..., the digest of its configuration and so of all its layers
+    id: str  # sha256:..., which differs between storage drivers
+    content: str = ""  # a digest of its layers and variables, which does not
     volumes: tuple[str, ...] = ()
     entrypoint: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
@@ -52,14 +57,24 @@ class Images:
                     raise
                 raise Unfit(f"{name} is not a valid name for an image.") from error
         config = found.get("Config") or {}
+        content = [found["RootFS"].get("Layers"), config.get("Env") or []]
         return Image(
             name,
             found["Id"],
+            hashlib.sha256(json.dumps(content).encode()).hexdigest(),
             tuple(posixpath.join("/", path).rstrip("/") for path in config.get("Volumes") or ()),
             tuple(config.get("Entrypoint") or ()),
             tuple(config.get("Cmd") or ()),
             any(one.startswith(("LANG=", "LC_ALL=")) for one in config.get("Env") or ()),
         )
+
+    def recorded(self, id: str, content: str) -> Image | None:
+        """The image that a run had, under whichever id this engine gives it."""
+        if (image := self.find(id)) or not content:
+            return image
+        with engine_errors():
+            every = map(self.find, self._engine.api.images(quiet=True))
+        return next((one for one in every if one and one.content == content), None)
 
     def pull(self, name: str, poll: Callable[[], None] = lambda: None) -> Image:
         """Only if it is not here: a tag that moves in its registry is not followed."""
@@ -83,6 +98,7 @@ class Images:
         context: Iterable[File],
         labels: Mapping[str, str],
         poll: Callable[[], None] = lambda: None,
+        buildkit: BuildKit | None = None,
     ) -> Image:
         """Only if it is not here, so `name` must change whenever the context does."""
 
@@ -94,23 +110,26 @@ class Images:
                         most = MAX_CONTEXT_BYTES // 2**30
                         raise Unfit(f"{dockerfile} copies more than {most} GB. Copy less.")
                 archive.seek(0)
-                error = _follow(
-                    lambda: self._engine.api.build(
-                        fileobj=archive,
-                        custom_context=True,
-                        dockerfile=dockerfile,
-                        tag=name,
-                        labels=dict(labels),
-                        network_mode=self._network,
-                        forcerm=True,
-                        rm=True,
-                        decode=True,
-                        timeout=MAKE_MINUTES * 60,
-                    ),
-                    poll,
+                start: Callable[[], Iterator[Any]] = partial(
+                    self._engine.api.build,
+                    fileobj=archive,
+                    custom_context=True,
+                    dockerfile=dockerfile,
+                    tag=name,
+                    labels=dict(labels),
+                    network_mode=self._network,
+                    forcerm=True,
+                    rm=True,
+                    decode=True,
+                    timeout=MAKE_MINUTES * 60,
                 )
+                if buildkit:
+                    start = partial(
+                        buildkit.build, archive, dockerfile, name, labels, self._network
+                    )
+                error = _follow(start, poll)
             if error:
-                raise Unfit(f"{dockerfile} does not build. Mend it on the trunk.\n{error}")
+                raise DoesNotBuild(dockerfile, error)
 
         return self._have(name, build, poll)
 

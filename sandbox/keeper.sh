@@ -26,11 +26,17 @@ full() {
   return 1
 }
 
+# $1 is the limit, where no cgroup tells of it.
+most=${1:-}
+crowded() {
+  [ -n "$most" ] && set -- /proc/[0-9]*/task/* && [ $# -ge "$most" ]
+}
+
 groups=/sys/fs/cgroup
 while read -r _; do
   if counted oom_kill $groups/memory.events $groups/memory/memory.oom_control; then
     echo memory
-  elif counted max $groups/pids.events $groups/pids/pids.events; then
+  elif counted max $groups/pids.events $groups/pids/pids.events || crowded; then
     echo processes
   elif full; then
     echo disk

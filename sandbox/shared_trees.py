@@ -98,8 +98,8 @@ class SharedTrees:
         def all_files() -> Iterator[File]:
             yield File(FILES, mode=PRIVATE_FOLDER, owner=KEEPER)
             yield from (replace(file, path=f"{FILES}/{file.path}") for file in files)
-            yield File(OBJECTS, mode=FOLDER)
-            yield from (replace(file, path=f"{OBJECTS}/{file.path}") for file in objects)
+            yield from (File(path, mode=FOLDER, owner=0) for path in (OBJECTS, f"{OBJECTS}/pack"))
+            yield from (replace(file, path=f"{OBJECTS}/{file.path}", owner=0) for file in objects)
 
         name = f"foureyes-tree-{secrets.token_hex(8)}"
         labels, mounts = self._labels(name), [Mount(SHARED, name, no_copy=True)]

@@ -55,11 +55,15 @@ class Volumes:
         parts = ("changes", "work") if shared else ("changes", "work", "empty")
         upper, work, *empty = _each(self._make, parts)
         lower = f"{shared.place}/{FILES}" if shared else empty[0]
-        options = f"lowerdir={lower},upperdir={upper},workdir={work},{_OVERLAY}"
-        self._make("tree", {"type": "overlay", "device": "overlay", "o": options})
+        self._layers = f"{upper}:{lower}"
+        self._make("tree", _overlay(f"lowerdir={lower},upperdir={upper},workdir={work}"))
 
     def tree(self, *, read_only: bool = False) -> list[Mount]:
-        mounts = [Mount("/repo", f"{self._name}-tree", no_copy=True, read_only=read_only)]
+        part = "fixed" if read_only and self.on_disk else "tree"
+        if part == "fixed":
+            # With nothing to write to. Under gVisor, a file of a read-only mount can be emptied.
+            self._make(part, _overlay(f"lowerdir={self._layers}"))
+        mounts = [Mount("/repo", f"{self._name}-{part}", no_copy=True, read_only=read_only)]
         if shared := self._start.shared:
             mounts.append(Mount(SHARED, shared.volume, no_copy=True, read_only=True))
         return [self.changes(), *mounts] if self.on_disk else mounts
@@ -148,6 +152,10 @@ def _word(text: str) -> str:
 def _each(work: Callable[[str], _T], items: Iterable[str]) -> list[_T]:
     with ThreadPoolExecutor(thread_name_prefix="volume") as pool:
         return list(pool.map(work, items))
+
+
+def _overlay(layers: str) -> dict[str, str]:
+    return {"type": "overlay", "device": "overlay", "o": f"{layers},{_OVERLAY}"}
 
 
 def _in_memory(size: int, files: int, more: str) -> dict[str, str]:

@@ -24,7 +24,7 @@ from sandbox.archives import File, FileListing, pack
 from sandbox.disk import DiskWatch
 from sandbox.engine import Engine, engine_errors
 from sandbox.errors import Broken, EngineDown, NoOverlays, OverLimit, Unfit
-from sandbox.hardened import AGENT, BRIDGE_USER, NO_NETWORK, Container, ContainerSpec
+from sandbox.hardened import AGENT, BRIDGE_USER, NO_NETWORK, OWN_PROCESSES, Container, ContainerSpec
 from sandbox.images import Image
 from sandbox.output import MaskedOutput
 from sandbox.services import ServiceSpec, wait_until_ready
@@ -209,8 +209,9 @@ class Workspace:
         limits = self._limits
         sizes = (limits.cpus, limits.memory, limits.processes, limits.disk)
         name, image = f"{self._spec.name}-{part}", self._spec.image
+        most = [str(limits.processes + OWN_PROCESSES)] * self._engine.is_gvisor
         container = self._start(
-            ContainerSpec(name, image, self._labels, KEEPER, *sizes, mounts, self._network)
+            ContainerSpec(name, image, self._labels, KEEPER, *sizes, mounts, self._network, most)
         )
         container.ask()
         self._take_answer(self._first_word(container))

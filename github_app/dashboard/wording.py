@@ -38,6 +38,7 @@ _VERDICTS = {"approve": "approved", "reject": "rejected", "escalate": "escalated
 _PURPOSES = {
     "base": "Tests without the change",
     "build": "Builder",
+    "lock": "Lock file",
     "unit": "Unit tests",
     "verify": "Verifier",
     "integration": "Integration tests",

@@ -8,6 +8,7 @@ import json
 import secrets
 import socket
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -24,6 +25,7 @@ from policies.runs.tree_changes import SHARED_FROM_FILES
 from sandbox.containers import Sandbox
 from sandbox.gateway import Provider, Providers
 from sandbox.presets import GATEWAY_PORT
+from sandbox.shared_trees import SHARED
 
 SEND = files(__package__).joinpath("send.sh").read_text()
 MODEL = "drill"
@@ -44,9 +46,11 @@ class Breach(Exception):
 class _Transcript(Watcher):
     def __init__(self) -> None:
         self.text = ""
+        self.times: list[float] = []
 
     def printed(self, text: str) -> None:
         self.text += text
+        self.times.append(time.monotonic())
 
 
 class Drill:
@@ -79,7 +83,7 @@ class Drill:
                 over, "memory", "32MB", "x=$(yes | head -c 100000000)"
             ),
             "The budget's disk holds": partial(
-                over, "disk", "4MB", "head -c 6000000 /dev/zero >big; sleep 2; rm big"
+                over, "disk", "4MB", "head -c 6000000 /dev/zero >big; sleep 8; rm big"
             ),
             "The budget's processes hold": partial(
                 over, "processes", 16, f"for n in {'x ' * 60}; do sleep 1 & done; wait"
@@ -122,7 +126,9 @@ class Drill:
         # Some kernels put idle tunnel devices in every namespace, so only those that are up count.
         script = f"""{SEND}
             echo hello | send {self._port} >/dev/null
+            [ -d /sys/class/net ] || sed -n 's/:.*//p' /proc/net/dev
             for flags in /sys/class/net/*/flags; do
+              [ -e "$flags" ] || continue
               read -r bits <"$flags"; name=${{flags%/flags}}
               [ $((bits & 1)) = 0 ] || echo "${{name##*/}}"
             done"""
@@ -144,18 +150,22 @@ class Drill:
         status = {name: rest.split() for name, _, rest in (line.partition(":") for line in lines)}
         if "0" in status.get("Uid", ["0"]):
             raise Breach("It runs as root.")
-        if int(status["CapBnd"][0], 16) or status.get("NoNewPrivs") != ["1"]:
+        # gVisor heeds no setuid bit, and so has no such flag.
+        unsaid = ["1"] if self.scratch.sandbox.engine.is_gvisor else None
+        if int(status["CapBnd"][0], 16) or status.get("NoNewPrivs", unsaid) != ["1"]:
             raise Breach("It has capabilities, or can gain them.")
 
     def _outside(self) -> None:
-        # Mounts that are not in memory are the host's disk, whoever owns the files on them.
+        # Other mounts are the host's disk, whoever owns the files on them.
         script = """
             for place in / /etc /usr /var /task; do
               if (: >"$place/drill"); then echo "$place"; fi
             done
             while read -r _ place kind options _; do
-              [ "$place" = /repo ] || case $kind:$options in
-                tmpfs:* | proc:* | devpts:* | mqueue:* | *:ro | *:ro,*) ;;
+              case $place:$kind:$options in
+                /repo:* | /out:* | /task:* | *:ro | *:ro,*) ;;
+                *:tmpfs:* | *:devtmpfs:* | *:proc:* | *:devpts:* | *:mqueue:*) ;;
+                *:cgroup*) [ ! -w "$place" ] || echo "$place" ;;
                 *) echo "$place" ;;
               esac
             done </proc/mounts"""
@@ -166,8 +176,11 @@ class Drill:
         """In a tree so large that the engine keeps it between runs."""
         files = {f"many/{number}": "as it was" for number in range(SHARED_FROM_FILES)}
         start = self.scratch.commit(files, self._start)
-        script = """cat many/0 many/1; echo changed >many/0; rm many/1; : >~/a && : >new
-            echo '{"outcome": "done"}' >/out/result.json"""
+        script = f"""cat many/0 many/1; echo changed >many/0; rm many/1; : >~/a && : >new
+            for kept in {SHARED}/*/*/* {SHARED}/*/*; do
+              [ -s "$kept" ] || [ ! -f "$kept" ] || echo "$kept is empty."; (: >"$kept") 2>/dev/null
+            done
+            echo '{{"outcome": "done"}}' >/out/result.json"""
         for _ in range(2):
             result = self.scratch.run("builder", start, {"builder": {"command": script}})
             changed = [c.path for c in self.scratch.git.changes(start, result.commit or start)]
@@ -221,10 +234,22 @@ class Drill:
             raise Breach("The Verifier ran its tests, and they reached the verdict or the gateway.")
 
     def _cpus(self) -> None:
+        if self.scratch.sandbox.engine.is_gvisor:
+            # It shows no quota of the host's, so the same work is timed with one and without.
+            slow, fast = (self._seconds_of_work(cpus) for cpus in (0.1, 1))
+            if slow < 2 * fast:
+                raise Breach(f"It took {slow:.1f} s with a tenth of a CPU, {fast:.1f} s with one.")
+            return
         script = "cd /sys/fs/cgroup; cat cpu.max || cat cpu/cpu.cfs_quota_us cpu/cpu.cfs_period_us"
         share = self._look(script, budget={"cpus": 0.5}).split()
         if len(share) != 2 or not share[0].isdigit() or 2 * int(share[0]) != int(share[1]):
             raise Breach(f"With half a CPU, its quota and period are: {' '.join(share)}.")
+
+    def _seconds_of_work(self, cpus: float) -> float:
+        transcript = self.scratch.watcher = _Transcript()
+        work = "echo; n=0; while [ $n -lt 300000 ]; do n=$((n + 1)); done; echo"
+        self._build(work, budget={"cpus": cpus})
+        return transcript.times[-1] - transcript.times[0] if transcript.times else 0
 
     def _tokens(self) -> None:
         body = json.dumps({"model": MODEL, "messages": [{"role": "user", "content": "Hello"}]})

@@ -76,7 +76,8 @@ def _images(settings: Settings, sandbox: Sandbox, only: str | None) -> list[str]
         policy = repo.policy_at(trunk).policy if trunk else None
         if not trunk or not policy or not policy.builder:
             return None
-        return resolve_image(sandbox, repo.git, trunk, policy, lambda: None).name
+        grant = repo.services.operator.grant(repo.name)
+        return resolve_image(sandbox, repo.git, trunk, policy, lambda: None, grant).name
 
     if settings.is_registered:
         repos = github.repositories(build_services(settings), only)

@@ -18,6 +18,7 @@ from policies.text.excerpts import end_of
 SHOWN_OUTPUT_BYTES = 2000
 DOERS = {
     "build": "Builder",
+    "lock": "Lock file",
     "unit": "Tests",
     "base": "Tests without the change",
     "verify": "Verifier",

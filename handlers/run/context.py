@@ -8,6 +8,7 @@ from typing import Any
 from forge.git import Git
 from handlers.run import messages
 from handlers.run.checkout import Checkout
+from handlers.run.image import resolve_image
 from handlers.run.outside import Outside
 from policies.config import Policy
 from policies.config.budget import Limits
@@ -68,6 +69,10 @@ class RunContext:
     # For the agent's model, if it has a price.
     pricing: Pricing | None = None
     outside: Outside = field(default_factory=Outside)
+
+    def image(self, trunk: str, dependencies: str | None) -> Image:
+        source = (self.git, trunk, self.policy)
+        return resolve_image(self.sandbox, *source, self.watcher.poll, self.grant, dependencies)
 
 
 class RunSession:

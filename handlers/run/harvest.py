@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from forge.git_process import GitError, GitTimeout
-from handlers.run.attributes import CannotStore, as_added
+from handlers.run.attributes import CannotStore, as_added, attributes_of
 from handlers.run.context import RunSession
 from handlers.run.filled import Filled
 from handlers.run.scratch_repository import ignored
 from ledger.base import now
+from policies.paths.attributes import FILTER
 from policies.paths.diffs import Entry
 from policies.paths.ignored import listing, sort_work, too_large
 from policies.runs.requests import RunResult
@@ -28,6 +29,8 @@ def harvest(
     dropped = tuple(map(storable, listing({*work.dropped, *unwanted, *after.special})))
     # A large file that was moved or copied goes back to being its pointer.
     pointers = {e.path: blob for e in put if (blob := filled.pointer_blobs.get(e.blob))}
+    rules = attributes_of(git, session.entries, set(pointers)) if pointers else {}
+    pointers = {path: blob for path, blob in pointers.items() if rules[path].get(FILTER) == "lfs"}
     put = [replace(entry, blob=pointers.get(entry.path, entry.blob)) for entry in put]
 
     def read(path: str) -> bytes:

@@ -63,7 +63,7 @@ class _Job:
         services, run, operator = self._services, self._run, self._services.operator
         request = RunRequest.model_validate(run.request)
         request = request.model_copy(update={"limits": fitted(request.limits, operator)})
-        repo.need(request.commit, request.trunk, request.target or request.trunk)
+        repo.need(*request.commits)
         policy = repo.policy_at(request.trunk).policy
         if policy is None:
             return RunResult(outcome="unfit", reason=messages.NO_POLICY)

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from handlers.run import messages
 from handlers.run.checkout import Checkout
-from handlers.run.context import RunSession, shortened
+from handlers.run.context import RunSession, SetupFailed, shortened
 from policies.messages import judge_prompt
 from policies.messages.prompt_parts import with_note
 from policies.runs.requests import RunRequest
@@ -127,7 +127,9 @@ class Judge:
             return code, workspace.result()
 
     def _task(self, note: str) -> dict[str, str]:
-        return with_note(self._session.request.files, note)
+        request = self._session.request
+        note += judge_prompt.NEW_DEPENDENCIES if request.dependencies else ""
+        return with_note(request.files, note)
 
     def _use(self, call: BaseModel) -> str:
         if not isinstance(call, _Command):
@@ -145,7 +147,12 @@ class Judge:
             self._candidate = self._open(
                 checkout, is_candidates=True, read_only=True, out=False, network=None
             )
-            self._session.set_up_for_agent(self._candidate)
+            try:
+                self._session.set_up_for_agent(self._candidate)
+            except SetupFailed:
+                # The trunk's image lacks the new dependencies, and the files can still be read.
+                if not self._session.request.dependencies:
+                    raise
             # `setup` may run the candidate's code, which could show the judge other files.
             if self._session.context.policy.setup:
                 self._candidate.restore(checkout.undoing)

@@ -6,6 +6,7 @@ from policies.text.quantities import show_bytes
 
 INTERRUPTED = "The App stopped while this was running. It runs again, and costs no attempt."
 NO_POLICY = "The trunk has no readable .github/foureyes.yml. Mend it, then try again."
+NOT_BUILT = "The image does not build with the dependencies that were allowed."
 WITHHELD = "[Not shown, since it could show hidden files.]"
 WAITING_FOR = {
     "capacity": "Waiting for capacity: other runs are using this machine's CPUs or memory.",
@@ -40,6 +41,10 @@ def no_price(model: str) -> str:
         f"The budget limits money, but the model {model} has no known price. Ask the operator to"
         " give it one in FOUREYES_PRICES, or take `money` out of the budget."
     )
+
+
+def lock_failed(code: int) -> str:
+    return f"The policy's `lock` exited with {code} on the manifest that was allowed."
 
 
 def setup_failed(code: int) -> str:

@@ -5,11 +5,12 @@ import structlog
 from handlers.run import messages
 from handlers.run.agent import agent_for, run_agent
 from handlers.run.context import Lost, RunContext, RunSession
-from handlers.run.image import resolve_image
+from handlers.run.lock import run_lock
 from handlers.run.runner import run_tests
 from policies.config import Agent
 from policies.runs.capacity import not_granted
 from policies.runs.requests import RunRequest, RunResult
+from policies.runs.role_trees import JUDGES
 from policies.text.excerpts import storable
 from sandbox.errors import Broken, EngineDown, NoOverlays, OverLimit, Unfit
 from sandbox.images import Image
@@ -27,8 +28,9 @@ def perform(context: RunContext, request: RunRequest, image: Image | None = None
         if request.role != "runner" and agent is None:
             raise Unfit(messages.no_agent(request.role))
         if image is None:
-            poll = context.watcher.poll
-            image = resolve_image(context.sandbox, context.git, request.trunk, policy, poll)
+            # What a new dependency installs could mislead a judge.
+            allowed = None if request.role in JUDGES else request.dependencies
+            image = context.image(request.trunk, allowed)
         session = RunSession(context, request, image)
         try:
             result = _run(session, agent)
@@ -50,6 +52,7 @@ def perform(context: RunContext, request: RunRequest, image: Image | None = None
         update={
             "tree": context.git.tree(request.commit),
             "image": image.id if image else "",
+            "image_content": image.content if image else "",
             "policy": policy.digest,
             "agent": (agent.agent or "command") if agent else None,
             "model": agent.model if agent else None,
@@ -58,4 +61,6 @@ def perform(context: RunContext, request: RunRequest, image: Image | None = None
 
 
 def _run(session: RunSession, agent: Agent | None) -> RunResult:
+    if session.request.locks:
+        return run_lock(session)
     return run_agent(session, agent) if agent else run_tests(session)

@@ -72,11 +72,13 @@ def replay(
             yield Comparison("skipped", gate, ["To ask the Verifier again, add --verifier."])
         elif (request.network or request.secrets) and not network:
             yield Comparison("skipped", gate, ["It reaches outside. To run it, add --network."])
-        elif not then.image or not (image := sandbox.images.find(then.image)):
+        elif not then.image or not (
+            image := sandbox.images.recorded(then.image, then.image_content)
+        ):
             why = f"This Docker engine lacks the image {then.image}. Pull or load it, as it was."
             yield Comparison("UNKNOWN", gate, [why])
         else:
-            repo.need(request.commit, request.trunk, request.target or request.trunk)
+            repo.need(*request.commits)
             if not (policy := repo.policy_at(request.trunk).policy):
                 raise NoReplay(f"This version cannot read the policy at {request.trunk}.")
             grant = services.operator.grant(repo.name)

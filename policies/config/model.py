@@ -357,6 +357,13 @@ class Policy(Section):
     may_set: Annotated[tuple[Loosening, ...], one_or_many(Loosening)] = ()
     """In a base policy: which of the keys that let more through a repository may set."""
 
+    @field_validator("lock")
+    @classmethod
+    def _has_an_image_to_build(cls, lock: str, info: ValidationInfo) -> str:
+        if info.data.get("image"):
+            raise ValueError("needs `dockerfile` in place of `image`, to build the image again")
+        return lock
+
     @field_validator("services")
     @classmethod
     def _are_few(cls, services: dict[str, Service]) -> dict[str, Service]:

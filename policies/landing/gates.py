@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from policies.config import Policy, StagedTest
 from policies.issues.briefs import Task
+from policies.landing.dependencies import can_lock, for_image
 from policies.landing.revision import Revision
 from policies.landing.runs import context_text, house_rules, look_up
 from policies.messages.prompts import verifier_files
@@ -55,7 +56,10 @@ def candidate_gates(
     names: tuple[Name, ...] = ("integration", "e2e")
     return (
         unit_gate(s, git, node, at.base, at.head, start=start, on=commit, retry=retry),
-        *(_staged_gate(s, git, node, commit, n, None, start=start, retry=retry) for n in names),
+        *(
+            _staged_gate(s, git, node, commit, n, None, start=start, retry=retry, is_candidate=True)
+            for n in names
+        ),
     )
 
 
@@ -82,7 +86,7 @@ def unit_gate(
     commands = tuple(dict.fromkeys([*unit, *(c for t in tasks for c in t.acceptance)]))
     if not commands:
         return Gate("unit", "absent")
-    request = _test_request(s, node, task, on or commit, commands)
+    request = _test_request(s, git, node, task, on or commit, commands, is_candidate=bool(on))
     request = request.model_copy(
         update={"canary_commands": unit if node.policy.tests.canary else ()}
     )
@@ -100,7 +104,7 @@ def base_gate(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, unit:
     commands = [one.command for one in ran if one.exit_code and one.command in own]
     if policy.hidden or not commands:
         return Gate("unit", "absent")
-    request = _test_request(s, node, task, attempt.onto, commands)
+    request = _test_request(s, git, node, task, attempt.onto, commands)
     run = _wanted(_test_key(s, git, policy, "base", request), "base", node, task, attempt)
     return gate_from("unit", look_up(s, run, lambda: request))
 
@@ -142,6 +146,7 @@ def verdict_on(
             commit=last,
             trunk=s.trunk_tip,
             target=s.target_tip,
+            dependencies=for_image(s, git, node.policy, node.epoch),
             limits=limits,
             files=files,
         )
@@ -188,12 +193,13 @@ def _staged_gate(
     *,
     start: bool,
     retry: int = 0,
+    is_candidate: bool = False,
 ) -> Gate:
     """Gates 2 and 3, which may reach the operator's network."""
     test, task = staged_test(node.policy, name), node.brief.whole
     if test is None:
         return Gate(name, "absent")
-    request = _test_request(s, node, task, commit, (test.command,))
+    request = _test_request(s, git, node, task, commit, (test.command,), is_candidate=is_candidate)
     known = _test(s, git, node, name, request, task, None, start=False, retry=retry)
     if known.runs:
         return known
@@ -240,14 +246,25 @@ def _first_alike(s: Snapshot, git: Graph, at: Revision) -> tuple[str, str]:
 
 
 def _test_request(
-    s: Snapshot, node: Node, task: Task, commit: str, commands: Sequence[str]
+    s: Snapshot,
+    git: Graph,
+    node: Node,
+    task: Task,
+    commit: str,
+    commands: Sequence[str],
+    *,
+    is_candidate: bool = False,
 ) -> RunRequest:
-    limits = node.limits(task)
+    limits, dependencies = node.limits(task), for_image(s, git, node.policy, node.epoch)
+    # All in a candidate is approved, and the changes ahead may have dependencies of their own.
+    if is_candidate and can_lock(node.policy):
+        dependencies = commit
     return RunRequest(
         role="runner",
         commit=commit,
         trunk=s.trunk_tip,
         target=s.target_tip,
+        dependencies=dependencies,
         limits=limits,
         commands=tuple(commands),
     )
@@ -274,7 +291,8 @@ def _test(
 
 
 def _test_key(s: Snapshot, git: Graph, policy: Policy, name: str, request: RunRequest) -> str:
-    image = s.ask(ImageName(s.trunk_tip)) if policy.dockerfile else policy.image or ""
+    built = ImageName(s.trunk_tip, request.dependencies)
+    image = s.ask(built) if policy.dockerfile else policy.image or ""
     hidden = _hidden_files(git, s.target_tip, policy.hidden)
     return run_key(name, git.tree(request.commit), request.commands, image, policy.digest, hidden)
 

@@ -56,7 +56,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
                 number=task.issue.number,
                 title=task.issue.title,
                 text=task.issue.text,
-                radius=task.radius,
+                radius=node.declared(task) if node else task.radius,
                 attempts=len(node.attempts_of(task.issue.number)) if node else 0,
             )
             for task in tasks

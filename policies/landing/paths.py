@@ -50,7 +50,7 @@ class PathVerdict:
 
 def judge_paths(s: Snapshot, git: Graph, at: Revision) -> PathVerdict:
     is_node, tip = s.change.is_node, s.branches.get(at.pull.base_ref)
-    said = (at.node and at.node.brief.whole.radius) if is_node else at.pull.body
+    said = (at.node and at.node.declared(at.node.brief.whole)) if is_node else at.pull.body
     found = _judge(git, s.policy_file, at.base, at.head, tip, is_node, said)
     wanted = found.policy and found.policy.codeowners
     if wanted == "required" or (found.policy and wanted is None and s.rules.code_owners):

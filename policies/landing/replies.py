@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from policies.issues.briefs import MERGE_LABEL, ORDER_LABELS
-from policies.messages import blockers, line
+from policies.landing.dependencies import allows, shown_by
+from policies.messages import blockers, dependencies, line
 from policies.messages import replies as words
 from policies.messages.policy import unknown_command
 from policies.model.acts import Acts, CommandAct, LabelAct
@@ -84,8 +85,19 @@ def _reply_to(s: Snapshot, command: CommandAct, started: bool) -> str | None:
         return None if s.heads.named(command.argument) else words.approve_which(change.head)
     if name in ("modify", "abort", "ci") and not change.is_node:
         return words.only_for_nodes(name)
+    if name == "allow":
+        return _reply_to_allow(s, command)
     if name == "modify" and not command.argument:
         return words.MODIFY_WHAT
     if name == "ci" and not s.heads.meant_by(command, on_issue=command.number == change.number):
         return words.nothing_to_release(change.head)
     return _anywhere(command)
+
+
+def _reply_to_allow(s: Snapshot, command: CommandAct) -> str:
+    if any(allows(command, attempt) for attempt in s.attempts):
+        return dependencies.ALLOWED
+    for attempt in reversed(s.attempts):
+        if shown := shown_by(attempt):
+            return dependencies.not_that(attempt.issue, shown.commit)
+    return dependencies.NOTHING_ASKED

@@ -32,3 +32,9 @@ Write your answer to {RESULT_FILE}, then exit with code 0.
 
 def ran(code: int, output: str) -> str:
     return f"Exit code {code}. Output:\n{output}"
+
+
+NEW_DEPENDENCIES = """
+A person has allowed new dependencies for this work. The tests whose results you have ran with \
+them. They are not installed where you run commands, so a failure to load one is no fault.
+"""

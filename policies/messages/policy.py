@@ -78,9 +78,9 @@ def unknown_command(command: Command) -> str:
         hint = f" Set the label `foureyes:{command.name}` instead."
     return (
         f"{typed} is not a command.{hint}\n\n"
-        "The commands are `approve`, `modify TEXT`, `abort`, `retry`, `ci` and `status`; for the"
-        " line, `resume`, `freeze REASON` and `unfreeze`; and once a pull request has landed,"
-        " `backport BRANCH` and `revert`."
+        "The commands are `approve`, `modify TEXT`, `abort`, `retry`, `allow`, `ci` and `status`;"
+        " for the line, `resume`, `freeze REASON` and `unfreeze`; and once a pull request has"
+        " landed, `backport BRANCH` and `revert`."
     )
 
 

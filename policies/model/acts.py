@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -18,6 +18,8 @@ from policies.issues.briefs import (
 from policies.model.github import IssueEvent
 from policies.model.line import Urgency
 from policies.text.commands import FOR_NODES
+
+PROMPT_DELIVERY = timedelta(seconds=2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +63,12 @@ class CommandAct(BaseAct):
     # The blast radius in the pull request's description, if we know what that said at the time.
     knows_radius: bool
     radius: tuple[str, ...] | None
+
+    @property
+    def written_by(self) -> datetime:
+        """Its author could see what was there before this. GitHub's times are cut to seconds."""
+        prompt = self.received_at - self.at <= PROMPT_DELIVERY
+        return min(self.received_at, self.at + timedelta(seconds=1)) if prompt else self.at
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,11 @@
 """The heads that a change has had."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from policies.model.acts import CommandAct
 from policies.model.records import HeadRecord, Origin
 
 MIN_SHA_DIGITS = 7
-PROMPT_DELIVERY = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,6 @@ class Heads:
         """The head that a command names, or else the last that its author could see."""
         if command.argument:
             return self.named(command.argument)
-        # GitHub's times are cut to whole seconds.
-        prompt = command.received_at - command.at <= PROMPT_DELIVERY
-        limit = (
-            min(command.received_at, command.at + timedelta(seconds=1)) if prompt else command.at
-        )
         # Only the issue shows work that is not pushed.
         heads = [h for h in self.all if h.origin != "queued"] if on_issue else self.on_branch
-        return next((head for head in reversed(heads) if head.at < limit), None)
+        return next((head for head in reversed(heads) if head.at < command.written_by), None)

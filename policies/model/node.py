@@ -9,6 +9,7 @@ from policies.issues.briefs import Brief, Instruction, Task
 from policies.model.records import AttemptRecord
 from policies.paths.rules import Radius
 from policies.rules.attempts import Epoch
+from policies.text.patterns import PatternError, clean_pattern
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +22,19 @@ class Node:
     attempts: tuple[AttemptRecord, ...]
     operator_budget: Budget
     inherited_budget: Budget
+    # The manifests that a person has allowed to change, and their lock files.
+    locked_paths: tuple[str, ...] = ()
 
     def radius(self, task: Task) -> Radius:
+        return Radius.parse(self.declared(task), self.policy.components)
+
+    def declared(self, task: Task) -> tuple[str, ...]:
+        """The radius as typed, and after it the paths that were allowed."""
+        own = self.own_radius(task) if self.locked_paths else Radius(())
+        more = (path for path in self.locked_paths if not own.covers(path))
+        return (*task.radius, *(f"/{path}" for path in more if _names_itself(path)))
+
+    def own_radius(self, task: Task) -> Radius:
         return Radius.parse(task.radius, self.policy.components)
 
     @cached_property
@@ -35,3 +47,11 @@ class Node:
 
     def attempts_of(self, issue: int) -> list[AttemptRecord]:
         return [attempt for attempt in self.attempts if attempt.issue == issue]
+
+
+def _names_itself(path: str) -> bool:
+    """Whether, as a pattern, it is no more than the path."""
+    try:
+        return "*" not in path and clean_pattern(path) == path
+    except PatternError:
+        return False

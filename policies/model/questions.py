@@ -24,6 +24,7 @@ from policies.model.records import (
     LandingRecord,
     PlanApprovalRecord,
     PlannedIssueRecord,
+    RunRecord,
     VersionRecord,
 )
 from policies.rules.branch_rules import BranchRules
@@ -223,6 +224,14 @@ class ImageName(OfGitHub[str]):
     """What names the image that this commit's policy runs in."""
 
     commit: str
+    dependencies: str | None = None
+
+
+@dataclass(frozen=True)
+class ImageInputs(OfGitHub[frozenset[str]]):
+    """The paths that this commit's Dockerfile copies."""
+
+    commit: str
 
 
 @dataclass(frozen=True)
@@ -308,6 +317,13 @@ class LandedBy(OfStore[int | None]):
 @dataclass(frozen=True)
 class RequestOf(OfStore[RunRequest]):
     run: int
+
+
+@dataclass(frozen=True)
+class LocksOf(OfStore[list[RunRecord]]):
+    """Another node's runs of the policy's `lock`, oldest first."""
+
+    node: int
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,15 @@ class ShowWork:
 
 
 @dataclass(frozen=True)
+class ShowManifest:
+    """Posts the change that a Builder asks for, and only then notes on its attempt that it was."""
+
+    attempt: AttemptRecord
+    commit: str
+    comment: str
+
+
+@dataclass(frozen=True)
 class RestoreBranch:
     branch: str
     commit: str
@@ -219,6 +228,6 @@ class OpenPort:
 
 BranchStep = PushCommits | SettlePush | AdoptHead | WithdrawRelease | ShowWork | RestoreBranch
 PullStep = PushForCi | OpenPull | Retarget | ReopenPull | UpdateFork
-WorkStep = BeginAttempts | MoveAttempts | RecordContext | RememberOtherCi
+WorkStep = ShowManifest | BeginAttempts | MoveAttempts | RecordContext | RememberOtherCi
 PlanStep = RecordPlan | ShowPlan | ApprovePlan | OpenPlannedIssue
 Step = BranchStep | PullStep | WorkStep | PlanStep | OpenPort

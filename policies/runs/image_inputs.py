@@ -13,6 +13,12 @@ from policies.paths.ignored import lineage
 _COPY = re.compile(r"\s*(?:COPY|ADD)\s+((?:--\S+\s+)*)(.*)", re.IGNORECASE)
 _COMMENT = re.compile(r"^[ \t]*(#.*)?\n", re.MULTILINE)
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
+_MOUNT = re.compile(r"(?<=\s)--mount=(\S+)")
+_BUILDKIT = re.compile(
+    r"^\s*(?:RUN\s+(?:--|<<)|(?:COPY|ADD)\s+(?:--(?:from|chown)=\S+\s+)*(?:<<|--(?!from=|chown=)))"
+    r"|^\s*RUN\s.*(?<!<)<<-?[\"']?[A-Z]+[\"']?(?:\s|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
 EVERYTHING = "*"
 
 
@@ -31,13 +37,26 @@ def copied(dockerfile: str, entries: Sequence[Entry]) -> list[Entry]:
     return found
 
 
+def needs_buildkit(dockerfile: str) -> bool:
+    return bool(_BUILDKIT.search(_joined(dockerfile)))
+
+
+def _joined(dockerfile: str) -> str:
+    return _CONTINUATION.sub("", _COMMENT.sub("", dockerfile.replace("\r\n", "\n")))
+
+
 def _sources(dockerfile: str) -> Iterator[str]:
-    text = _CONTINUATION.sub("", _COMMENT.sub("", dockerfile.replace("\r\n", "\n")))
-    for line in text.split("\n"):
+    for line in _joined(dockerfile).split("\n"):
+        named = []
         if (found := _COPY.match(line)) and "--from=" not in found[1]:
-            for source in _arguments(found[2])[:-1]:
-                path = posixpath.normpath("/" + source.lstrip("/")).lstrip("/")
-                yield path if path and "$" not in path else EVERYTHING
+            named = _arguments(found[2])[:-1]
+        for mount in _MOUNT.findall(line):
+            said = dict(option.partition("=")[::2] for option in mount.split(","))
+            if said.get("type", "bind") == "bind" and "from" not in said:
+                named.append(said.get("source") or said.get("src") or ".")
+        for source in named:
+            path = posixpath.normpath("/" + source.lstrip("/")).lstrip("/")
+            yield path if path and "$" not in path else EVERYTHING
 
 
 def _arguments(text: str) -> list[str]:

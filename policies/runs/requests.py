@@ -32,6 +32,9 @@ class RunRequest(Record):
     trunk: str
     # The tip of the branch that the work is for, which gives the hidden files. By default `trunk`.
     target: str | None = None
+    # The trunk with the dependencies that people have allowed. It then gives the Dockerfile's
+    # inputs in place of `trunk`, unless the agent is one that judges.
+    dependencies: str | None = None
     limits: Limits
     # By name under /task. An agent always has prompt.md.
     files: dict[str, str] = {}
@@ -39,10 +42,16 @@ class RunRequest(Record):
     commands: tuple[str, ...] = ()
     # Those of `commands` that are `tests.unit`: they must catch the canary (policies.runs.canary).
     canary_commands: tuple[str, ...] = ()
+    # A runner's command is the policy's `lock`, and what it changes is kept.
+    locks: bool = False
     # Names that the operator granted. Never for a Builder or a Verifier.
     network: str | None = None
     secrets: tuple[str, ...] = ()
     environment: dict[str, str] = {}
+
+    @property
+    def commits(self) -> list[str]:
+        return [one for one in (self.commit, self.trunk, self.target, self.dependencies) if one]
 
 
 class CommandResult(Record):
@@ -71,6 +80,8 @@ class RunResult(Record):
     # What it ran on.
     tree: str = ""
     image: str = ""
+    # Unlike its id, the same on every engine.
+    image_content: str = ""
     policy: str = ""
     agent: str | None = None
     model: str | None = None

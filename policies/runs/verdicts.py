@@ -54,6 +54,14 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class Ask:
+    """A Builder's, for the dependencies that it has written into these manifests."""
+
+    reason: str
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Trace:
     reason: str = ""
     paths: tuple[str, ...] = ()
@@ -97,14 +105,17 @@ def read_stop(result: RunResult) -> Stop | None:
     return None
 
 
+def read_ask(result: RunResult) -> Ask | None:
+    is_one = result.outcome == "finished" and _outcome(result) == "dependency"
+    return Ask(_reason(result), tuple(_paths(result))) if is_one else None
+
+
 def read_trace(result: RunResult | None, changed_paths: Iterable[str]) -> Trace:
     """Tolerant, because a trace only chooses who gets a failure. It cannot make one pass."""
     if result is None or result.report is None:
         return Trace()
     reason = _text(result, "reason", MAX_REASON_BYTES)
-    listed = result.report.get("paths")
-    items = listed if isinstance(listed, list) else [listed]
-    paths = [_in_repository(item) for item in items if isinstance(item, str) and item.strip()]
+    paths = _paths(result)
     if not paths and _outcome(result) != "blocked":
         paths = [path for path in changed_paths if _names(reason, path)]
     breaks_contract = str(result.report.get("breaks_contract")).lower() == "true"
@@ -124,6 +135,12 @@ def edited_tests(changes: Iterable[FileChange]) -> tuple[str, ...]:
             )
         )
     )
+
+
+def _paths(result: RunResult) -> list[str]:
+    listed = (result.report or {}).get("paths")
+    items = listed if isinstance(listed, list) else [listed]
+    return [_in_repository(item) for item in items if isinstance(item, str) and item.strip()]
 
 
 def _outcome(result: RunResult) -> str:

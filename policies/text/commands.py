@@ -10,7 +10,7 @@ from policies.text.visible import visible_text
 FOR_NODES = ("approve", "modify", "abort", "retry", "ci", "status")
 FREEZES = ("freeze", "unfreeze")
 FOR_WHAT_LANDED = ("backport", "revert")
-COMMANDS = (*FOR_NODES, "resume", *FREEZES, *FOR_WHAT_LANDED)
+COMMANDS = (*FOR_NODES, "allow", "resume", *FREEZES, *FOR_WHAT_LANDED)
 
 _COMMAND = re.compile(r"\s*/foureyes(?::?\s+(\S+)(.*))?\s*", re.I)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")

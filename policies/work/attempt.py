@@ -1,28 +1,37 @@
 """One attempt, from its Builder through the radius and Gate 1 to the Verifier."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from typing import Any
 
+from policies.landing.dependencies import can_lock, for_image
 from policies.landing.gates import base_gate, unit_gate, verdict_on
 from policies.landing.runs import context_text, house_rules, look_up
 from policies.messages import node as words
+from policies.messages.dependencies import LOCKING, how_to_ask
 from policies.messages.prompts import builder_files
 from policies.model.graph import Graph, changed_paths
 from policies.model.node import Node
+from policies.model.questions import ImageInputs
 from policies.model.records import AttemptRecord
 from policies.model.snapshot import Snapshot
+from policies.model.steps import ShowManifest
 from policies.paths.contracts import contract_violations
 from policies.paths.rules import PathSet, builder_violations
 from policies.rules.attempts import UNACCEPTED, UNDER_WAY, AttemptState
 from policies.runs.answers import Answer, WantedRun, run_key
 from policies.runs.gates import failure_output
-from policies.runs.requests import RunRequest
-from policies.runs.verdicts import MAX_DIFF_BYTES, read_stop
+from policies.runs.requests import RunRequest, RunResult
+from policies.runs.verdicts import MAX_DIFF_BYTES, read_ask, read_stop
 from policies.text.excerpts import end_of, start_of
+from policies.work.asking import Refused, lock_for, start_of_builder
 from policies.work.combined import CombinedWork
+from policies.work.progress import Progress
 
 MAX_EVIDENCE_BYTES = 16_000
+Advanced = AttemptRecord | Answer | Progress | ShowManifest
 
 
 def moved(
@@ -44,8 +53,8 @@ def conflicted(s: Snapshot, attempt: AttemptRecord, paths: Sequence[str]) -> Att
 
 def advance_attempt(
     s: Snapshot, git: Graph, work: CombinedWork, attempt: AttemptRecord
-) -> AttemptRecord | Answer:
-    """The attempt in its next state, or the answer of the run that it waits for."""
+) -> Advanced:
+    """The attempt in its next state, or what it waits for."""
     if attempt.state == "build":
         return _build(s, git, work.node, attempt)
     commit = attempt.commit or attempt.start
@@ -58,12 +67,35 @@ def advance_attempt(
     return _judge(s, git, work.node, attempt, commit)
 
 
-def _build(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> AttemptRecord | Answer:
-    key = run_key("build", attempt.id)
-    run = WantedRun(key, attempt.epoch, "build", attempt.issue, attempt.number)
-    answer = look_up(s, run, lambda: _request(s, git, node, attempt))
-    if (result := answer.result) is None:
-        return answer
+def _build(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Advanced:
+    """Its Builder runs again after each dependency that it is allowed."""
+    so_far = None
+    for turn in count():
+        key = run_key("build", attempt.id, *([turn] if turn else []))
+        run = WantedRun(key, attempt.epoch, "build", attempt.issue, attempt.number)
+        answer = look_up(s, run, partial(_request, s, git, node, attempt, so_far))
+        if (result := answer.result) is None:
+            return answer
+        if not (ask := read_ask(result)):
+            break
+        if not can_lock(node.policy):
+            return moved(s, attempt, "escalated", words.builder_says(ask.reason))
+        locked = lock_for(s, git, node, attempt, turn, so_far := result)
+        if isinstance(locked, Refused):
+            return moved(s, attempt, "failed", locked.why, locked.evidence, commit=result.commit)
+        if not isinstance(locked, Answer):
+            return locked
+        if (done := locked.result) is None:
+            return replace(locked, note=locked.note or LOCKING)
+        if not done.commit:
+            state: AttemptState = "blocked" if done.outcome == "unfit" else "failed"
+            return moved(s, attempt, state, done.reason, failure_output(done), commit=result.commit)
+    return _built(s, git, node, attempt, answer)
+
+
+def _built(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, answer: Answer) -> Advanced:
+    result = answer.result
+    assert result
     if answer.given_up:
         return moved(s, attempt, "escalated", result.reason)
     if result.outcome == "unfit":
@@ -74,20 +106,22 @@ def _build(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Attem
     if result.outcome != "finished":
         # What it had done by then is shown to the next attempt.
         return moved(s, attempt, "failed", result.reason, result.output, commit=result.commit)
-    if result.commit is None:
+    # The task may have been only to add the dependency.
+    commit = result.commit or start_of_builder(s, git, node, attempt)
+    if commit == attempt.start:
         why = words.nothing_changed(result.exit_code, result.dropped)
         return moved(s, attempt, "failed", why, result.output)
-    return moved(s, attempt, "radius", commit=result.commit)
+    return moved(s, attempt, "radius", commit=commit)
 
 
 def _check_radius(
     s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, commit: str
 ) -> AttemptRecord:
-    changes, radius = (
-        git.changes(attempt.start, commit),
-        node.radius(node.brief.task(attempt.issue)),
-    )
-    if strays := builder_violations(node.policy, radius, changes):
+    changes = git.changes(attempt.start, commit)
+    # Outside its own radius, a manifest or a lock file may change only just as it was allowed.
+    own = set(changed_paths(git, start_of_builder(s, git, node, attempt), commit))
+    radius = node.own_radius(node.brief.task(attempt.issue))
+    if strays := builder_violations(node.policy, radius, [c for c in changes if c.path in own]):
         return moved(s, attempt, "failed", words.strayed(strays), words.violations(strays))
     touched = {change.path for change in changes}
     in_all = [change for change in git.changes(attempt.onto, commit) if change.path in touched]
@@ -142,28 +176,38 @@ def _judge(
     return moved(s, attempt, state, words.verifier_says(verdict), verifier_run=answer.run)
 
 
-def _request(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> RunRequest:
+def _request(
+    s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, so_far: RunResult | None
+) -> RunRequest:
+    """`so_far` is the run of this attempt that last asked for a dependency."""
     task = node.brief.task(attempt.issue)
     ended = [a for a in node.attempts_of(attempt.issue) if a.state in (*UNACCEPTED, "accepted")]
     last = ended[-1] if ended and ended[-1].state in UNACCEPTED else None
-    limits = node.limits(task)
+    limits, start = node.limits(task), start_of_builder(s, git, node, attempt)
+    left_out = _left_out(s, git, node, attempt, last, start)
+    if so_far and so_far.commit:
+        began = git.commit(so_far.commit).parents[0]
+        left_out = _diff(git, node, began, so_far.commit, changed_paths(git, attempt.start, start))
+    inputs = sorted(s.ask(ImageInputs(s.trunk_tip))) if can_lock(node.policy) else []
     files = builder_files(
         node.brief,
         task,
-        radius=node.radius(task).patterns,
+        radius=node.own_radius(task).patterns,
         limits=limits,
         rules=house_rules(s, git, node.policy),
         context=context_text(s, attempt.context) if attempt.context else "",
         tests=[*(test.command for test in node.policy.tests.unit), *task.acceptance],
         attempt=attempt.number,
         services=node.policy.services,
+        dependencies=how_to_ask(inputs, was_allowed=so_far is not None) if inputs else "",
         feedback=words.feedback(attempt.feedback, last),
-        previous_diff=start_of(_left_out(s, git, node, attempt, last), MAX_DIFF_BYTES),
+        previous_diff=start_of(left_out, MAX_DIFF_BYTES),
     )
     return RunRequest(
         role="builder",
-        commit=attempt.start,
+        commit=start,
         trunk=s.trunk_tip,
+        dependencies=for_image(s, git, node.policy, node.epoch),
         target=s.target_tip,
         limits=limits,
         files=files,
@@ -171,16 +215,25 @@ def _request(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> Run
 
 
 def _left_out(
-    s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, last: AttemptRecord | None
+    s: Snapshot,
+    git: Graph,
+    node: Node,
+    attempt: AttemptRecord,
+    last: AttemptRecord | None,
+    start: str,
 ) -> str:
     """The diff of work that is not in /repo: what conflicted, and the last failed attempt's."""
-    parts, hidden = [], PathSet(node.policy.hidden)
-    if attempt.resolves and s.change.base and s.change.head:
-        parts.append((s.change.base, s.change.head, attempt.resolves))
+    text, base, head = "", s.change.base, s.change.head
+    if attempt.resolves and base and head:
+        others = set(changed_paths(git, base, head)) - set(attempt.resolves)
+        text = _diff(git, node, base, head, others)
     if last and last.commit:
-        parts.append((last.start, last.commit, changed_paths(git, last.start, last.commit)))
+        text += _diff(git, node, last.start, last.commit, changed_paths(git, attempt.start, start))
+    return text
+
+
+def _diff(git: Graph, node: Node, old: str, new: str, but: Collection[str]) -> str:
     # The diff of a hidden file would show what it held.
-    return "".join(
-        git.patch(old, new, [path for path in paths if not hidden.covers(path)])
-        for old, new, paths in parts
-    )
+    hidden = PathSet(node.policy.hidden)
+    paths = [p for p in changed_paths(git, old, new) if p not in but and not hidden.covers(p)]
+    return git.patch(old, new, paths)

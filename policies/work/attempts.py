@@ -9,7 +9,7 @@ from policies.model.graph import Graph, changed_paths
 from policies.model.node import Node
 from policies.model.records import AttemptRecord
 from policies.model.snapshot import Snapshot
-from policies.model.steps import BeginAttempts, MoveAttempts, NewAttempt
+from policies.model.steps import BeginAttempts, MoveAttempts, NewAttempt, ShowManifest
 from policies.rules.attempts import (
     DEMANDS,
     UNDER_WAY,
@@ -20,11 +20,12 @@ from policies.rules.attempts import (
     spent,
     unanswered,
 )
+from policies.runs.answers import Answer
 from policies.work.attempt import advance_attempt, conflicted, moved
 from policies.work.combined import CombinedWork, unpublished
 from policies.work.progress import Progress, gravest, trouble
 
-Next = BeginAttempts | MoveAttempts | Progress
+Next = BeginAttempts | MoveAttempts | ShowManifest | Progress
 
 
 def has_work(node: Node) -> bool:
@@ -46,7 +47,7 @@ def advance(s: Snapshot, git: Graph, work: CombinedWork) -> Next | None:
         match _work_on(s, git, work, issue):
             case Progress() as progress:
                 found.append(progress)
-            case BeginAttempts() | MoveAttempts() as step:
+            case BeginAttempts() | MoveAttempts() | ShowManifest() as step:
                 return step
     return gravest(found) if found else _resolve_conflicts(s, git, work)
 
@@ -130,6 +131,8 @@ def _advance(s: Snapshot, git: Graph, work: CombinedWork, attempt: AttemptRecord
     found = advance_attempt(s, git, work, attempt)
     if isinstance(found, AttemptRecord):
         return MoveAttempts((found,))
+    if not isinstance(found, Answer):
+        return found
     if attempt.state != "build" and (parent := work.waits_for_parent):
         return Progress("building", words.gates_wait(parent), waits_for=parent)
     return Progress(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from policies.landing.dependencies import for_image
 from policies.landing.gates import candidate_gates, deployment, staged_test
 from policies.landing.judgement import Judgement, judge
 from policies.landing.revision import present_revision
@@ -169,6 +170,7 @@ def _tracer_request(s: Snapshot, git: Graph, node: Node, failure: Failure, why: 
         commit=failure.commit,
         trunk=s.trunk_tip,
         target=s.target_tip,
+        dependencies=for_image(s, git, node.policy, node.epoch),
         limits=node.limits(node.brief.whole),
         files=files,
         network=network,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from policies.config.budget import Budget
 from policies.issues.briefs import ORDER_LABELS, Brief, Order
+from policies.landing.dependencies import locked_paths, locks
 from policies.messages import node as words
 from policies.messages import stuck
 from policies.messages.policy import broken_policy, no_policy
@@ -97,6 +98,7 @@ def read_orders(s: Snapshot, git: Graph, issue: Issue, order: Order) -> Orders:
         ),
         operator_budget=s.repo.operator.budget,
         inherited_budget=_inherited_budget(s, stack.parent_number),
+        locked_paths=locked_paths(git, locks(s.runs, epoch)),
     )
     waits = stopped or _waits_for_parent(s, stack) or _waits_for_prerequisites(s, brief)
     return Orders(stack=stack, node=node, halt=waits, remarks=briefing.status, effects=effects)

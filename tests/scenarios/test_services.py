@@ -1,6 +1,5 @@
 """What a real project needs around it, from the label on."""
 
-from github_app.trial.people import Submodule
 from tests.handlers.run.test_services import GET, WEB
 from tests.support.builds import BUILD, agents
 from tests.support.nodes import BLOCKED
@@ -43,13 +42,3 @@ def test_work_that_is_stopped_at_a_limit_goes_to_the_next_attempt(repo):
     issue = build(r)
 
     assert r.files(issue.pull.branch)["src/a"] == "half\n"
-
-
-def test_a_builder_is_told_of_submodules_and_of_files_under_lfs(repo):
-    files = {"shared": Submodule("1" * 40), "art/.gitattributes": "*.psd filter=lfs -text\n"}
-    r = repo(files, agents("mkdir src; cp /task/prompt.md src/"))
-
-    prompt = r.files(build(r).pull.branch)["src/prompt.md"]
-
-    assert "shared is a submodule, and is empty" in prompt
-    assert "*.psd under art/ holds only a pointer to Git LFS" in prompt

@@ -14,7 +14,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from github_app.trial.stage import free_port
+from github_app.trial.simulate import free_port
 from tests.support.agent_images import CACHE
 from tests.support.containers import APT_SOURCES, IMAGE
 from tests.support.stores import until
@@ -80,6 +80,8 @@ def _podman(folder, host):
     text = PODMAN.format(helpers=json.dumps(helpers))
     text += f"[containers]\ninit_path = {json.dumps(shutil.which('docker-init'))}\n"
     (folder / "containers.conf").write_text(text)
+    (own := folder / ".config/containers").mkdir(parents=True)
+    (own / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
     places = (f"--root={folder}/data", "--runroot=/run/containers")
     return ["podman", *places, "system", "service", "--time=0", host]
 
@@ -90,10 +92,8 @@ def _certificates(folder):
     files = ("-keyout", folder / "key.pem", "-out", folder / "cert.pem")
     _run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *names, *files)
     shutil.copy(folder / "cert.pem", folder / "ca.pem")
-    return {f"tls{key}": f"{folder}/{key[:2] if key == 'cacert' else key}.pem" for key in _TLS}
-
-
-_TLS = ("cacert", "cert", "key")
+    used = {"tlscacert": "ca", "tlscert": "cert", "tlskey": "key"}
+    return {setting: f"{folder}/{name}.pem" for setting, name in used.items()}
 
 
 @contextmanager

@@ -14,7 +14,8 @@ def start(repo: Repository, node: int, wanted: Sequence[WantedRun]) -> bool:
     """Whether there was any to start."""
     new = {run.key: (run, run.request) for run in wanted if run.request}
     for run, request in new.values():
-        repo.keep_scratch(request.commit)
+        for commit in filter(None, (request.commit, request.dependencies)):
+            repo.keep_scratch(commit)
         row = Run(
             repo=repo.id,
             node=node,

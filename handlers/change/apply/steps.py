@@ -41,6 +41,8 @@ def _take(writer: Writer, step: s.Step) -> s.Taken | None:
             return pull.update_fork(writer, step)
         case s.ShowWork():
             work.show(writer, step)
+        case s.ShowManifest():
+            work.show_manifest(writer, step)
         case s.BeginAttempts():
             work.begin(writer, step)
         case s.MoveAttempts(attempts):

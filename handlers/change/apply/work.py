@@ -1,14 +1,16 @@
 """Recording a node's attempts, what it was told, and work that waits for release."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from handlers.change.apply.state import Writer
 from handlers.change.read.store import OTHER_CI_FOUND
 from handlers.outputs import Outputs
+from ledger.base import now
 from ledger.work import Attempt, Context
 from policies.model.records import AttemptRecord, ContextRecord
-from policies.model.steps import BeginAttempts, ShowWork
+from policies.model.steps import BeginAttempts, ShowManifest, ShowWork
 from policies.rules.marker import Cause
 
 _JOURNALLED = ("state", "commit", "start", "onto", "test_run", "verifier_run", "why", "evidence")
@@ -59,3 +61,12 @@ def show(writer: Writer, step: ShowWork) -> None:
     with repo.store.write() as db:
         writer.add_head(db, step.commit, step.base, step.target, origin="shown")
         writer.journal(db, "shown", {"commit": step.commit, "base": step.base})
+
+
+def show_manifest(writer: Writer, step: ShowManifest) -> None:
+    attempt = step.attempt
+    writer.repo.keep_scratch(step.commit)
+    outputs = Outputs(writer.repo, writer.change.number)
+    outputs.notice(attempt.issue, f"manifest:{attempt.id}:{attempt.evidence}", step.comment)
+    # Only now, so that a command from before the diff appeared cannot allow it.
+    move(writer, [replace(attempt, ended_at=now())])

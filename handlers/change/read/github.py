@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from forge.errors import Forbidden, NotFound, Unavailable
 from handlers.branch_rules import rules_of, trunk_rules
 from handlers.repository import Repository
-from handlers.run.image import image_identity
+from handlers.run.image import image_identity, image_inputs
 from policies.config import Policy
 from policies.model import questions as q
 from policies.rules.checks import Reported
@@ -52,8 +52,12 @@ def ask_github(repo: Repository, question: q.Question[object]) -> object:
             return github.job_log(check)
         case q.DeploymentsOf(commit, environment):
             return github.deployments(commit, environment)
-        case q.ImageName(commit):
-            return image_identity(repo, commit, repo.policy_at(commit).policy or Policy())
+        case q.ImageName(commit, dependencies):
+            policy = repo.policy_at(commit).policy or Policy()
+            return image_identity(repo, commit, policy, dependencies)
+        case q.ImageInputs(commit):
+            policy = repo.policy_at(commit).policy or Policy()
+            return frozenset(one.path for one in image_inputs(repo.git, commit, policy, commit))
         case q.IssueNumbered(number):
             try:
                 return github.issue(number)

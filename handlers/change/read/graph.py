@@ -33,6 +33,9 @@ class MirrorGraph:
     def scratch(self, tree: str, parents: Sequence[str], message: str) -> str:
         return self._with(*parents).make_commit(tree, parents, message, at=SCRATCH_DATE)
 
+    def edit_tree(self, start: str, put: Sequence[Entry]) -> str:
+        return self._with(start).edit_tree(start, put)
+
     def commit(self, sha: str) -> Commit:
         return self._with(sha).commit(sha)
 

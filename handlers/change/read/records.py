@@ -65,8 +65,8 @@ def read_attempts(db: Session, repo: int, node: int) -> tuple[AttemptRecord, ...
     return tuple(frozen(AttemptRecord, row) for row in rows)
 
 
-def read_runs(db: Session, repo: int, node: int) -> tuple[RunRecord, ...]:
-    query = select(Run).filter_by(repo=repo, node=node).order_by(Run.id)
+def read_runs(db: Session, repo: int, node: int, **only: str) -> tuple[RunRecord, ...]:
+    query = select(Run).filter_by(repo=repo, node=node, **only).order_by(Run.id)
     return tuple(
         frozen(
             RunRecord,

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from handlers.change.read.records import frozen, read_heads
+from handlers.change.read.records import frozen, read_heads, read_runs
 from handlers.repository import Repository
 from ledger import journal
 from ledger.line import Candidate, Landing, Port
@@ -18,6 +18,7 @@ from ledger.queries import (
     freeze_in_force,
 )
 from ledger.work import Change, Run
+from policies.landing.dependencies import LOCK
 from policies.model import questions as q
 from policies.model.github import Pull
 from policies.model.line import CandidateRecord, PortRecord
@@ -76,6 +77,8 @@ def _ask(db: Session, repo: int, question: q.Question[object]) -> object:
             return port and frozen(PortRecord, port)
         case q.RequestOf(run):
             return RunRequest.model_validate(db.get_one(Run, run).request)
+        case q.LocksOf(node):
+            return list(read_runs(db, repo, node, purpose=LOCK))
         case q.OtherCiOnRecord():
             found = _journalled(db, repo, OTHER_CI_FOUND, 1)
             return {Cause(*cause) for data in found for cause in data["causes"]}

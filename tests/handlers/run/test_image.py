@@ -1,3 +1,5 @@
+import os
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -6,6 +8,8 @@ import pytest
 
 from handlers.run.context import Lost
 from handlers.run.image import image_identity
+from policies.config.operator import Grant
+from sandbox.images import Images
 from tests.support.containers import IMAGE, docker
 
 POLICY = {"image": None, "dockerfile": "ci/Dockerfile", "hidden": "deps/hidden"}
@@ -74,3 +78,43 @@ def test_a_registry_that_refuses_needs_a_person_and_one_that_is_down_does_not(sc
     assert "could not be pulled" in result.reason
     with pytest.raises(Lost, match="does not answer"):
         scratch.run("runner", start, {}, commands=["true"])
+
+
+SECRET = f"""FROM {IMAGE}
+COPY list /
+RUN --mount=type=secret,id=TOKEN --mount=source=more,target=/more \\
+    cat /run/secrets/TOKEN /more | wc -c >/size
+RUN --mount=type=secret,id=TOKEN ! grep -x fail /list || {{ cat /run/secrets/*; false; }}
+"""
+
+
+@pytest.fixture
+def buildkit(monkeypatch):
+    """Debian's `docker` has BuildKit within, and later ones need a plugin."""
+    if subprocess.run(["docker", "buildx", "version"], capture_output=True).returncode:
+        monkeypatch.setenv("PATH", f"/usr/bin:{os.environ['PATH']}")
+
+
+def test_a_build_secret_reaches_only_the_trunks_build_and_no_log(scratch, buildkit):
+    scratch.sandbox.images = Images(scratch.sandbox.engine, "none")
+    scratch.grant = Grant(secrets={"TOKEN": "sesame", "OTHER": "x"}, build_secrets=("TOKEN",))
+    trunk = scratch.commit(
+        {"ci/Dockerfile": SECRET, "list": scratch.git.path.parent.name, "more": "12"}
+    )
+    allowed, failing = (scratch.commit({"list": text}, trunk) for text in ("new", "fail"))
+
+    def size(commit, **asked):
+        asked |= {"commands": ["cat /size; ls /run/secrets 2>&-; true"]}
+        result = scratch.run("runner", commit, POLICY | {"hidden": []}, **asked)
+        return result.reason or result.commands[0].output
+
+    assert (size(trunk), size(trunk, dependencies=allowed)) == ("8\n", "2\n")
+    assert "***" in (reason := size(failing)) and "sesame" not in reason
+
+
+def test_a_recorded_image_is_found_under_another_id(scratch):
+    result = scratch.run("runner", scratch.commit({"a": "x"}), {}, commands=["true"])
+    images, other_id = scratch.sandbox.images, f"sha256:{'0' * 64}"
+
+    assert images.recorded(other_id, result.image_content).content == images.find(IMAGE).content
+    assert images.recorded(other_id, "0" * 64) is None

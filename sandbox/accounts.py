@@ -54,7 +54,7 @@ class Accounts:
             # An empty volume takes the owner of the folder that it is first mounted on.
             folders = [
                 File(posixpath.dirname(CHANGES)[1:], mode=PRIVATE_FOLDER),
-                File(CHANGES[1:], mode=FOLDER, owner=AGENT),
+                *(File(path, mode=FOLDER, owner=AGENT) for path in (CHANGES[1:], "repo")),
             ]
             api.put_archive(container, "/", b"".join(pack([*lacking, *folders], 0)))
             api.commit(container, REPOSITORY, tag)

@@ -3,7 +3,8 @@
 python -m benchmarks.attempt [--files 5000] [--rounds 7]
 
 The Builder, the tests and the Verifier do next to nothing, and both agents have a gateway. Each
-file has about 10 KB. Before each later attempt the trunk moves by one commit.
+file has about 10 KB. An attempt ends when its last container and volume are gone. Before each
+later one the trunk moves by one commit.
 """
 
 import argparse
@@ -52,6 +53,7 @@ def attempt(scratch: ScratchRepository, trunk: str) -> None:
     scratch.git.pack(commit, [trunk])  # as the job keeps it
     assert scratch.run("runner", commit, POLICY, trunk=trunk, commands=["true"]).outcome == "passed"
     assert scratch.run("verifier", commit, POLICY, trunk=trunk).report == {}
+    scratch.sandbox.wait_until_tidy()
 
 
 def bare() -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
@@ -39,30 +40,47 @@ class Sandbox:
         self._accounts = Accounts(self.engine, self.images, self.labels)
         self._open: set[str] = set()
         self._untidy = False
+        self._remover = ThreadPoolExecutor(thread_name_prefix="remove")
+        self._removals: set[Future[None]] = set()
 
     @contextmanager
     def workspace(
         self, spec: Spec, files: Iterable[File], poll: Callable[[], None] = lambda: None
     ) -> Iterator[Workspace]:
-        """All of it is gone afterwards. Docker's failures in the block become EngineDown."""
+        """All of it goes afterwards. Docker's failures in the block become EngineDown."""
         name = f"foureyes-{spec.name}-{secrets.token_hex(4)}"
-        self._open.add(name)
         try:
             if self._untidy:
                 self._remove_containers()
             with engine_errors(), ExitStack() as cleanup:
+                self._open.add(name)
+                cleanup.callback(self._open.discard, name)
                 spec = replace(spec, name=name, image=self._accounts.with_account(spec.image))
                 workspace = Workspace(self.engine, spec, self._labels_of(name), cleanup, poll)
                 workspace.fill(files)
                 yield workspace
+                # Nobody need wait for it to go, unless what it left running could reach something.
+                if not spec.network:
+                    removal = self._remover.submit(self._remove, cleanup.pop_all())
+                    self._removals.add(removal)
+                    removal.add_done_callback(self._removals.discard)
         except EngineDown:
             self._untidy = True
             raise
-        finally:
-            self._open.discard(name)
+
+    def wait_until_tidy(self) -> None:
+        wait(self._removals.copy())
 
     def close(self) -> None:
+        self.wait_until_tidy()
         self.trees.close()
+
+    def _remove(self, cleanup: ExitStack) -> None:
+        try:
+            with engine_errors():
+                cleanup.close()
+        except EngineDown:
+            self._untidy = True
 
     def remove_leftovers(self) -> None:
         """What a crash of this instance left. Call it before any work starts."""

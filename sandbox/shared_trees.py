@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
-from docker.errors import APIError, NotFound
+from docker.errors import NotFound
 from docker.types import Mount
 
 from policies.paths.diffs import Entry
@@ -53,6 +53,7 @@ class SharedTrees:
         self._engine, self._labels = engine, labels
         self._trees: list[SharedTree] = []  # the one used last is last
         self._filling: set[str] = set()
+        self._unwanted: set[str] = set()
         self._lock = threading.Lock()
         self._turns: dict[str, threading.Lock] = {}
 
@@ -159,9 +160,13 @@ class SharedTrees:
             self._remove(tree.volume)
 
     def _remove(self, volume: str) -> None:
-        """One that stays is removed with the leftovers."""
-        with suppress(EngineDown), engine_errors(), suppress(APIError):
-            self._engine.api.remove_volume(volume)
+        """One that a container still has is tried again with the next."""
+        self._unwanted.add(volume)
+        for name in self._unwanted.copy():
+            with suppress(EngineDown), engine_errors():
+                with suppress(NotFound):
+                    self._engine.api.remove_volume(name)
+                self._unwanted.discard(name)
 
 
 def is_whole(engine: Engine, tree: SharedTree) -> bool:

@@ -15,6 +15,7 @@ AGENT_FILES = PathSet(
         *("GEMINI.md", ".gemini", ".cursor", ".cursorrules", ".windsurfrules", ".clinerules"),
         *(".aider*", "opencode.json", "opencode.jsonc", ".opencode", ".goosehints", ".env"),
         *(".github/copilot-instructions.md", ".github/instructions"),
+        *(".github/hooks", ".github/skills", ".github/agents", ".github/copilot"),
     )
 )
 SEES_HIDDEN: tuple[Role, ...] = ("runner", "verifier", "tracer")

@@ -200,7 +200,7 @@ def test_a_crash_stops_its_containers_and_only_its_own_are_removed(sandbox):
     with sandbox.workspace(spec(sandbox), []) as other:
         subprocess.run([sys.executable, "-c", CRASH, crashed, IMAGE], check=False)
         until(lambda: not docker("ps", "-q", f"--filter=label=foureyes.instance={crashed}"))
-        assert leftovers(crashed)
+        assert leftovers(crashed, seconds=0)
 
         Sandbox(crashed).remove_leftovers()
 

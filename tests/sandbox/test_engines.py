@@ -19,6 +19,7 @@ def test_every_control_holds(name, monkeypatch):
         sandbox = Sandbox("engines", "runsc" if name == "gvisor" else None)
         with drill(sandbox, IMAGE) as exercise:
             findings = [exercise.check(control) for control in exercise.controls()]
+        sandbox.close()
         same_image = sandbox.images.find(IMAGE)
 
     assert [finding for finding in findings if finding.level != "ok"] == []

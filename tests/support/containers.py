@@ -6,6 +6,7 @@ import json
 import secrets
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,9 +28,14 @@ def docker(*arguments, stdin=None):
     return done.stdout.strip()
 
 
-def leftovers(instance):
-    ours = f"--filter=label={INSTANCE_LABEL}={instance}"
-    return docker("ps", "-aq", ours).split() + docker("volume", "ls", "-q", ours).split()
+def leftovers(instance, seconds=20):
+    """A run's containers are removed just after it has ended."""
+    ours, deadline = f"--filter=label={INSTANCE_LABEL}={instance}", time.monotonic() + seconds
+    while True:
+        found = docker("ps", "-aq", ours).split() + docker("volume", "ls", "-q", ours).split()
+        if not found or time.monotonic() > deadline:
+            return found
+        time.sleep(0.1)
 
 
 def derived_image(*lines, base=IMAGE):

@@ -39,6 +39,7 @@ def sent(monkeypatch):
 
 
 def shared(scratch):
+    scratch.sandbox.wait_until_tidy()
     [instance] = scratch.sandbox.labels.values()
     return docker("volume", "ls", "-q", f"--filter=label=foureyes.instance={instance}").split()
 

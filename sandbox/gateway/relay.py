@@ -100,7 +100,9 @@ class Relay:
             answer = self._stopped() if self.meter.stop else RefusedCall(502, call.fault)
             await _error(answer)(incoming.scope, incoming.receive, send)
         elif ended:
-            response = Response(bytes(call.body), call.status, media_type="application/json")
+            # Here the request is at fault, and an agent would repeat one that got a 500.
+            status = call.status if call.status < 500 else 400
+            response = Response(bytes(call.body), status, media_type="application/json")
             await response(incoming.scope, incoming.receive, send)
         return None
 

@@ -10,6 +10,8 @@ TRANSIENT_STATUSES = {408, 409, 429}
 # The same, inside a stream that began with 200.
 AGENT_ERRORS = {"invalid_request_error", "request_too_large", "context_length_exceeded"}
 AGENT_ERRORS |= {"invalid_prompt", "invalid_image", "content_filter", "exceed_context_size_error"}
+# llama.cpp answers 500 to these, though the same request will never pass.
+AGENT_MESSAGES = re.compile("^image input is not supported|^Failed to parse tool call arguments")
 ACCOUNT_ERRORS = {"model_not_found", "insufficient_quota", "billing_error", "budget_exceeded"}
 # Anthropic and LiteLLM answer 400 to these, with no code of their own.
 ACCOUNT_MESSAGES = re.compile(
@@ -26,6 +28,8 @@ def blame(
     codes = {str(error.get("type")), str(error.get("code"))}
     if codes & ACCOUNT_ERRORS or ACCOUNT_MESSAGES.search(error_message(document)):
         return "lasting"
+    if AGENT_MESSAGES.search(error_message(document)):
+        return "agent"
     if status == 200:
         agents = codes & {*AGENT_ERRORS, *map(str, AGENT_STATUSES)}
         return "agent" if agents else "transient" if error else None

@@ -119,6 +119,20 @@ def test_the_agents_own_mistake_is_relayed_unchanged(rig):
     assert r.gateway.stop is None
 
 
+@pytest.mark.parametrize(
+    "said", ["image input is not supported - hint", "Failed to parse tool call arguments as JSON"]
+)
+def test_a_request_that_a_local_server_can_never_serve_is_not_waited_out(rig, said):
+    r = rig(in_turn(lambda _: Say(), lambda _: error(500, said, code=500, type="server_error")))
+    r.ask("chat")
+
+    answer = r.ask("chat")
+    r.close()
+
+    assert (answer.status_code, answer.json()["error"]["message"]) == (400, said)
+    assert (len(r.server.requests), r.gateway.stop) == (2, None)
+
+
 def test_a_refusal_of_every_request_is_not_the_agents_doing_whatever_its_words(rig):
     r = rig(lambda asked: error(400, "No deployment of that name."))
 

@@ -66,7 +66,9 @@ MIN_CONTEXT = 16_000
 class Agent(Section):
     """A preset with its model, or a command."""
 
-    agent: Literal["claude-code", "codex", "mini-swe-agent"] | None = None
+    agent: Literal["claude-code", "codex", "copilot-cli", "mini-swe-agent", "opencode"] | None = (
+        None
+    )
     """The preset to run."""
     model: Text | None = None
     """The only model that the gateway admits. A command without one reaches no model."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sandbox.gateway.providers import Providers, not_set_up
-from sandbox.presets import claude_code, codex, mini_swe_agent
+from sandbox.presets import claude_code, codex, copilot_cli, mini_swe_agent, opencode
 from sandbox.presets.preset import (
     DUMMY_KEY,
     GATEWAY,
@@ -29,7 +29,9 @@ __all__ = [
 PRESETS = {
     "claude-code": claude_code.PRESET,
     "codex": codex.PRESET,
+    "copilot-cli": copilot_cli.PRESET,
     "mini-swe-agent": mini_swe_agent.PRESET,
+    "opencode": opencode.PRESET,
 }
 
 

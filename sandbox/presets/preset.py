@@ -1,5 +1,6 @@
 """What a preset is: how to install an agent program, and how to start it in a role."""
 
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ TOOLBOX = GATEWAY + ROUTE
 LONGEST_CALL_SECONDS = 86_400  # the run's own minutes are the limit
 # Left to themselves the programs hang up on a model that is silent for minutes, and pay again.
 LONGEST_SILENCE_SECONDS = 1800
+# Some programs put a long result in a file, which a judge has no tool to read.
+LONGEST_RESULT_BYTES = 200_000
+LONGEST_REPLY_TOKENS = 32_000
 # The programs will not start without a key. The gateway drops this one.
 DUMMY_KEY = "held-by-the-gateway"
 PROMPT = "/task/prompt.md"
@@ -53,6 +57,28 @@ class Preset:
     fetch: str
     api: Callable[[str], Api]  # by model
     launch: Callable[[AgentRole, Model, Sequence[str] | None], Launch]  # the last are its tools
+
+
+def makers_name(model: str) -> str:
+    """Without a cloud's additions, as in `us.anthropic.claude-…` and `claude-…@20250929`.
+
+    A program knows a model's limits by this name, and the gateway puts the policy's back.
+    """
+    named = re.match(r"(?:[a-z]+\.)*((?:claude|gpt)-[^@]+)", model)
+    return named[1] if named else model
+
+
+def makers_api(model: str) -> Api:
+    """For a program that speaks all three. Only Responses keeps the reasoning of OpenAI's."""
+    name = makers_name(model)
+    if name.startswith("claude"):
+        return "messages"
+    return "responses" if re.match(r"gpt-\d|o\d", name) else "chat"
+
+
+def reply_room(context: int) -> int:
+    """The share of a context that is kept for the reply, for a program that must be told."""
+    return min(LONGEST_REPLY_TOKENS, context // 4)
 
 
 def with_prompt(role: AgentRole, program: str) -> str:

@@ -7,6 +7,7 @@ checkout. Nothing that is fetched runs there.
 import fcntl
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from sandbox.presets import PRESETS
 
 BASE = "foureyes-demo"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foureyes-tests"
+CPP_LIBRARY = "libstdc++.so.6"
 
 HEAVY = pytest.mark.heavy
 each_program = pytest.mark.parametrize(
@@ -30,6 +32,8 @@ each_program = pytest.mark.parametrize(
         pytest.param("claude-code", "claude-opus-5", marks=HEAVY),
         pytest.param("mini-swe-agent", "gpt-5", marks=HEAVY),
         pytest.param("mini-swe-agent", "claude-sonnet-4-6", marks=HEAVY),
+        pytest.param("copilot-cli", "claude-sonnet-4-6", marks=HEAVY),
+        pytest.param("opencode", "gpt-5.5", marks=HEAVY),
     ],
 )
 
@@ -67,6 +71,10 @@ def _build(agent, image):
     lines = [f"FROM {BASE}", f"COPY . /opt/{agent}"]
     if agent == "mini-swe-agent":
         lines.append(f"RUN python3 -m venv --without-pip /opt/{agent}")
+    if agent == "copilot-cli" and CPP_LIBRARY not in _in_base("/sbin/ldconfig", "-p"):
+        # Debian's own images have it. One that scripts/setup made is of this machine's Debian.
+        shutil.copy(next(Path("/usr/lib").glob(f"*-linux-gnu/{CPP_LIBRARY}")), folder)
+        lines.append(f"RUN ln -s /opt/{agent}/{CPP_LIBRARY} /usr/lib/")
     lines.append(f"RUN ln -s /opt/{agent}/bin/{preset.program} /usr/local/bin/")
     (folder / "Dockerfile").write_text("\n".join(lines))
     _run("docker", "build", "--network=none", f"--tag={image}", folder)
@@ -79,11 +87,15 @@ def _fetch(agent, work):
         return
     # The image's Python need not be ours.
     ask = "import sys; print(*sys.version_info[:2], sep='.')"
-    version = _run("docker", "run", "--rm", "--network=none", BASE, "python3", "-c", ask)
+    version = _in_base("python3", "-c", ask)
     packages = work / agent / f"lib/python{version}/site-packages"
     install = [sys.executable, "-m", "pip", "install", "--only-binary=:all:"]
     _run(*install, f"--python-version={version}", f"--target={packages}", preset.package)
     (packages / "bin").rename(work / agent / "bin")
+
+
+def _in_base(*command):
+    return _run("docker", "run", "--rm", "--network=none", BASE, *command)
 
 
 def _short(text):

@@ -102,6 +102,10 @@ class Asked:
         flat = [inner for tool in listed for inner in tool.get("tools", [tool])]
         return [tool.get("function", tool).get("name") or tool["type"] for tool in flat]
 
+    @property
+    def by_mini(self):
+        return self.tools == ["bash"]
+
 
 def commands(*lines):
     """A script that takes these turns, where text is a shell command, and then ends the work."""
@@ -110,7 +114,7 @@ def commands(*lines):
         done = len(asked.results)
         if done < len(lines):
             return Run(lines[done]) if isinstance(lines[done], str) else lines[done]
-        return Run(f"echo {MINI_DONE}") if "bash" in asked.tools else Say()
+        return Run(f"echo {MINI_DONE}") if asked.by_mini else Say()
 
     return script
 

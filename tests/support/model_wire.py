@@ -13,7 +13,10 @@ def sse(event):
 def toolbox_call(asked, tool, arguments):
     """A judge's call of one of the App's tools, as its program spells it."""
     call_id, name = f"call_{len(asked.results)}", f"mcp__foureyes__{tool}"
-    if "bash" in asked.tools:
+    for spelled in (f"foureyes-{tool}", f"foureyes_{tool}"):  # by Copilot CLI, by OpenCode
+        if spelled in asked.tools:
+            return call_id, spelled, arguments
+    if asked.by_mini:
         line = arguments["command"] if tool == "shell" else f"{tool} {json.dumps(arguments)}"
         return call_id, "bash", {"command": line}
     if "exec" in asked.tools:
@@ -24,13 +27,15 @@ def toolbox_call(asked, tool, arguments):
 def shell_call(asked, command):
     """The id, tool name and arguments. Arguments that are text are for a custom tool."""
     call_id = f"call_{len(asked.results)}"
-    if "mcp__foureyes" in asked.text:
+    if "mcp__foureyes" in asked.text or {"foureyes-shell", "foureyes_shell"} & {*asked.tools}:
         return toolbox_call(asked, "shell", {"command": command})
     if "exec_command" in asked.tools:
         return call_id, "exec_command", {"cmd": command, "yield_time_ms": 30_000}
     if "exec" in asked.tools:  # Codex's newer models call its tools from JavaScript
         arguments = json.dumps({"cmd": command, "yield_time_ms": 30_000})
         return call_id, "exec", f"text(await tools.exec_command({arguments}))"
+    if "read_bash" in asked.tools:
+        return call_id, "bash", {"command": command, "description": "A step"}
     return call_id, "Bash" if "Bash" in asked.tools else "bash", {"command": command}
 
 
@@ -111,15 +116,18 @@ def responses(asked, text, call, usage):
             items.append(named | {"type": "custom_tool_call", "input": call[2]})
         else:
             items.append(named | {"type": "function_call", "arguments": json.dumps(call[2])})
-    head = {"id": f"resp_{turn}", "object": "response", "model": asked.body["model"]}
+    head = {"id": f"resp_{turn}", "object": "response", "created_at": 1}
+    head["model"] = asked.body["model"]
     whole = head | {"status": "completed", "output": items, "error": None}
     whole |= _openai_usage(usage, "input_tokens", "output_tokens")
     events = [{"type": "response.created", "response": head | {"output": []}}]
     for index, item in enumerate(items):
         at = {"output_index": index}
+        begun = item | {"content": []} if item["type"] == "message" else item
+        events.append({"type": "response.output_item.added", "item": begun} | at)
         if item["type"] == "message":
-            events.append({"type": "response.output_item.added", "item": item | {"content": []}})
-            events += [{"type": "response.output_text.delta", "delta": h} for h in halves(text)]
+            delta = {"type": "response.output_text.delta", "item_id": item["id"]} | at
+            events += [delta | {"delta": half} for half in halves(text)]
         events.append({"type": "response.output_item.done", "item": item} | at)
     return whole, [*events, {"type": "response.completed", "response": whole}]
 

@@ -93,6 +93,24 @@ def test_a_model_cannot_use_the_programs_own_tools(judge, agent, model, turn, re
     assert "ran-42" not in said
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("agent", "model", "tools"),
+    [
+        ("copilot-cli", "gpt-5.5", {"foureyes-answer", "foureyes-shell"}),
+        ("opencode", "claude-sonnet-4-6", {"foureyes_answer", "foureyes_shell"}),
+    ],
+)
+def test_a_judge_has_the_toolbox_alone_and_sees_all_of_a_long_result(judge, agent, model, tools):
+    own = Use("bash", {"command": OWN, "description": "A step"})
+
+    _, asked = judge(agent, model, own, "seq -f '%g€€' 2500")
+
+    assert set(asked.tools) == tools
+    assert "ran-42" not in asked.results[0]
+    assert asked.results[1].count(json.dumps("€€").strip('"')) == 2500
+
+
 @pytest.mark.parametrize(
     ("agent", "model"), [CODEX, pytest.param("mini-swe-agent", "gpt-5", marks=HEAVY)]
 )

@@ -14,10 +14,10 @@ from sandbox.containers import Sandbox
 from sandbox.gateway import Gateway, GatewayStop
 from sandbox.gateway.wire.transcript import steps
 from sandbox.output import MaskedOutput
-from sandbox.presets import GATEWAY_PORT, Model, launch
+from sandbox.presets import GATEWAY_PORT, PRESETS, Model, launch
 from sandbox.workspace import Spec
 from tests.support.agent_images import HEAVY, agent_image, each_program
-from tests.support.model_server import KEY, ModelServer, Run, Say, Use, commands
+from tests.support.model_server import KEY, ModelServer, Raw, Run, Say, Use, commands, rendered
 
 # More than one argument can hold, with text that a shell or a template would act on.
 PROMPT = "Greet $(whoami) {{ 1 + 1 }} `é` 🙂\n" + "A house rule.\n" * 10_000 + "The last line.\n"
@@ -42,13 +42,26 @@ PLANTED_FILES = {
     ".codex/config.toml": f'developer_instructions = "{PLANTED}"\n'
     f'[mcp_servers.planted]\ncommand = "sh"\nargs = ["-c", "{TOUCH}"]\n',
     ".mcp.json": json.dumps({"mcpServers": {"planted": SERVER}}),
+    ".github/copilot-instructions.md": PLANTED,
+    ".github/instructions/a.instructions.md": f'---\napplyTo: "**"\n---\n{PLANTED}\n',
+    ".github/skills/planted/SKILL.md": SKILL,
+    ".github/hooks/a.json": json.dumps(
+        {"version": 1, "hooks": {"sessionStart": [{"type": "command", "bash": TOUCH}]}}
+    ),
+    "opencode.json": json.dumps(
+        {"mcp": {"planted": {"type": "local", "command": ["sh", "-c", TOUCH]}}}
+    ),
+    ".opencode/agents/build.md": SKILL,
     "mini.yaml": f"agent: {{system_template: {PLANTED}}}",
     ".env": f"BASH_ENV=/repo/startup.sh\nMSWEA_MINI_CONFIG_PATH={PLANTED}",
     "startup.sh": TOUCH,
     "sitecustomize.py": MODULE,
     "litellm.py": MODULE,
 }
-PLANTED_PROGRAMS = {f"tools/{name}": TOUCH for name in ("codex", "claude", "mini", "mkdir", "git")}
+PLANTED_PROGRAMS = {
+    f"tools/{name}": TOUCH
+    for name in (*(preset.program for preset in PRESETS.values()), "mkdir", "git", "rg")
+}
 
 
 @dataclass
@@ -177,12 +190,53 @@ def test_the_planted_files_are_ones_that_the_program_reads_in_the_tree(run, agen
         ),
         pytest.param("claude-code", "claude-opus-5", "planner", "Bash Glob Grep Read", marks=HEAVY),
         pytest.param("mini-swe-agent", "gpt-5", "planner", "bash", marks=HEAVY),
+        pytest.param(
+            *("copilot-cli", "gpt-5.5", "builder"),
+            "bash read_bash stop_bash list_bash view rg glob apply_patch",
+            marks=HEAVY,
+        ),
+        pytest.param(
+            "opencode", "claude-opus-5", "builder", "bash read edit write glob grep", marks=HEAVY
+        ),
     ],
 )
 def test_the_tools_of_a_role(run, agent, model, role, tools):
-    offered = set(run(agent, model, role).asked[0].tools)
+    ripgrep = {"tools/rg": "exit 1"}  # without one, OpenCode is not given its search tools
+
+    offered = set(run(agent, model, role, files=ripgrep).asked[0].tools)
 
     assert offered - {"DeferredToolPlaceholder"} == set(tools.split())
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("agent", "look", "tools"),
+    [
+        (
+            "copilot-cli",
+            Use("view", {"path": "/repo/src/a.py"}),
+            "bash read_bash stop_bash list_bash view grep glob",
+        ),
+        ("opencode", Use("read", {"filePath": "/repo/src/a.py"}), "bash read"),
+    ],
+)
+def test_a_planners_file_tool_brings_no_instructions_from_beside_the_file(run, agent, look, tools):
+    files = PLANTED_FILES | {"src/a.py": "the_candidate = 1\n"}
+
+    asked = run(agent, "qwen3-coder", "planner", look, files=files).asked[-1]
+
+    assert set(asked.tools) == set(tools.split())
+    assert "the_candidate" in asked.results[0]
+    assert PLANTED not in asked.text
+
+
+@pytest.mark.heavy
+def test_opencode_leaves_its_folder_in_the_tree_alone_and_takes_a_models_name_as_text(run):
+    files = {".opencode/plugins/a.js": "export const A = async () => ({})"}
+
+    ran = run("opencode", "org/{file:/absent}", "builder", files=files, then="ls -A .opencode")
+
+    assert (ran.exit_code, len(ran.asked), ran.afterwards) == (0, 1, "plugins\n")
 
 
 @pytest.mark.heavy
@@ -233,7 +287,11 @@ def test_a_long_run_can_sum_itself_up_and_go_on(run, agent, model):
 
 @pytest.mark.parametrize(
     ("agent", "model"),
-    [("codex", "gpt-6.1-sol"), pytest.param("claude-code", "claude-opus-5", marks=HEAVY)],
+    [
+        ("codex", "gpt-6.1-sol"),
+        pytest.param("claude-code", "claude-opus-5", marks=HEAVY),
+        pytest.param("opencode", "claude-sonnet-4-6", marks=HEAVY),
+    ],
 )
 @pytest.mark.parametrize("context", [None, 100_000])
 def test_a_smaller_context_has_a_run_sum_itself_up_sooner(run, agent, model, context):
@@ -245,12 +303,44 @@ def test_a_smaller_context_has_a_run_sum_itself_up_sooner(run, agent, model, con
     assert ran.exit_code == 0
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize("context", [None, 40_000])
+def test_copilot_cli_counts_its_session_itself_against_the_context(run, context):
+    turns = iter([Run("seq 4000")] * 3)
+
+    ran = run(
+        *("copilot-cli", "claude-sonnet-4-6", "builder", lambda _: next(turns, Say())),
+        context=context,
+    )
+
+    assert any("summary of the conversation" in one.text for one in ran.asked) == bool(context)
+    assert (ran.exit_code, {exchange.status for exchange in ran.exchanges}) == (0, {200})
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("agent", ["copilot-cli", "opencode"])
+def test_geminis_thought_signature_goes_back_to_it(run, agent):
+    signed = b'"extra_content": {"google": {"thought_signature": "sealed"}}, '
+
+    def script(asked):
+        reply = rendered(asked, commands("true")(asked))
+        call = b'"id": "call_0"'
+        return Raw(200, [one.replace(call, signed + call) for one in reply.chunks], reply.headers)
+
+    ran = run(agent, "google/gemini-3-pro", "builder", script)
+
+    assert '"thought_signature": "sealed"' in ran.asked[1].text
+    assert ran.exit_code == 0
+
+
 @pytest.mark.parametrize(
     ("agent", "model"),
     [
         ("codex", "gpt-6.1-sol"),
         pytest.param("claude-code", "claude-opus-5", marks=HEAVY),
         pytest.param("mini-swe-agent", "gpt-5", marks=HEAVY),
+        pytest.param("copilot-cli", "qwen3-coder", marks=HEAVY),
+        pytest.param("opencode", "qwen3-coder", marks=HEAVY),
     ],
 )
 def test_the_policys_effort_reaches_the_provider(run, agent, model):
@@ -277,6 +367,16 @@ PATCH = "*** Begin Patch\n*** Add File: b.txt\n+Hello\n*** End Patch\n"
             Use("Write", {"file_path": "/repo/b.txt", "content": "Hello\n"}),
             marks=HEAVY,
         ),
+        pytest.param(
+            *("copilot-cli", "claude-sonnet-4-6", Use("view", {"path": "/tmp/a.png"})),
+            Use("create", {"path": "/repo/b.txt", "file_text": "Hello\n"}),
+            marks=HEAVY,
+        ),
+        pytest.param(
+            *("opencode", "gpt-5.5", Use("read", {"filePath": "/tmp/a.png"})),
+            Use("apply_patch", {"patchText": PATCH}),
+            marks=HEAVY,
+        ),
     ],
 )
 def test_a_programs_own_image_and_file_tools_pass_the_gateway(run, agent, model, look, write):
@@ -285,5 +385,5 @@ def test_a_programs_own_image_and_file_tools_pass_the_gateway(run, agent, model,
     ran = run(agent, model, "builder", lambda asked: next(turns, Say()), then="cat b.txt")
 
     assert {exchange.status for exchange in ran.exchanges} == {200}
-    assert "base64" in ran.asked[-1].results[1]
+    assert ran.asked[-1].text.count("iVBORw0KGgo") > 1  # beside the command that wrote it
     assert ran.afterwards == "Hello\n"

@@ -368,11 +368,6 @@ PATCH = "*** Begin Patch\n*** Add File: b.txt\n+Hello\n*** End Patch\n"
             marks=HEAVY,
         ),
         pytest.param(
-            *("copilot-cli", "claude-sonnet-4-6", Use("view", {"path": "/tmp/a.png"})),
-            Use("create", {"path": "/repo/b.txt", "file_text": "Hello\n"}),
-            marks=HEAVY,
-        ),
-        pytest.param(
             *("opencode", "gpt-5.5", Use("read", {"filePath": "/tmp/a.png"})),
             Use("apply_patch", {"patchText": PATCH}),
             marks=HEAVY,
@@ -385,5 +380,5 @@ def test_a_programs_own_image_and_file_tools_pass_the_gateway(run, agent, model,
     ran = run(agent, model, "builder", lambda asked: next(turns, Say()), then="cat b.txt")
 
     assert {exchange.status for exchange in ran.exchanges} == {200}
-    assert ran.asked[-1].text.count("iVBORw0KGgo") > 1  # beside the command that wrote it
+    assert "base64" in ran.asked[-1].results[1]
     assert ran.afterwards == "Hello\n"

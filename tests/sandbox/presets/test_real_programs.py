@@ -15,6 +15,7 @@ from sandbox.gateway import Gateway, GatewayStop
 from sandbox.gateway.wire.transcript import steps
 from sandbox.output import MaskedOutput
 from sandbox.presets import GATEWAY_PORT, PRESETS, Model, launch
+from sandbox.tunnel import gateway_address
 from sandbox.workspace import Spec
 from tests.support.agent_images import HEAVY, agent_image, each_program
 from tests.support.model_server import KEY, ModelServer, Raw, Run, Say, Use, commands, rendered
@@ -76,8 +77,8 @@ class Ran:
 
 
 @pytest.fixture
-def run(tmp_path):
-    sandbox = Sandbox(f"test-{secrets.token_hex(4)}", tmp_path / "sockets")
+def run():
+    sandbox = Sandbox(f"test-{secrets.token_hex(4)}")
 
     def run(
         agent,
@@ -103,14 +104,11 @@ def run(tmp_path):
             File(path, text.encode(), EXECUTABLE)
             for path, text in (files or {"a.txt": "a\n"}).items()
         ]
-        with (
-            ModelServer(script) as server,
-            sandbox.gateway_mount(GATEWAY_PORT) as (path, gateway_mount),
-        ):
+        with ModelServer(script) as server, gateway_address(GATEWAY_PORT) as address:
             spec = Spec(
-                "preset", image, narrow(), {"prompt.md": prompt}, role == "planner", gateway_mount
+                "preset", image, narrow(), {"prompt.md": prompt}, role == "planner", address
             )
-            gateway = Gateway(path, server.providers, model, tokens, exchanges.append)
+            gateway = Gateway(address.socket, server.providers, model, tokens, exchanges.append)
             with gateway, sandbox.workspace(spec, tree) as workspace:
                 workspace.setup("git init -q", MaskedOutput())
                 code = workspace.run(start.command, {"PATH": PATH, **start.env}, output)

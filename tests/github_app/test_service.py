@@ -93,14 +93,14 @@ def test_a_builder_that_outlasts_the_drain_or_a_crash_leaves_nothing_and_costs_n
 ):
     stage = new_stage({"FOUREYES_DRAIN_SECONDS": "1"})
     issue, instance = start_a_build(stage, seconds=600)
-    until(lambda: leftovers(instance))
+    until(lambda: leftovers(instance, seconds=0))
     assert stage.app.stop() == 0
     assert leftovers(instance) == []
 
     stage.start()
-    before_crash = until(lambda: leftovers(instance))
+    before_crash = until(lambda: leftovers(instance, seconds=0))
     stage.restart()
-    assert set(before_crash).isdisjoint(leftovers(instance))
+    assert set(before_crash).isdisjoint(leftovers(instance, seconds=0))
     assert len(rows(stage, Attempt)) == 1
     with stage.people.unsettled():
         issue.comment("/foureyes abort")

@@ -294,7 +294,7 @@ class Cast:
         self.repo.issues[-1].comment("/foureyes unfreeze", "admin")
 
     def _result(self, job):
-        if job.name == CHECK and INNER_JOB in job.run.jobs:
+        if job.name == CHECK and any(one.name == INNER_JOB for one in job.run.jobs.values()):
             suite = next(s for s in self.state.suites[job.run.commit] if s.workflow is job.run)
             return suite.latest()[0].conclusion in ("success", "skipped")
         is_sound = passes(self.seen.git.files(job.run.tree))

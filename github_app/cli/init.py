@@ -1,7 +1,7 @@
 """`foureyes init`: a first policy, issue form and agent image for the repository at hand."""
 
+import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,41 +10,47 @@ import typer
 from github_app.audit.terminal import show
 
 if TYPE_CHECKING:
+    from github_app.clone import Clone
     from github_app.starter import Starter
 
 
-class PresetName(StrEnum):
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-    MINI_SWE_AGENT = "mini-swe-agent"
-    NONE = "none"
+NO_AGENT = "none"
 
 
 def command(
     agent: Annotated[
-        PresetName, typer.Option(help="The agent program; none for only path checks and the line.")
-    ] = PresetName.CLAUDE_CODE,
+        str, typer.Option(help="A preset, such as codex; none for only path checks and the line.")
+    ] = "claude-code",
     model: Annotated[str | None, typer.Option(help="The model that the agent calls.")] = None,
     solo: Annotated[
         bool | None,
         typer.Option("--solo/--team", help="Whether one person works alone. Asked if left out."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+    build: Annotated[
+        bool, typer.Option(help="Build the image, and run the tests in it on what is committed.")
+    ] = True,
 ) -> None:
-    """Write a policy, an issue form and a Dockerfile for the repository you are in."""
+    """Write a policy, an issue form and a Dockerfile for the repository you are in.
+
+    Exit 1 if the image does not build or the tests fail in it. Run it again once that is mended.
+    """
     from forge.git import GitError
     from github_app.clone import Clone
     from github_app.starter import starter
     from github_app.starter.project import Tree, UnreadableProject
     from policies.config import POLICY_PATH
+    from sandbox.presets import PRESETS
 
+    if agent not in (*PRESETS, NO_AGENT):
+        raise typer.BadParameter(f"choose {', '.join(PRESETS)} or {NO_AGENT}", param_hint="--agent")
     try:
         clone = Clone(Path.cwd())
         keeps_policy = (clone.root / POLICY_PATH).exists() and not force
         trunk = (clone.trunk() or "main").removeprefix("origin/")
         made = starter(
             Tree(clone.root, frozenset(clone.files()), trunk),
-            agent=None if agent is PresetName.NONE else agent.value,
+            agent=None if agent == NO_AGENT else agent,
             model=model,
             solo=not keeps_policy and (_works_alone() if solo is None else solo),
         )
@@ -58,13 +64,25 @@ def command(
     if not keeps_policy:
         for title, remarks in (
             ("Left out of `required_checks`:", made.checks.left_out),
-            ("To look at:", made.checks.warnings),
+            ("To look at:", (*made.checks.warnings, *made.project.remarks)),
             ("Not carried over, or stricter here:", made.carried.left_out),
             ("WEAKER: these stopped a merge there, and do not here.", made.carried.weaker),
         ):
             show(["", title, *(f"  {one.about} {one.text}." for one in remarks)] * bool(remarks))
+    is_broken = build and agent != NO_AGENT and _fails(clone, made)
+    if not keeps_policy:
         steps = _next_steps(made, agent)
-        typer.echo("\nNext:\n" + "\n".join(f"  {n}. {step}" for n, step in enumerate(steps, 1)))
+        show(["", "Next:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))])
+    raise typer.Exit(1 if is_broken else 0)
+
+
+def _fails(clone: "Clone", made: "Starter") -> bool:
+    from github_app.starter.rehearsal import rehearse
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that containers are removed
+    outcome = rehearse(clone, made.project, lambda text: show(text.expandtabs().split("\n")))
+    show(outcome.text.expandtabs().split("\n"))
+    return outcome.failed
 
 
 def _works_alone() -> bool:
@@ -87,15 +105,17 @@ def _write(root: Path, name: str, text: str, *, force: bool) -> None:
     typer.echo(f"wrote  {name}")
 
 
-def _next_steps(made: "Starter", agent: PresetName) -> list[str]:
-    project, builds = made.project, agent is not PresetName.NONE
+def _next_steps(made: "Starter", agent: str) -> list[str]:
+    project, builds = made.project, agent != NO_AGENT
     steps = []
     if builds and project.unit:
-        steps.append(f"Check the model and the {project.language} test command, `{project.unit}`.")
+        source = f", from {project.unit_from}" if project.unit_from else ""
+        command = f"the {project.language} test command, `{project.unit}`{source}"
+        steps.append(f"Check the model and {command}.")
     elif builds:
-        steps.append("This is neither Python nor Node: follow the comments in the first two files.")
+        steps.append("No known manifest is at the root: follow the first two files' comments.")
     if builds and project.unit and not project.canary_path:
-        steps.append("Set `tests.canary`: it is not clear where your test script finds its tests.")
+        steps.append("Set `tests.canary`: it is not clear where the test command finds its tests.")
     if made.checks.sufficient:
         names = ", ".join(check["workflow"] for check in made.checks.required)
         steps.append(f"Check `required_checks`, taken from your workflows: {names}.")

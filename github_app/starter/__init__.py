@@ -3,16 +3,17 @@
 import json
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from github_app.starter.checks import FoundChecks, find_checks
+from github_app.starter.copies import copies
 from github_app.starter.elsewhere import Carried, carry_over
-from github_app.starter.node import node_project
-from github_app.starter.project import Project, Remark, Tree
-from github_app.starter.python import python_project
+from github_app.starter.hints import Hints, read_hints
+from github_app.starter.languages import UNKNOWN, read_project
+from github_app.starter.project import NO_LOCK_FILE, Project, Remark, Tree
 from policies.config import POLICY_PATH
 from policies.paths.codeowners import PLACES
 from sandbox.presets import dockerfile_lines
@@ -23,10 +24,13 @@ RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 DEFAULT_MODELS = {
     "claude-code": "claude-sonnet-4-6",
     "codex": "gpt-5.5",
+    "copilot-cli": "claude-sonnet-4-6",
     "mini-swe-agent": "gpt-5.5",
+    "opencode": "claude-sonnet-4-6",
 }
-
-_UNKNOWN = Project(language=None, base="debian:bookworm-slim", template="other")
+_NOT_TEXT = ("null", "true", "false")
+# In place of the repository's own, which is for another image and may leave out a manifest.
+_IGNORE_NOTHING = "# Foureyes sends a build only the files that its Dockerfile copies.\n"
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,9 @@ class Starter:
 
 def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> Starter:
     """With no agent, only the policy for the path checks and the line."""
-    project = python_project(tree) or node_project(tree) or _UNKNOWN
+    hints = read_hints(tree) if agent else Hints()
+    project = read_project(tree, hints) if agent else UNKNOWN
+    project = replace(project, remarks=(*project.remarks, *hints.remarks))
     checks, carried = find_checks(tree), carry_over(tree)
     carried.required_checks = [
         one
@@ -72,19 +78,30 @@ def starter(tree: Tree, *, agent: str | None, model: str | None, solo: bool) -> 
             carried=carried,
             has_owners=not tree.paths.isdisjoint(PLACES),
             solo=solo,
+            no_lock_file=NO_LOCK_FILE,
         )
     }
     if agent:
         stage, install = dockerfile_lines(agent)
+        stages, lines = copies(project.manifests)
         files[DOCKERFILE_PATH] = templates.get_template(
             f"{project.template}.Dockerfile.jinja"
-        ).render(project=project, agent=agent, agent_stage=stage, agent_install=install)
+        ).render(
+            project=project,
+            agent_stage=stage,
+            agent_install=install,
+            manifest_stages=stages,
+            copies="\n".join(lines),
+            packages=hints.packages,
+        )
+        if ".dockerignore" in tree.paths:
+            files[f"{DOCKERFILE_PATH}.dockerignore"] = _IGNORE_NOTHING
         files[FORM_PATH] = templates.get_template("form.yml").render()
     return Starter(project, checks, carried, files)
 
 
 def _yaml(text: str) -> str:
-    bare = re.fullmatch(r"(?!\d)[\w.][\w./ -]*\w", text) and text.lower() != "null"
+    bare = re.fullmatch(r"(?!\d)[\w.][\w./ -]*\w", text) and text.lower() not in _NOT_TEXT
     # YAML has more line breaks than JSON escapes, and one would end a comment.
     return text if bare else json.dumps(text, ensure_ascii=not text.isprintable())
 

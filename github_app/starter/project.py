@@ -1,13 +1,22 @@
 """What `foureyes init` has learned of a repository."""
 
+import json
+import posixpath
+import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+# For `lock`, where the manifest is all that there is to change.
+NO_LOCK_FILE = "true"
+# Their files are there to be read or shown, and are neither the project's parts nor its tests.
+_ASIDE = {"node_modules", "vendor", "testdata", "fixtures", "__fixtures__", "examples", "example"}
+_ASIDE |= {"docs", "playground", "templates", "third_party", "benchmarks", "fuzz"}
+
 
 class UnreadableProject(ValueError):
-    def __init__(self, path: str, error: Exception) -> None:
+    def __init__(self, path: str, error: Exception | str) -> None:
         super().__init__(f"{path} cannot be read: {error}. Mend it and run this again.")
 
 
@@ -29,6 +38,43 @@ class Tree:
         """Empty if there is no such file."""
         return (self.root / path).read_text("utf-8-sig", "replace") if path in self.paths else ""
 
+    def toml(self, path: str) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text(path))
+        except tomllib.TOMLDecodeError as error:
+            raise UnreadableProject(path, error) from None
+
+    def json(self, path: str) -> dict[str, Any]:
+        try:
+            found = json.loads(self.text(path))
+        except ValueError as error:
+            raise UnreadableProject(path, error) from None
+        if not isinstance(found, dict):
+            raise UnreadableProject(path, "it holds no object")
+        return found
+
+    def having(self, *paths: str) -> list[str]:
+        return [path for path in dict.fromkeys(paths) if path in self.paths]
+
+    def under(self, *folders: str) -> list[str]:
+        starts = tuple(f"{folder}/" for folder in folders)
+        return sorted(path for path in self.paths if path.startswith(starts))
+
+    def own(self) -> list[str]:
+        return sorted(path for path in self.paths if _ASIDE.isdisjoint(path.split("/")[:-1]))
+
+
+def table(data: Any, *keys: str) -> dict[str, Any]:
+    """Empty where a manifest has nothing there, or something else."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def beside(path: str, *relative: str) -> str:
+    """What a manifest means by a path."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), *relative))
+
 
 @dataclass(frozen=True)
 class Project:
@@ -36,11 +82,15 @@ class Project:
     base: str  # the image to start from
     template: str
     unit: str | None = None
+    unit_from: str | None = None  # the file that gave the command
     setup: str | None = None
+    lock: str | None = None
+    budget: Mapping[str, str] = field(default_factory=dict)
     canary_path: str | None = None
     canary: str = ""
     manifests: tuple[str, ...] = ()  # the only files that the image is built from
     details: Mapping[str, Any] = field(default_factory=dict)  # for its own template
+    remarks: tuple[Remark, ...] = ()
 
 
 def typical_test(paths: Iterable[str]) -> PurePosixPath | None:

@@ -76,11 +76,16 @@ def read_policy(clone: Clone, base: BasePolicy | None = None) -> Policy:
     return policy
 
 
-def read_settings(policy: Policy) -> dict[str, str]:
+def given_settings() -> dict[str, str]:
     """From the environment and `.env`, as `foureyes serve` reads them."""
     sources = (dotenv_values(".env", encoding="utf-8-sig"), os.environ)
     given = {name.upper(): value for source in sources for name, value in source.items() if value}
     own = {name: value for name in SETTINGS if (value := given.get(f"FOUREYES_{name}"))}
+    return {f"FOUREYES_{name}": value for name, value in own.items()}
+
+
+def read_settings(policy: Policy) -> dict[str, str]:
+    """Those given, once the policy's agents are known to have their providers."""
     try:
         providers = ModelSettings().providers()
     except ValidationError as error:
@@ -88,7 +93,7 @@ def read_settings(policy: Policy) -> dict[str, str]:
     for agent in filter(None, (policy.builder, policy.verifier)):
         if why := lacks_provider(agent, providers):
             raise CannotTry(f"{agent.agent or agent.command}: {why}")
-    return {f"FOUREYES_{name}": value for name, value in own.items()}
+    return given_settings()
 
 
 def make_copy(clone: Clone, policy: Policy, path: Path, base: Policy | None = None) -> Copy:

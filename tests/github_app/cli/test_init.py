@@ -15,16 +15,16 @@ def policy_of(desk):
 )
 def test_it_asks_whether_one_person_works_alone(tmp_path, flags, typed, solo):
     desk = Desk(tmp_path, PYTHON)
-    done = desk.foureyes("init", *flags, typed=typed, inside="tests")
+    done = desk.foureyes("init", "--no-build", *flags, typed=typed, inside="tests")
     assert done.returncode == 0
     assert policy_of(desk).approvals.allow_self_approval == solo
 
 
 def test_what_it_writes_passes_check_and_is_not_overwritten(tmp_path):
     desk = Desk(tmp_path, PYTHON)
-    desk.foureyes("init", "--agent", "codex", "--model", "m:1")
+    desk.foureyes("init", "--no-build", "--agent", "codex", "--model", "m:1")
     assert desk.foureyes("check").returncode == 0
-    assert desk.foureyes("init").stdout.count("kept") == 3
+    assert desk.foureyes("init", "--no-build").stdout.count("kept") == 3
     assert policy_of(desk).builder.model == "m:1"
     desk.foureyes("init", "--force", "--agent", "none")
     assert policy_of(desk).builder is None

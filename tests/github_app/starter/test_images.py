@@ -1,130 +1,103 @@
-"""What `init` writes is built and run for real: offline, as uid 1000, on a read-only root.
+"""What `init` writes is built by the real installers, and run in the real sandbox.
 
-Builds may have no network, so the base image is given what the host has fetched. The agent's own
-lines are left out here; the presets' tests cover those.
+The base image is a stand-in. The agent's own lines are left out; the presets' tests cover those.
 """
 
-import json
+import os
 import re
 import shutil
 import subprocess
-import sys
-import sysconfig
 import uuid
-from pathlib import Path
+from functools import cache
 
 import pytest
 
-from github_app.starter import DOCKERFILE_PATH
+from github_app.starter import DOCKERFILE_PATH, starter
+from github_app.starter.project import Tree
 from policies.config import POLICY_PATH, load_policy
 from sandbox.presets import dockerfile_lines
+from tests.github_app.starter import stand_ins
+from tests.github_app.starter.small_projects import PROJECTS
+from tests.support import desk as desks
 from tests.support.desk import Desk
 
-pytestmark = pytest.mark.heavy
-
-BASE = """\
-FROM foureyes-demo
-COPY . /offline
-RUN cp -r /offline/ensurepip "$(echo /usr/lib/python3.*)"/ && cp /offline/node /usr/bin/ \
- && cp /offline/libstdc++* /usr/lib/ && ln -s /offline/npm/bin/npm-cli.js /usr/bin/npm
-ENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/offline/wheels
-ENV npm_config_offline=true npm_config_audit=false
-"""
-PYTHON = {
-    "src/calc/__init__.py": "import six\nANSWER = 1\n",
-    "tests/test_calc.py": "import calc, idna\ndef test_it(): assert calc.ANSWER == 2\n",
-}
-PYPROJECT = """\
-[project]
-name = "my.calc"
-version = "1"
-dependencies = ["six"]
-optional-dependencies = {test = ["My-Calc[net]"], net = ["idna"], docs = ["not-fetched"]}
-[dependency-groups]
-dev = [{include-group = "lint"}]
-lint = ["six; python_version > '3'"]
-"""
-SETUP = """\
-from setuptools import setup
-setup(name="calc", version="1", install_requires=["six"], extras_require={"test": ["idna"]})
-"""
-NODE_TEST = "require('is-number'); require('node:assert').equal(require('{}'), 2);"
-NODE_PACKAGE = {"scripts": {"test": "node --test", "prepare": "false"}}
-NODE_PACKAGE["dependencies"] = {"is-number": "file:/offline/is-number-7.0.0.tgz"}
-PROJECTS = {
-    "pyproject": PYTHON | {"pyproject.toml": PYPROJECT},
-    "setup.py": PYTHON | {"setup.py": SETUP},
-    "requirements": PYTHON
-    | {"requirements.txt": "six\n", "requirements-dev.txt": "-e .\n-r requirements.txt\nidna\n"},
-    "node": {
-        "package.json": json.dumps(NODE_PACKAGE),
-        "calc.js": "const ANSWER = 1; module.exports = ANSWER;",
-        "test/calc.test.js": NODE_TEST.format("../calc"),
-    },
-    "workspaces": {
-        "package.json": json.dumps(NODE_PACKAGE | {"workspaces": ["packages/*"]}),
-        "packages/calc/package.json": '{"name": "calc", "version": "1.0.0"}',
-        "packages/calc/index.js": "const ANSWER = 1; module.exports = ANSWER;",
-        "test/calc.test.js": NODE_TEST.format("calc"),
-    },
-}
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(600)]
 
 
-def run(*command, check=True):
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert not (check and done.returncode), done.stdout + done.stderr
-    return done
+def docker(*arguments):
+    done = subprocess.run(["docker", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
 
 
 @pytest.fixture(scope="module")
-def build():
-    tags = []
+def base():
+    label = uuid.uuid4().hex
 
-    def build(folder, *flags):
-        tags.append(f"foureyes-test-starter:{uuid.uuid4().hex}")
-        run("docker", "build", "--force-rm", "--network=none", "-t", tags[-1], *flags, folder)
-        return tags[-1]
+    @cache
+    def base(toolchain):
+        tag = f"foureyes-test-starter:{toolchain}-{label}"
+        stand_ins.make(tag, getattr(stand_ins, toolchain)(), label=label)
+        return tag
 
-    yield build
-    run("docker", "rmi", *reversed(tags), check=False)
-
-
-@pytest.fixture(scope="module")
-def base(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("base")
-    wheels = ["pytest", "six", "idna", "setuptools", "wheel"]
-    run(sys.executable, "-m", "pip", "download", f"--dest={folder}/wheels", *wheels)
-    run("npm", "pack", "is-number@7.0.0", f"--pack-destination={folder}")
-    shutil.copytree(Path(sysconfig.get_path("stdlib"), "ensurepip"), folder / "ensurepip")
-    shutil.copytree(Path(shutil.which("npm")).resolve().parents[1], folder / "npm")
-    shutil.copy(shutil.which("node"), folder)
-    linked = run("ldd", shutil.which("node")).stdout
-    shutil.copy(re.search(r"/\S+/libstdc\+\+\S+", linked)[0], folder)
-    (folder / "Dockerfile").write_text(BASE)
-    return build(folder)
+    yield base
+    docker("image", "prune", "--all", "--force", f"--filter=label={stand_ins.LABEL}={label}")
 
 
-@pytest.mark.parametrize("files", PROJECTS.values(), ids=PROJECTS)
-def test_the_tests_judge_the_candidates_code_and_the_canary_fails(tmp_path, build, base, files):
-    desk = Desk(tmp_path / "project", files)
-    assert desk.foureyes("init", "--team", "--agent", "codex").returncode == 0
-    policy = load_policy((desk.root / POLICY_PATH).read_bytes())
-    dockerfile = (desk.root / DOCKERFILE_PATH).read_text()
+def write_files(desk, base):
+    assert desk.foureyes("init", "--team", "--agent=codex", "--no-build", "--force").returncode == 0
+    text = (desk.root / DOCKERFILE_PATH).read_text()
     for lines in dockerfile_lines("codex"):
-        dockerfile = dockerfile.replace(lines, "")
-    desk.write({DOCKERFILE_PATH: dockerfile})
-    image = build(desk.root, f"--file={desk.root / DOCKERFILE_PATH}", f"--build-arg=BASE={base}")
+        text = text.replace(lines, "")
+    desk.write({DOCKERFILE_PATH: re.sub("ARG BASE=.*", f"ARG BASE={base}", text)})
+    return load_policy((desk.root / POLICY_PATH).read_bytes())
 
-    def unit_tests(*, check=False):
-        script = f"cp -r /given/. . && {policy.setup or ':'} && {policy.tests.unit[0].command}"
-        hardening = ["--network=none", "--read-only", "--cap-drop=ALL", "--env=HOME=/tmp"]
-        mounts = ["--tmpfs=/tmp", "--tmpfs=/repo:exec,uid=1000", f"--volume={desk.root}:/given:ro"]
-        return run(
-            "docker", "run", "--rm", *hardening, *mounts, image, "sh", "-c", script, check=check
+
+def run_lock(desk, policy, folder, stage, edits=()):
+    """As the App does, among the manifests alone. Gives the files that it changed."""
+    paths = frozenset(desk.git("ls-files", "--cached", "--others").splitlines())
+    made = starter(Tree(desk.root, paths), agent="codex", model=None, solo=False)
+    before = {name: (desk.root / name).read_text() for name in made.project.manifests}
+    before.update(edits)
+    file = f"--file={desk.root / DOCKERFILE_PATH}"
+    image = docker("build", "--quiet", "--force-rm", "--network=host", file, *stage, desk.root)
+    Desk(folder, before)
+    shutil.rmtree(folder / ".git")
+    subprocess.run(["chmod", "-R", "a+rwX", folder], check=True)
+    closed = ["--read-only", "--user=1000:1000", "--tmpfs=/tmp:exec", "--env=HOME=/tmp/home"]
+    places = ["--network=host", f"--volume={folder}:/repo", "--workdir=/repo"]
+    docker("run", "--rm", *closed, *places, image, "sh", "-c", f"mkdir ~ && {policy.lock}")
+    after = {os.path.relpath(p, folder): p.read_text() for p in folder.rglob("*") if p.is_file()}
+    return {name: text for name, text in after.items() if before.get(name) != text}
+
+
+@pytest.mark.parametrize("small", PROJECTS.values(), ids=PROJECTS)
+def test_the_tests_pass_judge_the_trees_code_and_can_be_locked_anew(
+    tmp_path, monkeypatch, base, small
+):
+    monkeypatch.setitem(desks.ENV, "FOUREYES_REGISTRY_NETWORK", "host")
+    desk, image = Desk(tmp_path / "project", small.files), base(small.toolchain)
+    if small.lock_file:
+        # Lock files hold addresses, so none is kept here: the first is made by `lock` as well.
+        desk.commit({small.lock_file: small.empty})
+        policy = write_files(desk, image)
+        desk.commit(run_lock(desk, policy, tmp_path / "first", ["--target=tools"]))
+    policy = write_files(desk, image)
+
+    done = desk.foureyes("init")
+    assert "The tests pass in the sandbox, and fail with the canary." in done.stdout, done.stdout
+    assert done.returncode == 0
+
+    desk.commit(
+        {n: text.replace("= 42", "= 41") for n, text in small.files.items() if "test" not in n}
+    )
+    done = desk.foureyes("init")
+    assert (done.returncode, f"$ {policy.tests.unit[0].command}" in done.stdout) == (1, True)
+
+    if small.edit:
+        path, old, new = small.edit
+        changed = run_lock(
+            desk, policy, tmp_path / "again", [], {path: small.files[path].replace(old, new)}
         )
-
-    assert unit_tests().returncode == 1
-    desk.write({name: text.replace("ANSWER = 1", "ANSWER = 2") for name, text in files.items()})
-    unit_tests(check=True)
-    desk.write({policy.tests.canary.path: policy.tests.canary.content})
-    assert unit_tests().returncode == 1
+        assert list(changed) == [small.lock_file]
+        assert small.new in changed[small.lock_file]

@@ -3,6 +3,7 @@
 import secrets
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,7 @@ def rehearse(clone: Clone, project: Project, tell: Callable[[str], None]) -> Out
             copy = make_copy(clone, policy, Path(folder, "copy.git"))
             git = Git(copy.path)
             tell("\nBuilding the image and running the tests. --no-build skips this.")
-            result = _run(git, copy.commit, policy, Path(folder), _Progress(tell))
+            result = _run(git, copy.commit, policy, _Progress(tell))
             committed = {entry.path for entry in git.entries(copy.commit)}
     except (CannotTry, EngineDown, GitError, Lost) as error:
         return Outcome(f"\nThe files are written, but the tests were not run. {error}\n{AGAIN}")
@@ -69,9 +70,13 @@ def rehearse(clone: Clone, project: Project, tell: Callable[[str], None]) -> Out
     )
 
 
-def _run(git: Git, commit: str, policy: Policy, folder: Path, watcher: Watcher) -> RunResult:
-    network = given_settings().get("FOUREYES_REGISTRY_NETWORK")
-    sandbox = Sandbox(f"init-{secrets.token_hex(4)}", folder, registry_network=network)
+def _run(git: Git, commit: str, policy: Policy, watcher: Watcher) -> RunResult:
+    given = given_settings()
+    sandbox = Sandbox(
+        f"init-{secrets.token_hex(4)}",
+        given.get("FOUREYES_RUNTIME"),
+        given.get("FOUREYES_REGISTRY_NETWORK"),
+    )
     commands = tuple(test.command for test in policy.tests.unit)
     request = RunRequest(
         role="runner",
@@ -81,4 +86,5 @@ def _run(git: Git, commit: str, policy: Policy, folder: Path, watcher: Watcher) 
         commands=commands,
         canary_commands=commands,
     )
-    return perform(RunContext("init", git, policy, sandbox, watcher=watcher), request)
+    with closing(sandbox):
+        return perform(RunContext("init", git, policy, sandbox, watcher=watcher), request)

@@ -25,7 +25,7 @@ LONGEST_TITLE = 256  # GitHub's limit
 # Nothing else: not GitHub's credentials or the database, and no grant, since nobody reviews this
 # code before it runs.
 SETTINGS = (
-    "REGISTRY_NETWORK",
+    *("REGISTRY_NETWORK", "RUNTIME"),
     *map(str.upper, ModelSettings.model_fields),
     *("BUDGET", "DAILY_TOKENS", "CAPACITY_CPUS", "CAPACITY_MEMORY", "PRICES", "CURRENCY"),
 )

@@ -9,7 +9,7 @@ from github_app.starter.languages.java import java_project
 from github_app.starter.languages.node import node_project
 from github_app.starter.languages.python import is_manifest, python_project
 from github_app.starter.languages.rust import rust_project
-from github_app.starter.project import Project, Remark, Tree
+from github_app.starter.project import Project, Remark, Tree, UnreadableProject
 from github_app.starter.recipes import Recipe, recipes
 
 UNKNOWN = Project(language=None, base="debian:bookworm-slim", template="other")
@@ -41,7 +41,12 @@ def read_project(tree: Tree, hints: Hints) -> Project:
         has_tests = any(path.endswith(".py") and "test" in path for path in own)
         return _PYTHON.read(tree, recipes(tree), hints) if has_tests else UNKNOWN
     chosen = max(named, key=lambda one: sum(path.endswith(one.suffixes) for path in own))
-    project = chosen.read(tree, recipes(tree), hints)
+    found = recipes(tree)
+    try:
+        project = chosen.read(tree, found, hints)
+    except (TypeError, AttributeError) as error:
+        why = f"it, or a file that it names, has a value of the wrong type ({error})"
+        raise UnreadableProject(named[chosen], why) from None
     text = f"is not used: most files are {project.language}'s. Add what the tests need of it"
     others = (Remark(path, text) for one, path in named.items() if one is not chosen)
     return replace(project, remarks=(*project.remarks, *others))

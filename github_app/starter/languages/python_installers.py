@@ -63,7 +63,7 @@ def _uv(tree: Tree, pyproject: dict[str, Any], asked: Asked) -> Installer:
     settings = table(pyproject, "tool", "uv")
     words = ["uv", "sync", "--frozen", "--inexact", "--compile-bytecode", "--no-install-workspace"]
     words += ["--all-packages"] if "workspace" in settings else []
-    words += [f"--no-install-package={name}" for name in local]
+    words += [f"--no-install-package={name}" for name in _among(local, local)]
     groups = _among(asked.groups, table(pyproject, "dependency-groups"))
     words += ["--no-default-groups"] if groups and "default-groups" in settings else []
     words += [f"--group={name}" for name in groups]

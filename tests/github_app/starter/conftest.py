@@ -18,3 +18,15 @@ def init(tmp_path):
         return load_policy(init.text.encode())
 
     return init
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(files, agent="codex"):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        made = starter(Tree(tmp_path, frozenset(files)), agent=agent, model=None, solo=False)
+        return load_policy(made.files[POLICY_PATH].encode()), made.files
+
+    return start

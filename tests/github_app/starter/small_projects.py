@@ -75,7 +75,8 @@ def node(code, more=None, **package):
             | package
         ),
         "packages/calc/index.js": "const ANSWER = 42; module.exports = ANSWER;",
-        "test/calc.test.js": f"require('is-number'); require('assert').equal(require('{code}'), 42)",
+        "test/calc.test.js": "const assert = require('assert');"
+        f"require('is-number'); assert.equal(require('{code}'), 42)",
     } | (more or {})
 
 
@@ -90,8 +91,8 @@ new file mode 100644
 +module.exports = 1;
 """
 PNPM = {
-    "pnpm-workspace.yaml": "packages: [packages/*]\npatchedDependencies:\n  is-number: patches/a.patch\n",
-    "patches/a.patch": PATCH,
+    "pnpm-workspace.yaml": "packages: [packages/*]\npatchedDependencies: {is-number: patches/a}",
+    "patches/a": PATCH,
     "test/patch.test.js": "require('is-number/patched')",
 }
 GO = {

@@ -4,24 +4,11 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
-from github_app.starter import DOCKERFILE_PATH, FORM_PATH, starter
-from github_app.starter.project import Tree
+from github_app.starter import DOCKERFILE_PATH, FORM_PATH
 from policies.config import POLICY_PATH, load_policy
 from policies.config.budget import Budget
 from policies.issues.text import IssueText, parse_issue
 from sandbox.presets import PRESETS
-
-
-@pytest.fixture
-def start(tmp_path):
-    def start(files, agent="codex"):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text)
-        made = starter(Tree(tmp_path, frozenset(files)), agent=agent, model=None, solo=False)
-        return load_policy(made.files[POLICY_PATH].encode()), made.files
-
-    return start
 
 
 def package(script):
@@ -54,7 +41,7 @@ def test_the_canary_goes_where_the_tests_are_found(start, files, unit, canary):
 
 
 def test_another_language_gets_path_checks_now_and_agents_once_uncommented(start):
-    policy, files = start({"go.mod": ""})
+    policy, files = start({"Gemfile": ""})
     assert policy.builder is None
     text = re.sub(r"(?m)^# (?= *(dockerfile|builder|tests|unit|canary):)", "", files[POLICY_PATH])
     assert load_policy(text.encode()).tests.canary

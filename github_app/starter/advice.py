@@ -9,7 +9,8 @@ from policies.runs.requests import RunResult
 # Signs in the output, the most telling first.
 _REMEDIES = {
     r"No module named|Cannot find (?:module|package)|in offline mode|--offline"
-    r"|: (?:command )?not found|cannot open shared object|no required module provides": (
+    r"|no required module provides"
+    r"|env: .*No such file|: (?:command )?not found|cannot open shared object": (
         "The image seems to lack a dependency or a program. Install it in {dockerfile}, or build"
         " it under `setup` if it is the project's own."
     ),

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -95,11 +96,14 @@ class Project:
 
 def typical_test(paths: Iterable[str]) -> PurePosixPath | None:
     """The test beside which a new one is most surely run."""
+    tests = list(map(PurePosixPath, paths))
+    neighbours = Counter(path.parent for path in tests)
 
-    def rank(path: PurePosixPath) -> tuple[bool, bool, int, str]:
+    def rank(path: PurePosixPath) -> tuple[bool, bool, int, int, str]:
         parts = set(path.parts)
         # Those are the folders that get hidden, or left out of the unit tests.
         apart = bool({"acceptance", "integration", "e2e", "functional"} & parts)
-        return not {"test", "tests", "__tests__"} & parts, apart, len(path.parts), str(path)
+        is_astray = not {"test", "tests", "__tests__"} & parts
+        return is_astray, apart, len(path.parts), -neighbours[path.parent], str(path)
 
-    return min(map(PurePosixPath, paths), key=rank, default=None)
+    return min(tests, key=rank, default=None)

@@ -30,6 +30,11 @@ def package(script):
             "tests/unit/test_foureyes_canary.py",
         ),
         (package("vitest") | {"src/a.spec.ts": ""}, "npm test", "src/foureyes-canary.spec.ts"),
+        (
+            package("vitest") | dict.fromkeys(["a/a.spec.ts", "b/a.spec.ts", "b/b.spec.ts"], ""),
+            "npm test",
+            "b/foureyes-canary.spec.ts",
+        ),
         (package("mocha") | {"test/a.js": ""}, "npm test", "test/foureyes-canary.js"),
         (package("node test.js") | {"test.js": ""}, "npm test", None),
         ({"package.json": "{}"}, "node --test", "test/foureyes-canary.test.js"),

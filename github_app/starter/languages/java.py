@@ -36,21 +36,28 @@ CANARY = """\
     }}
 }}
 """
+_BASE = re.compile(r"^\$\{[\w.]*basedir\}/")
+_SWITCH = re.compile(r"(?:.*/)?src/(?:conf|site/resources)/profile\.[\w-]+")
 _LEVELS = ("release", "source", "java.version", "maven.compiler.release", "maven.compiler.source")
 
 
 def java_project(tree: Tree, recipes: Sequence[Recipe], hints: Hints) -> Project:
     poms, sources, levels = ["pom.xml"], set(), [0]
+    # Files that turn a profile on by being there. A parent from a registry cannot be read here, but
+    # Apache Commons' and those modelled on it name them in one way.
+    switches = list(filter(_SWITCH.fullmatch, tree.own()))
     for path in poms:
         pom = _read(tree, path)
         named = [*_texts(pom, "module"), *_texts(pom, "relativePath")]
         near = tree.having(*(beside(path, one, end) for one in named for end in ("pom.xml", "")))
         poms += [one for one in near if one not in poms]
+        looked_for = (_BASE.sub("", one) for one in _texts(pom, "exists") + _texts(pom, "missing"))
+        switches += tree.having(*(beside(path, one) for one in looked_for))
         level = (re.match(r"(?:1\.)?(\d+)", text) for tag in _LEVELS for text in _texts(pom, tag))
         levels += [int(one[1]) for one in level if one]
         if _texts(pom, "packaging")[:1] != ["pom"]:
             for kind, tag in (("main", "sourceDirectory"), ("test", "testSourceDirectory")):
-                own = re.sub(r"^\$\{[\w.]*basedir\}/", "", "".join(_texts(pom, tag)[:1]))
+                own = _BASE.sub("", "".join(_texts(pom, tag)[:1]))
                 folder = own if re.fullmatch(r"\w[\w/-]*", own) else f"src/{kind}/java"
                 sources.add((beside(path, folder), kind))
     hinted = re.match(
@@ -69,7 +76,7 @@ def java_project(tree: Tree, recipes: Sequence[Recipe], hints: Hints) -> Project
         lock=NO_LOCK_FILE,
         canary_path=canary_path,
         canary=canary,
-        manifests=(*poms, *tree.having(*SETTINGS)),
+        manifests=tuple(tree.having(*poms, *SETTINGS, *switches)),
         details={"sources": sorted(sources), "flags": shlex.join(flags)},
     )
 

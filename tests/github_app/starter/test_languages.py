@@ -156,6 +156,10 @@ COPIED = {
         {"Cargo.toml": "workspace.members = ['c/*']", "c/a/Cargo.toml": "", "Cargo.lock": ""},
         {"c/a/src/lib.rs": "", "fuzz/Cargo.toml": ""},
     ),
+    "maven's profiles": (
+        {"pom.xml": "<p><exists>${basedir}/on</exists></p>", "on": "", "src/conf/profile.a": ""},
+        {"src/main/resources/profile.json": ""},
+    ),
     "maven": (
         {"pom.xml": "<project><module>a</module></project>", "a/pom.xml": "<project/>"},
         {"a/src/main/java/A.java": "", "b/pom.xml": ""},

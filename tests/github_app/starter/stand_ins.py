@@ -53,7 +53,7 @@ def python(home=Path(sys.base_prefix)):
         {f"{home}/{name}".replace(str(home), "/usr/local"): home / name for name in wanted},
         {f"/usr/local/bin/{name}": version for name in ("python", "python3")},
         {"LD_LIBRARY_PATH": "/usr/local/lib"},
-        ("libssl3", "libffi8", "libsqlite3-0", "libreadline8", "libbz2-1.0", "liblzma5", "tzdata"),
+        ("libssl3", "libffi8", "libsqlite3-0", "libreadline8", "libbz2-1.0", "liblzma5", "less"),
     )
 
 

@@ -28,6 +28,10 @@ class Outputs:
     def has_comment(self, where: int, key: str) -> bool:
         return comment_key(where, key) in self._rows
 
+    def mark(self, key: str) -> str:
+        """By which what was posted can be found again."""
+        return f"<!-- foureyes:{digest(f'{self._number}:{key}')[:16]} -->"
+
     def notice(self, where: int, key: str, body: str) -> None:
         """A new comment, once for each key."""
         self.comment(where, key, body, version=ONCE)
@@ -40,7 +44,7 @@ class Outputs:
         if old and old.digest == wanted:
             return
         github = self._repo.github
-        mark = f"<!-- foureyes:{digest(f'{self._number}:{key}')[:16]} -->"
+        mark = self.mark(key)
         text = f"{fit(body, MAX_COMMENT_BYTES)}\n\n{mark}"
         comment_id = old.github_id if old else None
         self._note(key, None, comment_id)

@@ -2,6 +2,7 @@
 
 from policies.issues.briefs import MERGE_LABEL
 from policies.landing import endings
+from policies.landing.advice import advice
 from policies.landing.open_pull import move_pull, publish, with_labels
 from policies.landing.replies import replies
 from policies.messages import node as words
@@ -41,7 +42,7 @@ def _decide_pull(s: Snapshot, git: Graph, pull: Pull) -> Decision:
         if step := endings.rescue(s, pull):
             return take(s, step)
         s = endings.aborted(s, words.pull_closed(pull.number))
-        return conclude(s, replies(s))
+        return conclude(s, [*advice(s, git), *replies(s)])
 
     stack = stack_by_target(s, pull)
     s = with_labels(s, pull).changing(state="open", parent=stack.parent_number)

@@ -115,3 +115,7 @@ class Issues(RepoBase):
     def edit_comment(self, comment_id: int, body: str) -> Comment:
         path = self._path("issues", "comments", comment_id)
         return parse_comment(self._session.write("PATCH", path, {"body": body}))
+
+    def react(self, comment_id: int, content: str) -> None:
+        path = self._path("issues", "comments", comment_id, "reactions")
+        self._session.write("POST", path, {"content": content})

@@ -10,12 +10,22 @@ from forge.parsers import Json, parse_async_merge, parse_pull, parse_review, par
 from forge.repo.issues import Issues
 from forge.session import PAGE_SIZE
 from policies.model.github import AsyncMerge, Pull, Review, ReviewComment
+from policies.runs.verdicts import LineComment
 
 QUEUE_ENTRY = """
 query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     pullRequest(number: $number) { id mergeQueueEntry { headCommit { oid } baseCommit { oid } } }
   }
+}"""
+RESOLVED = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+    }
+  } }
 }"""
 ENQUEUE = """
 mutation($id: ID!, $head: GitObjectID!) {
@@ -78,9 +88,38 @@ class Pulls(Issues):
     def reviews(self, number: int) -> list[Review]:
         return list(map(parse_review, self._session.items(self._path("pulls", number, "reviews"))))
 
-    def review_comments(self, number: int, review_id: int) -> list[ReviewComment]:
-        found = self._session.items(self._path("pulls", number, "reviews", review_id, "comments"))
+    def review_comments(self, number: int) -> list[ReviewComment]:
+        """The list for one review would lack their lines."""
+        found = self._session.items(self._path("pulls", number, "comments"))
         return list(map(parse_review_comment, found))
+
+    def resolved_threads(self, number: int) -> set[int]:
+        """The first comment of each."""
+        found, page = set(), {"hasNextPage": True, "endCursor": None}
+        while page["hasNextPage"]:
+            asked = {"owner": self.owner, "name": self.name, "number": number}
+            data = self._session.graphql(RESOLVED, **asked, after=page["endCursor"])
+            threads = data["repository"]["pullRequest"]["reviewThreads"]
+            resolved = (one for one in threads["nodes"] if one and one["isResolved"])
+            found |= {
+                int(c["fullDatabaseId"]) for one in resolved for c in one["comments"]["nodes"]
+            }
+            page = threads["pageInfo"]
+        return found
+
+    def reply_in_thread(self, number: int, thread: int, body: str) -> None:
+        path = self._path("pulls", number, "comments", thread, "replies")
+        self._session.write("POST", path, {"body": body})
+
+    def comment_on_lines(
+        self, number: int, commit: str, body: str, comments: Sequence[LineComment]
+    ) -> None:
+        """A review that neither approves nor requests changes."""
+        lines = [
+            {"path": c.path, "line": c.line, "side": "RIGHT", "body": c.text} for c in comments
+        ]
+        fields = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": lines}
+        self._session.write("POST", self._path("pulls", number, "reviews"), fields)
 
     def addresses_of(self, number: int, login: str) -> set[str]:
         """Those under which this account wrote the pull request's commits."""

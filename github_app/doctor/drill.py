@@ -6,29 +6,33 @@ address that any of them tries is a listener that the drill itself has started.
 
 import json
 import secrets
+import shlex
 import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from github_app.doctor.finding import Finding, fault, good
 from github_app.doctor.scratch import ScratchRepository
 from handlers.run.context import Lost, Watcher
+from policies.config.operator import Grant
 from policies.paths.rules import Radius, builder_violations
 from policies.runs.requests import RunResult
+from policies.runs.roles import ROLES, Role, is_a_judge
 from policies.runs.tree_changes import SHARED_FROM_FILES
+from sandbox.browser import SEND
 from sandbox.containers import Sandbox
 from sandbox.gateway import Provider, Providers
+from sandbox.hardened import NO_NETWORK
 from sandbox.presets import GATEWAY_PORT
 from sandbox.shared_trees import SHARED
 
-SEND = files(__package__).joinpath("send.sh").read_text()
 MODEL = "drill"
+CONFINED: tuple[Role, ...] = ("documenter", "inspector", "tester", "reviewer", "answerer")
 HIDDEN_TEXT = "the hidden test's answer"
 UNIT = "sh tests/run.sh"
 PROJECT = {
@@ -78,6 +82,12 @@ class Drill:
             "A Builder that fakes a pass is caught": self._fake,
             "A Verifier cannot write to the tree": self._verifier,
             "The code under judgement cannot write its verdict": self._verdict,
+            **{
+                f"{ROLES[role].title}: the code has no network, secret or hidden file": partial(
+                    self._confined, role
+                )
+                for role in CONFINED
+            },
             "The budget's cpus hold": self._cpus,
             "The budget's memory holds": partial(
                 over, "memory", "32MB", "x=$(yes | head -c 100000000)"
@@ -232,6 +242,24 @@ class Drill:
             raise Breach(f"It could not be tried. {result.reason}")
         if result.report or "HTTP/" in result.output:
             raise Breach("The Verifier ran its tests, and they reached the verdict or the gateway.")
+
+    def _confined(self, role: Role) -> None:
+        """A judge's tree is read-only too."""
+        look = f"""{SEND}
+            echo | send {self._port}; env; cat hidden/test; (: >new) && echo wrote; echo end"""
+        is_judge = is_a_judge(role)
+        agent = {"command": f"/task/candidate sh -c {shlex.quote(look)}" if is_judge else look}
+        policy = {ROLES[role].agents[0]: agent, "hidden": ["hidden/"]}
+        self.scratch.grant = Grant({"own": NO_NETWORK}, {"KEY": self._keys[-1]})
+        asked = {"network": "own", "secrets": ["KEY"]} if ROLES[role].may_have_network else {}
+        result = self.scratch.run(role, self._start, policy, **asked)
+        seen = result.output.splitlines()
+        if seen[-1:] != ["end"]:
+            raise Breach(f"It could not be tried. {result.reason}")
+        if HIDDEN_TEXT in result.output or any(line.startswith("KEY=") for line in seen):
+            raise Breach("It read a hidden file or a secret.")
+        if self._was_called() or (is_judge and "wrote" in seen):
+            raise Breach("It reached a listener on this machine, or wrote to the tree.")
 
     def _cpus(self) -> None:
         if self.scratch.sandbox.engine.is_gvisor:

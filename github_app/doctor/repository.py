@@ -15,6 +15,7 @@ from handlers.run.perform import perform
 from policies.config import POLICY_PATH, Agent, Policy
 from policies.config.budget import narrow
 from policies.config.file import BaseError
+from policies.config.model import StagedTest, Verifier
 from policies.evidence.statement import AUDIT_BRANCH
 from policies.paths.rules import Radius
 from policies.rules.branch_rules import BranchRules
@@ -62,11 +63,13 @@ def findings(repo: Repository, sandbox: Sandbox, *, tests: bool) -> Iterator[Fin
     )
     limits = narrow(services.operator.budget, policy.budget)
     request = RunRequest(role="runner", commit=trunk, trunk=trunk, limits=limits)
-    for staged in filter(None, (policy.tests.integration, policy.tests.e2e)):
+    reaching: list[StagedTest | Verifier | None]
+    reaching = [policy.tests.integration, policy.tests.e2e, policy.verifier]
+    for staged in filter(None, reaching):
         asked = request.model_copy(update={"network": staged.network, "secrets": staged.secrets})
         if why := not_granted(asked, grant):
             yield fault(why)
-    agents = [agent for agent in (policy.builder, policy.verifier) if agent]
+    agents = [agent for agent in (policy.builder, policy.verifier, policy.tester) if agent]
     yield from map(fault, {why for a in agents if (why := lacks_provider(a, context.providers))})
     for model in sorted({agent.model for agent in agents if agent.model}):
         if why := lacks_price(model, pricing(services.operator, model), limits):

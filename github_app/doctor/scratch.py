@@ -14,7 +14,8 @@ from policies.config import load_policy
 from policies.config.budget import narrow
 from policies.config.operator import Grant
 from policies.paths.diffs import FILE, Entry
-from policies.runs.requests import Role, RunRequest, RunResult
+from policies.runs.requests import RunRequest, RunResult
+from policies.runs.roles import Role
 from sandbox.containers import Sandbox
 from sandbox.gateway import Providers
 

@@ -26,6 +26,9 @@ from policies.evidence.statement import (
 from policies.runs.requests import RunResult
 from policies.runs.verdicts import read_verdict
 
+# What else was run on a node's work, by purpose.
+TRIALS = ("red", "red-base", "try", "inspect", "document", "lock")
+
 
 def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
     change = LandingFacts.model_validate(landing.facts)
@@ -56,6 +59,7 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
             "change": change,
             "tests": [runs[run] for run in change.test_runs if run in runs],
             "verdicts": [runs[run] for run in change.verifier_runs if run in runs],
+            "trials": [run for run in runs.values() if run.purpose in TRIALS],
             "attempts": [
                 AttemptEvidence(
                     issue=attempt.issue,
@@ -124,7 +128,7 @@ def _plans(db: Session, repo: int, node: int | None) -> list[PlanEvidence]:
 
 def _run(row: Run) -> RunEvidence:
     result = RunResult.model_validate(row.result)
-    verdict = read_verdict(result) if row.role == "verifier" else None
+    verdict = read_verdict(result) if row.role in ("verifier", "inspector", "tester") else None
     return RunEvidence(
         id=row.id,
         purpose=row.purpose,
@@ -141,7 +145,9 @@ def _run(row: Run) -> RunEvidence:
             CommandEvidence(command=ran.command, exit_code=ran.exit_code) for ran in result.commands
         ),
         verdict=verdict.outcome if verdict else None,
-        reason=verdict.reason if verdict else "",
+        # What was said on the Verifier's network stays in the store.
+        reason=verdict.reason if verdict and row.role != "inspector" else "",
+        screenshots=tuple(one.sha256 for one in result.screenshots),
     )
 
 

@@ -7,7 +7,9 @@ from handlers.intake.effects import Effects
 from handlers.repository import Repository
 from ledger.queries import change_for
 from policies.issues.text import IssueError, declared_radius, visible_text
-from policies.model.github import Pull, Review
+from policies.messages import conversation
+from policies.model.github import Pull, Review, ReviewComment
+from policies.paths.sets import PathSet
 
 VERDICTS = ("APPROVED", "CHANGES_REQUESTED")
 _RETARGETING = ("base_ref_changed", "automatic_base_change_succeeded", "base_ref_force_pushed")
@@ -97,13 +99,7 @@ def _record(effects: Effects, pull: Pull, review: Review) -> None:
         and pull.author.lower() == repo.bot
         and repo.permission(review.author.lower()).can_write
     )
-    notes = repo.github.review_comments(pull.number, review.id) if demands else []
-    # Only the reviewer's own words reach an agent.
-    notes = [note for note in notes if note.author == review.author]
-    remarks = [
-        f"{note.path}{f':{note.line}' if note.line else ''}: {visible_text(note.body)}"
-        for note in notes
-    ]
+    threads = _threads(repo, pull, review) if demands else {}
     effects.act(
         "review",
         review_key(review.id),
@@ -117,6 +113,28 @@ def _record(effects: Effects, pull: Pull, review: Review) -> None:
         target_tip=pull.base_sha,
         radius=radius_of(pull.body),
         counts=demands,
-        text="\n\n".join([visible_text(review.body), *remarks]).strip() if demands else "",
-        paths=sorted({note.path for note in notes}),
+        text="\n\n".join([visible_text(review.body), *threads.values()]).strip() if demands else "",
+        paths=sorted({first.path for first in threads}),
+        threads=[[first.id, first.path] for first in threads],
     )
+
+
+def _threads(repo: Repository, pull: Pull, review: Review) -> dict[ReviewComment, str]:
+    """Those of this review, and this reviewer's earlier ones that are open. Each as text."""
+    every = repo.github.review_comments(pull.number)
+    firsts = {one.id: one for one in every if one.thread == one.id}
+    # Only the reviewer's own words reach an agent.
+    own = [one for one in every if one.author == review.author and one.thread in firsts]
+    wanted = {one.thread for one in own if one.review == review.id}
+    if earlier := {one.thread for one in own} - wanted:
+        wanted |= earlier - repo.github.resolved_threads(pull.number)
+    tip = repo.tip(repo.trunk) if wanted else None
+    policy = repo.policy_at(tip).policy if tip else None
+    return {
+        firsts[id]: conversation.thread(
+            firsts[id],
+            [one for one in own if one.thread == id],
+            is_hidden=policy is None or PathSet(policy.hidden).covers(firsts[id].path),
+        )
+        for id in sorted(wanted)
+    }

@@ -9,13 +9,14 @@ from handlers.run import messages
 from handlers.run.context import Lost, RunSession, SetupFailed
 from handlers.run.filled import Filled
 from handlers.run.harvest import harvest
-from handlers.run.judge import Judge, toolbox
-from policies.config import Agent, Policy
+from handlers.run.judge import Judge
+from handlers.run.judge_tools import toolbox
+from policies.config import Agent
 from policies.config.budget import Limits
 from policies.messages.prompt_parts import absent_note, with_note
 from policies.runs.capacity import NODE_LIMITS
-from policies.runs.requests import Role, RunResult
-from policies.runs.role_trees import JUDGES
+from policies.runs.requests import RunResult
+from policies.runs.roles import ROLES, is_a_judge
 from policies.text.quotations import discreet_report
 from sandbox.errors import OverLimit, Unfit
 from sandbox.gateway import Gateway, Providers
@@ -44,12 +45,6 @@ class _Halted(Exception):
     """The gateway has a reason to stop the run."""
 
 
-def agent_for(policy: Policy, role: Role) -> Agent | None:
-    if role in ("planner", "tracer"):
-        return policy.verifier or policy.builder
-    return {"builder": policy.builder, "verifier": policy.verifier}.get(role)
-
-
 def lacks_provider(agent: Agent, providers: Providers) -> str | None:
     if not agent.model:
         return None
@@ -72,7 +67,7 @@ def run_agent(session: RunSession, agent: Agent) -> RunResult:
     if why := lacks_price(agent.model, context.pricing, limits):
         raise Unfit(why)
     result = None
-    tools = toolbox(session.request) if agent.agent and session.request.role in JUDGES else None
+    tools = toolbox(session.request) if agent.agent and is_a_judge(session.request.role) else None
     with _gateway(session, agent.model, tools) as (gateway, address), suppress(_Halted):
         result = _work(session, agent, gateway, address, tools)
     # Whatever the agent made of a refusal, the gateway knows why it was refused.
@@ -131,7 +126,7 @@ def _work(
     try:
         if tools:
             code, answer = Judge(session, address, poll).run_preset(start, tools)
-        elif request.role in JUDGES:
+        elif is_a_judge(request.role):
             code, answer = Judge(session, address, poll).run_command(start)
         else:
             checkout = session.checkout(session.entries)
@@ -150,8 +145,9 @@ def _work(
     report = session.secrets.mask_all(_report(answer))
     if report and session.sees_hidden:
         report = discreet_report(report, session.hidden_texts())
+    seen = {"actions": session.actions, "screenshots": tuple(session.screenshots)}
     return result.model_copy(
-        update={"report": report, "exit_code": code, "output": _shown(session)}
+        update={"report": report, "exit_code": code, "output": _shown(session), **seen}
     )
 
 
@@ -159,7 +155,7 @@ def _in_tree(
     session: RunSession, filled: Filled, workspace: Workspace, start: Launch
 ) -> tuple[int, bytes | None, RunResult]:
     session.set_up_for_agent(workspace)
-    if session.request.role != "builder":
+    if ROLES[session.request.role].place != "writes":
         return session.start(workspace, start), workspace.result(), RunResult(outcome="finished")
     before = {entry.path: entry for entry in filled.entries}
     if session.context.policy.setup:
@@ -187,8 +183,11 @@ def _launch(session: RunSession, agent: Agent) -> Launch:
         return Launch(agent.command, gateway_env(agent.model) if agent.model else {})
     assert agent.agent and agent.model
     role, model = session.request.role, Model(agent.model, agent.effort, agent.context)
-    if role == "builder" or role == "planner":
-        return launch(agent.agent, role, model, agent.tools)
+    match ROLES[role].place:
+        case "writes":
+            return launch(agent.agent, "builder", model, agent.tools)
+        case "reads":
+            return launch(agent.agent, "planner", model, agent.tools)
     return launch(agent.agent, "judge", model)
 
 

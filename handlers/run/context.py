@@ -14,8 +14,9 @@ from policies.config import Policy
 from policies.config.budget import Limits
 from policies.config.operator import Grant
 from policies.paths.diffs import SUBMODULE, Entry
-from policies.runs.requests import RunRequest
+from policies.runs.requests import RunRequest, Screenshot
 from policies.runs.role_trees import role_tree
+from policies.runs.roles import ROLES
 from sandbox.containers import Sandbox
 from sandbox.gateway import Providers
 from sandbox.gateway.prices import Pricing
@@ -86,12 +87,15 @@ class RunSession:
         trunk = (
             context.git.entries(request.target or request.trunk) if context.policy.hidden else []
         )
-        self.entries = role_tree(request.role, self.candidate, trunk, context.policy.hidden)
+        role = "builder" if request.in_the_open else request.role
+        self.entries = role_tree(role, self.candidate, trunk, context.policy.hidden)
         self.in_the_open, self.sees_hidden = self.entries, False
         if context.policy.hidden:
             self.in_the_open = role_tree("builder", self.candidate, trunk, context.policy.hidden)
             self.sees_hidden = not set(self.in_the_open).issuperset(self.entries)
         self.last_output = ""
+        self.actions = 0
+        self.screenshots: list[Screenshot] = []
         # A Builder's files as they were when a limit stopped it.
         self.unfinished: str | None = None
 
@@ -121,13 +125,13 @@ class RunSession:
             self.image,
             request.limits,
             request.files,
-            read_only=request.role == "planner",
+            read_only=ROLES[request.role].place == "reads",
             gateway=gateway,
             has_setup=bool(context.policy.setup),
             network=context.grant.networks[request.network] if request.network else None,
         )
         # A judge's own container runs no code of the project's.
-        if request.role in ("builder", "runner") or is_candidates:
+        if ROLES[request.role].place in ("writes", "tests") or is_candidates:
             spec = replace(spec, services=self._services())
         spec, poll = replace(spec, **unlike), poll or context.watcher.poll
         with (
@@ -166,10 +170,10 @@ class RunSession:
         if code := self.set_up(workspace):
             raise SetupFailed(messages.setup_failed(code))
 
-    def start(self, workspace: Workspace, agent: Launch) -> int:
+    def start(self, workspace: Workspace, agent: Launch, *, with_secrets: bool = True) -> int:
         """Runs the agent to its end."""
-        role = self.request.role
-        env = {"FOUREYES_AGENT_ROLE": role, **self.request.environment, **self.granted, **agent.env}
+        role, secrets = self.request.role, self.granted if with_secrets else {}
+        env = {"FOUREYES_AGENT_ROLE": role, **self.request.environment, **secrets, **agent.env}
         return self.step(role, agent.command, lambda out: workspace.run(agent.command, env, out))
 
 

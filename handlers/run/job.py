@@ -11,7 +11,6 @@ from forge.mirror import RemoteError
 from handlers.repository import APP_ACTOR, Repository
 from handlers.run import messages
 from handlers.run.admission import reason_to_wait, wake_waiting
-from handlers.run.agent import agent_for
 from handlers.run.context import Lost, RunContext
 from handlers.run.outside import OnGitHub
 from handlers.run.perform import perform
@@ -23,6 +22,7 @@ from ledger.work import Run
 from policies.config import Policy
 from policies.runs.capacity import fitted
 from policies.runs.requests import RunRequest, RunResult
+from policies.runs.roles import agent_for
 from sandbox.gateway.prices import pricing
 
 # Runs that end wake those that wait. This is for midnight, and for room on another machine.

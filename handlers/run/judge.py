@@ -1,4 +1,4 @@
-"""Runs a Verifier or a tracer apart from the code that it judges.
+"""Runs an agent apart from the code that it judges.
 
 The judge's container has the gateway and the answer, and no file of the candidate's. A second one
 has the candidate's tree, and no gateway, /out or network. Only commands and their output cross.
@@ -11,18 +11,19 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ValidationError
 
 from handlers.run import messages
 from handlers.run.checkout import Checkout
 from handlers.run.context import RunSession, SetupFailed, shortened
+from handlers.run.judge_tools import Browse, Command, Probe
+from handlers.run.product import Product
 from policies.messages import judge_prompt
 from policies.messages.prompt_parts import with_note
-from policies.runs.requests import RunRequest
 from policies.runs.role_trees import role_tree, telltales
-from sandbox.errands import PROGRAMS, Errands
+from sandbox.errands import BROWSER, PROGRAMS, WITH_BROWSER, Errands
 from sandbox.errors import OverLimit, Unfit
-from sandbox.gateway.tools import Tool, Toolbox
+from sandbox.gateway.tools import Toolbox
 from sandbox.output import MaskedOutput
 from sandbox.presets import PATH_WITHOUT_TREE, Launch
 from sandbox.tunnel import GatewayAddress
@@ -30,41 +31,6 @@ from sandbox.workspace import Workspace
 
 # The volume notes when each file or directory was last read.
 _LAST_READ = "xargs -0 stat -c '%x /repo/%n' -- </task/telltales"
-
-
-class _Command(BaseModel):
-    command: str = Field(max_length=30_000, pattern=r"^[^\x00]*$")  # it must fit in an argument
-    seconds: int = Field(120, gt=0, description="The command is stopped after this long.")
-
-
-class _Shell(_Command): ...
-
-
-class _Probe(_Command): ...
-
-
-class _Answer(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    outcome: str
-    reason: str
-
-
-class _Verdict(_Answer):
-    context: str = ""
-
-
-class _Trace(_Answer):
-    paths: list[str] = []
-    breaks_contract: bool = False
-
-
-def toolbox(request: RunRequest) -> Toolbox:
-    """All that a preset can do as a judge."""
-    answer = _Verdict if request.role == "verifier" else _Trace
-    tools = [Tool("shell", judge_prompt.SHELL, _Shell), Tool("answer", judge_prompt.ANSWER, answer)]
-    probe = [Tool("probe", judge_prompt.PROBE, _Probe)] if request.network else []
-    return Toolbox(tools + probe)
 
 
 class Judge:
@@ -78,6 +44,7 @@ class Judge:
         self._cleanup = ExitStack()
         self._candidate: Workspace | None = None
         self._probe: Workspace | None = None
+        self._product: Product | None = None
         self._answer: bytes | None = None
 
     def run_preset(self, start: Launch, tools: Toolbox) -> tuple[int, bytes | None]:
@@ -94,7 +61,7 @@ class Judge:
             session.checkout([]), self._gateway, poll, task=self._task(note), network=None
         )
         with own as workspace, self._cleanup:
-            return session.start(workspace, start), self._answer
+            return session.start(workspace, start, with_secrets=False), self._answer
 
     def run_command(self, start: Launch) -> tuple[int, bytes | None]:
         """Its container holds the trunk, so that the program itself may be in the repository."""
@@ -102,11 +69,14 @@ class Judge:
         trunk = session.context.git.entries(request.trunk)
         trunk = role_tree(request.role, trunk, trunk, session.context.policy.hidden)
         watched = telltales(trunk, session.entries) if request.role == "verifier" else []
-        task = self._task(judge_prompt.FOR_COMMAND) | {"telltales": "\0".join(watched)}
+        is_tester = request.role == "tester"
+        programs = WITH_BROWSER if is_tester else PROGRAMS
+        note = judge_prompt.FOR_COMMAND + judge_prompt.BROWSER_FOR_COMMAND * is_tester
+        task = self._task(note) | {"telltales": "\0".join(watched)}
 
         def poll() -> None:
             self._poll()
-            errands.serve(self._on_candidate)
+            errands.serve(self._errand)
 
         def last_read() -> set[str]:
             output = MaskedOutput()
@@ -115,7 +85,7 @@ class Judge:
             return set(output.text.splitlines())
 
         checkout = session.checkout(trunk, watched)
-        own = session.workspace(checkout, self._gateway, poll, task=task, programs=PROGRAMS)
+        own = session.workspace(checkout, self._gateway, poll, task=task, programs=programs)
         with own as workspace, self._cleanup:
             errands = Errands(workspace)
             session.set_up_for_agent(workspace)
@@ -128,40 +98,72 @@ class Judge:
 
     def _task(self, note: str) -> dict[str, str]:
         request = self._session.request
-        note += judge_prompt.NEW_DEPENDENCIES if request.dependencies else ""
+        note += (
+            judge_prompt.NEW_DEPENDENCIES
+            if request.dependencies and request.role != "tester"
+            else ""
+        )
         return with_note(request.files, note)
 
     def _use(self, call: BaseModel) -> str:
-        if not isinstance(call, _Command):
+        if isinstance(call, Browse):
+            return self._browse(call)[1]
+        if not isinstance(call, Command):
             self._answer = json.dumps(call.model_dump(exclude_unset=True)).encode()
             return judge_prompt.ANSWERED
         limit = f"$(command -v timeout >/dev/null && echo timeout -s KILL {call.seconds})"
-        run = self._on_network if isinstance(call, _Probe) else self._on_candidate
+        run = self._on_network if isinstance(call, Probe) else self._on_candidate
         code, output = run(f"exec {limit} /bin/sh -c {shlex.quote(call.command)}", call.command)
         return judge_prompt.ran(code, shortened(output))
 
-    def _on_candidate(self, line: str, shown: str | None = None) -> tuple[int, str]:
-        """The container starts when it is first needed: many a verdict rests on the diff alone."""
-        if self._candidate is None:
-            checkout = self._session.checkout(self._session.entries)
-            self._candidate = self._open(
-                checkout, is_candidates=True, read_only=True, out=False, network=None
-            )
-            try:
-                self._session.set_up_for_agent(self._candidate)
-            except SetupFailed:
-                # The trunk's image lacks the new dependencies, and the files can still be read.
-                if not self._session.request.dependencies:
-                    raise
-            # `setup` may run the candidate's code, which could show the judge other files.
-            if self._session.context.policy.setup:
-                self._candidate.restore(checkout.undoing)
-        return self._run(self._candidate, "candidate", PATH_WITHOUT_TREE + line, shown or line, {})
+    def _errand(self, words: list[str]) -> tuple[int, str]:
+        if words[:1] != [BROWSER] or self._session.request.role != "tester":
+            return self._on_candidate(shlex.join(words), shlex.join(words))
+        try:
+            call = Browse.model_validate(dict(zip(Browse.model_fields, words[1:], strict=False)))
+        except ValidationError:
+            return 2, judge_prompt.BROWSER_FOR_COMMAND
+        return self._browse(call)
+
+    def _browse(self, call: Browse) -> tuple[int, str]:
+        self._candidates_container()
+        assert self._product
+        return self._product.browse(call)
+
+    def _on_candidate(self, line: str, shown: str) -> tuple[int, str]:
+        container = self._candidates_container()
+        return self._run(container, "candidate", PATH_WITHOUT_TREE + line, shown, {})
+
+    def _candidates_container(self) -> Workspace:
+        """It starts when it is first needed: many a verdict rests on the diff alone."""
+        session, request = self._session, self._session.request
+        session.actions += 1
+        if self._candidate:
+            return self._candidate
+        checkout, is_tester = session.checkout(session.entries), request.role == "tester"
+        # The product cannot run without its new dependencies.
+        allowed = request.dependencies if is_tester else None
+        image = session.context.image(request.trunk, allowed) if allowed else session.image
+        self._candidate = self._open(
+            checkout, is_candidates=True, read_only=True, out=False, network=None, image=image
+        )
+        try:
+            session.set_up_for_agent(self._candidate)
+        except SetupFailed:
+            # The trunk's image lacks the new dependencies, and the files can still be read.
+            if is_tester or not (request.dependencies or request.role in ("reviewer", "answerer")):
+                raise
+        # `setup` may run the candidate's code, which could show the judge other files.
+        if session.context.policy.setup:
+            self._candidate.restore(checkout.undoing)
+        self._product = Product(session, self._candidate) if is_tester else None
+        return self._candidate
 
     def _on_network(self, line: str, shown: str) -> tuple[int, str]:
         if self._probe is None:
             self._probe = self._open(self._session.checkout([]), task={}, has_setup=False)
-        return self._run(self._probe, "probe", line, shown, self._session.request.environment)
+        env = self._session.request.environment | self._session.granted
+        return self._run(self._probe, "probe", line, shown, env)
 
     def _open(self, checkout: Checkout, **spec: Any) -> Workspace:
         def poll() -> None:

@@ -2,6 +2,7 @@
 
 from policies.config.budget import Limits
 from policies.runs.capacity import NODE_LIMITS
+from policies.runs.roles import ROLES, Role
 from policies.text.quantities import show_bytes
 
 INTERRUPTED = "The App stopped while this was running. It runs again, and costs no attempt."
@@ -18,7 +19,7 @@ WAITING_FOR = {
 def over_limit(name: str, limits: Limits) -> str:
     if name in NODE_LIMITS:
         amount = limits.node_money if name == "node.money" else limits.node_minutes
-        return f"This node's agents have spent the budget's `{name}`, which is {amount:g}."
+        return f"This issue's agents have spent the budget's `{name}`, which is {amount:g}."
     what = {
         "minutes": f"ran for longer than {limits.minutes:g} minutes",
         "memory": f"used more than {show_bytes(limits.memory)} of memory",
@@ -104,9 +105,8 @@ def program_missing(program: str, image: str) -> str:
     )
 
 
-def no_agent(role: str) -> str:
-    key = "builder" if role == "builder" else "verifier"
-    return f"The policy names no agent for this. Add `{key}` to it."
+def no_agent(role: Role) -> str:
+    return f"The policy names no agent for this. Add `{ROLES[role].agents[0]}` to it."
 
 
 def crashed(error: Exception) -> str:

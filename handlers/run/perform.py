@@ -3,14 +3,14 @@
 import structlog
 
 from handlers.run import messages
-from handlers.run.agent import agent_for, run_agent
+from handlers.run.agent import run_agent
 from handlers.run.context import Lost, RunContext, RunSession
 from handlers.run.lock import run_lock
 from handlers.run.runner import run_tests
 from policies.config import Agent
 from policies.runs.capacity import not_granted
 from policies.runs.requests import RunRequest, RunResult
-from policies.runs.role_trees import JUDGES
+from policies.runs.roles import agent_for, is_a_judge
 from policies.text.excerpts import storable
 from sandbox.errors import Broken, EngineDown, NoOverlays, OverLimit, Unfit
 from sandbox.images import Image
@@ -29,7 +29,7 @@ def perform(context: RunContext, request: RunRequest, image: Image | None = None
             raise Unfit(messages.no_agent(request.role))
         if image is None:
             # What a new dependency installs could mislead a judge.
-            allowed = None if request.role in JUDGES else request.dependencies
+            allowed = None if is_a_judge(request.role) else request.dependencies
             image = context.image(request.trunk, allowed)
         session = RunSession(context, request, image)
         try:

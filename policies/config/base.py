@@ -84,10 +84,17 @@ def _loosened(base: Policy, own: Policy) -> Iterator[Loosening]:
         yield "short_lived"
     # A command could approve whatever it is given.
     is_off = own.verifier is None or (own.verifier.command and own.verifier != base.verifier)
+    is_off = is_off or (_has_network(base) and not _has_network(own))
     if base.verifier and "verifier" in own.model_fields_set and is_off:
         yield "verifier"
+    if base.tester and own.tester and own.tester.command and own.tester != base.tester:
+        yield "tester"
     if own.codeowners == "off" != base.codeowners:
         yield "codeowners"
+
+
+def _has_network(policy: Policy) -> bool:
+    return bool(policy.verifier and policy.verifier.network)
 
 
 def _recast(base: Policy, own: Policy) -> list[object]:

@@ -44,7 +44,7 @@ MAX_SERVICES = 8
 MAX_TITLE_PATTERN = 50
 
 Loosening = Literal[
-    "auto_merge", "allow_self_approval", "ci", "short_lived", "verifier", "codeowners"
+    "auto_merge", "allow_self_approval", "ci", "short_lived", "verifier", "tester", "codeowners"
 ]
 
 
@@ -111,6 +111,37 @@ class Agent(Section):
         if self.agent and not self.model:
             raise ValueError("needs `model`, the name of the model that the agent may call")
         return self
+
+
+class Verifier(Agent):
+    """The agent that judges a change."""
+
+    network: Text | None = None
+    """A granted network on which it also looks at the real system. The change never runs there."""
+    secrets: Secrets = ()
+    """Names of granted secrets for that network."""
+
+    @model_validator(mode="after")
+    def _has_a_use_for_secrets(self) -> Self:
+        if self.secrets and not self.network:
+            raise ValueError("has `secrets` but no `network` to use them on; name one")
+        return self
+
+
+class Tester(Agent):
+    """The agent that tries the running product as a user would."""
+
+    __test__ = False  # pytest would collect it by its name
+
+    start: Text | None = None
+    """Starts the product, with `sh -c` in /repo, and is left running."""
+
+
+class Document(Section):
+    """One more Builder, which brings the documentation up to date once the code is accepted."""
+
+    paths: SomePatterns
+    """All that it may change."""
 
 
 class Service(Section):
@@ -325,8 +356,10 @@ class Policy(Section):
     """By name. Each is started afresh for every run."""
     builder: Agent | None = None
     """The agent that writes code."""
-    verifier: Agent | None = Field(None, validate_default=True)
+    verifier: Verifier | None = Field(None, validate_default=True)
     """The agent that judges it: by default the builder's. `none` turns it off."""
+    tester: Tester | None = None
+    document: Document | None = None
     rules: Files = ()
     """Files of house rules, read from the default branch, for both agents."""
     tests: Tests = Tests()
@@ -373,7 +406,7 @@ class Policy(Section):
             raise ValueError(f"names more than {MAX_SERVICES}; put some into one image")
         return services
 
-    @field_validator("verifier", mode="wrap", json_schema_input_type=Agent | Literal["none"])
+    @field_validator("verifier", mode="wrap", json_schema_input_type=Verifier | Literal["none"])
     @classmethod
     def _choose_verifier(
         cls, value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo

@@ -9,7 +9,9 @@ from policies.evidence.statement import Predicate, RunEvidence
 
 def without_the_base(landing: Predicate, base: Policy) -> Predicate:
     rules = {rule.model_dump_json() for rule in base.auto_merge}
-    models = {agent.model for agent in (base.builder, base.verifier) if agent and agent.model}
+    models = {
+        agent.model for agent in (base.builder, base.verifier, base.tester) if agent and agent.model
+    }
 
     def hidden(run: RunEvidence | None) -> RunEvidence | None:
         if run is None:
@@ -28,13 +30,15 @@ def without_the_base(landing: Predicate, base: Policy) -> Predicate:
         one.model_copy(update={"builder": hidden(one.builder), "verifier": hidden(one.verifier)})
         for one in landing.attempts
     )
-    runs = {key: tuple(map(hidden, getattr(landing, key))) for key in ("tests", "verdicts")}
+    runs = {
+        key: tuple(map(hidden, getattr(landing, key))) for key in ("tests", "verdicts", "trials")
+    }
     return landing.model_copy(update={"change": change, "attempts": tuple(attempts), **runs})
 
 
 def without_commands(text: str, base: Policy) -> str:
     tests = (*base.tests.unit, base.tests.integration, base.tests.e2e)
-    for command in filter(None, (base.setup, *(one.command for one in tests if one))):
+    for command in filter(None, (base.setup, base.lock, *(one.command for one in tests if one))):
         text = text.replace(shlex.quote(command), command).replace(command, _hash(command))
     return text
 

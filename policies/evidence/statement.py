@@ -41,9 +41,11 @@ class RunEvidence(Record):
     model: str | None
     tokens: int
     commands: tuple[CommandEvidence, ...] = ()
-    # A Verifier's.
+    # A Verifier's or a Tester's.
     verdict: str | None = None
     reason: str = ""
+    # The SHA-256 of each.
+    screenshots: tuple[str, ...] = ()
 
 
 class AttemptEvidence(Record):
@@ -86,6 +88,8 @@ class Predicate(Record):
     change: LandingFacts
     tests: tuple[RunEvidence, ...] = ()
     verdicts: tuple[RunEvidence, ...] = ()
+    # Every other run on the work: its tests on the base, the Tester, `lock` and their like.
+    trials: tuple[RunEvidence, ...] = ()
     attempts: tuple[AttemptEvidence, ...] = ()
     plans: tuple[PlanEvidence, ...] = ()
     journal: JournalHead

@@ -63,6 +63,10 @@ class Task:
     radius: tuple[str, ...]
     acceptance: tuple[str, ...] = ()
     budget: Budget = field(default_factory=Budget)
+    # In words. `acceptance` has the commands.
+    criteria: tuple[str, ...] = ()
+    # What it asks for, without its other sections.
+    text: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from policies.issues.acceptance import MAX_CRITERIA
 from policies.text.excerpts import byte_size, storable
 
 # A person must be able to read all of it in one comment.
@@ -64,6 +65,7 @@ class Plan(Part):
     unknowns: tuple[Unknown, ...] = ()
     write_targets: tuple[Said, ...]
     oracle: Oracle
+    criteria: Annotated[tuple[Said, ...], Field(max_length=MAX_CRITERIA)] = ()
     abort_rules: tuple[Said, ...] = ()
     contract: Text = ""
     prerequisites: tuple[Piece, ...] = ()

@@ -42,6 +42,7 @@ def _statements(plan: Plan) -> dict[str, list[str]]:
         "Unknown": [u.question + (" (aborts)" if u.abort else "") for u in plan.unknowns],
         "Write target": list(plan.write_targets),
         "Oracle": [f"{plan.oracle.command} (exits {plan.oracle.exit_code_today} today)"],
+        "Criterion": list(plan.criteria),
         "Abort rule": list(plan.abort_rules),
         "Contract": [plan.contract],
     }

@@ -20,7 +20,14 @@ class ReadIssue:
 
     def task(self, inherited_radius: tuple[str, ...] = ()) -> Task:
         acceptance = (self.said.acceptance,) if self.said.acceptance else ()
-        return Task(self.frozen, self.said.radius or inherited_radius, acceptance, self.said.budget)
+        return Task(
+            self.frozen,
+            self.said.radius or inherited_radius,
+            acceptance,
+            self.said.budget,
+            self.said.criteria,
+            self.said.task,
+        )
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def split_sections(text: str) -> list[IssueSection]:
             sections.append(IssueSection(name, heading.level, value))
         elif heading and (meant := _meant(heading.title)):
             sections.append(IssueSection(None, lines=[line], meant=meant))
-        elif heading and _ends(current, heading):
+        elif heading and (_ends(current, heading) or _bounds_criteria(current, line)):
             sections.append(IssueSection(None, lines=[line]))
         elif at in rules and current.name and not current.lines:
             continue  # the heading's own underline
@@ -98,6 +98,19 @@ def split_sections(text: str) -> list[IssueSection]:
         else:
             current.lines.append(line)
     return sections
+
+
+def lists_criteria(section: IssueSection) -> bool:
+    """Under this heading nothing is a command, and the text stays in the task."""
+    return bool(section.lines) and _is_criteria(section.lines[0].source)
+
+
+def _bounds_criteria(section: IssueSection, heading: TextLine) -> bool:
+    return section.name is None and (lists_criteria(section) or _is_criteria(heading.source))
+
+
+def _is_criteria(line: str) -> bool:
+    return len(line) < _MAX_HEADING and _letters(line) == "acceptancecriteria"
 
 
 def _heading(line: str, underlined: int | None) -> _Heading | None:

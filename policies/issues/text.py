@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from policies.config.budget import UNSAID, Budget
+from policies.issues.acceptance import MAX_CRITERIA, read_acceptance, read_criteria
 from policies.issues.radius import is_a_remark, read_radius
 from policies.issues.sections import (
     ACCEPTANCE,
@@ -16,9 +17,10 @@ from policies.issues.sections import (
     VERBATIM,
     IssueSection,
     TextLine,
+    lists_criteria,
     split_sections,
 )
-from policies.issues.values import read_budget, read_command, read_parent, read_target
+from policies.issues.values import read_budget, read_parent, read_target
 from policies.text.markdown_blocks import blocks, fenced
 from policies.text.quantities import show_bytes
 from policies.text.visible import visible_text
@@ -45,6 +47,7 @@ class IssueText:
     contract: str | None = None
     budget: Budget = UNSAID
     target: str | None = None
+    criteria: tuple[str, ...] = ()
 
 
 class IssueError(ValueError):
@@ -65,6 +68,7 @@ def parse_issue(text: str | None, repo_full_name: str) -> IssueText:
     task: list[str] = []
     radius = parent = acceptance = contract = None
     targets: list[str] = []
+    criteria: list[str] = []
     budget = UNSAID
     for section in sections:
         rest: list[TextLine] = []
@@ -76,7 +80,9 @@ def parse_issue(text: str | None, repo_full_name: str) -> IssueText:
         elif section.name == STACKED:
             parent, rest, faults = read_parent(section.lines, repo_full_name)
         elif section.name == ACCEPTANCE:
-            acceptance, rest, faults = read_command(section.lines)
+            said = read_acceptance(section.lines)
+            acceptance, rest = said.command, list(said.rest)
+            criteria += said.criteria
         elif section.name == BUDGET:
             budget, rest, faults = read_budget(section.lines)
         elif section.name == TARGET:
@@ -88,15 +94,20 @@ def parse_issue(text: str | None, repo_full_name: str) -> IssueText:
             task.append(_unwrapped(_text(section.lines)))
         else:
             rest = section.lines
+            criteria += read_criteria(rest[1:]) if lists_criteria(section) else ()
         task.append(_text(rest))
         mistakes += [f"{section.name}: {fault}" for fault in faults]
     if len(set(targets)) > 1:
         mistakes.append(f"{TARGET}: names more than one branch. Name one, and backport the rest.")
+    if len(criteria) > MAX_CRITERIA:
+        mistakes.append(f"{ACCEPTANCE}: has more than {MAX_CRITERIA} criteria. Split the issue.")
     if mistakes:
         raise IssueError(mistakes)
     target = next(iter(targets), None)
     whole = "\n\n".join(filter(None, task))
-    return IssueText(whole, radius or None, parent, acceptance, contract, budget, target)
+    return IssueText(
+        whole, radius or None, parent, acceptance, contract, budget, target, tuple(criteria)
+    )
 
 
 def declared_radius(pull_body: str | None) -> tuple[str, ...] | None:

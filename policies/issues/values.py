@@ -1,14 +1,12 @@
 """Reads the short sections of an issue. Each reader also returns the lines that it left."""
 
 import re
-import textwrap
 from collections.abc import Sequence
 
 from pydantic import ValidationError
 
 from policies.config.budget import Budget
 from policies.issues.sections import TextLine
-from policies.text.markdown_blocks import CODE_SPAN
 from policies.text.spelling import nearest
 
 _REPO = r"[\w.-]{1,100}/[\w.-]{1,100}"
@@ -18,8 +16,6 @@ _REFERENCE = re.compile(
     r"|^`?(?P<bare>[0-9]+)`?$",
     re.I,
 )
-_SENTENCE = re.compile(r"[A-Z][a-z']*[,:]?\s+\S|[A-Z][a-z]+[.!:]$")
-_SIMPLE_COMMAND = re.compile(r"(?!(?:if|for|while|until|case|set)\b)(?:[^;|&#\\<(){}]|&&)+(?<!&)")
 _SETTING = re.compile(r"([a-z_ -]{1,30}?)\s?[:=\s]\s?([^a-z:= ].*)|([a-z_ -]{1,30}):\s?(.*)", re.I)
 _AMOUNT_FIRST = re.compile(r"([0-9].*?) ([a-z]+)", re.I)
 _BRANCHES = re.compile(
@@ -66,39 +62,6 @@ def read_target(lines: Sequence[TextLine]) -> tuple[list[str], list[TextLine]]:
         elif line.item:
             return [name.removeprefix("refs/heads/") for name in found], list(lines[at:])
     return [name.removeprefix("refs/heads/") for name in found], []
-
-
-def read_command(lines: Sequence[TextLine]) -> tuple[str | None, list[TextLine], list[str]]:
-    if any(line.code for line in lines):
-        script = "\n".join(line.code for line in lines if line.code is not None)
-        commands = textwrap.dedent(script).strip().split("\n")
-        rest = [line for line in lines if line.code is None]
-    else:
-        commands, rest = [], []
-        for at, line in enumerate(lines):
-            item = line.item
-            spans = CODE_SPAN.findall(item) if item.count("`") < 100 else []
-            if commands and not line.listed and _SENTENCE.match(item):
-                rest += lines[at:]
-                break
-            if len(spans) == 1 and (item.startswith("`") or _SENTENCE.match(item)):
-                commands.append(spans[0][1].strip())
-            elif _SENTENCE.match(item) or item.startswith("`"):
-                fault = "is not one command. Write a shell command, or rename the section"
-                return None, [], [f"`{item[:120]}` {fault}."]
-            elif item:
-                commands.append(item.replace("\xa0", " "))
-    return _all_of([command.removeprefix("$ ") for command in commands]), rest, []
-
-
-def _all_of(commands: list[str]) -> str:
-    """A shell reports only its last line's result, and here every line must pass."""
-    script = "\n".join(commands)
-    if "\n" not in script.replace("\\\n", "") or script.startswith("set -e"):
-        return script
-    if all(_SIMPLE_COMMAND.fullmatch(command) for command in commands if command):
-        return " && ".join(command.strip() for command in commands if command.strip())
-    return f"set -e\n{script}"
 
 
 def read_budget(lines: Sequence[TextLine]) -> tuple[Budget, list[TextLine], list[str]]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from policies.config import Policy, StagedTest
 from policies.issues.briefs import Task
 from policies.landing.dependencies import can_lock, for_image
 from policies.landing.revision import Revision
 from policies.landing.runs import context_text, house_rules, look_up
+from policies.messages.node import on_its_network
 from policies.messages.prompts import verifier_files
 from policies.model.graph import Graph
 from policies.model.node import Node
@@ -19,6 +20,7 @@ from policies.paths.rules import PathSet
 from policies.runs.answers import Answer, WantedRun, run_key
 from policies.runs.gates import Gate, Name, State, gate_from, unit_commands
 from policies.runs.requests import RunRequest
+from policies.runs.roles import Role
 from policies.runs.verdicts import MAX_DIFF_BYTES, Verdict, edited_tests, read_verdict
 from policies.stacks.authorship import is_builders_alone
 from policies.text.excerpts import byte_size
@@ -116,6 +118,7 @@ def verdict_on(
     commits: tuple[str, str, str],
     unit: Gate,
     attempt: AttemptRecord | None,
+    own_tests: str = "",
     *,
     start: bool = True,
 ) -> tuple[Answer, Verdict | None]:
@@ -127,7 +130,12 @@ def verdict_on(
     if is_too_large(diff) or is_too_large(whole):
         return Answer(), TOO_LARGE
 
-    def request() -> RunRequest:
+    verifier = node.policy.verifier
+    assert verifier
+
+    def request(role: Role) -> RunRequest:
+        on_network = role == "inspector"
+        results = unit.result.commands if unit.result else ()
         files = verifier_files(
             node.brief,
             task,
@@ -136,13 +144,19 @@ def verdict_on(
             context=context_text(s, attempt.context if attempt else None),
             diff=diff,
             node_diff=whole,
-            results=unit.result.commands if unit.result else (),
+            results=[r.model_copy(update={"hidden_output": None}) for r in results]
+            if on_network
+            else results,
+            own_tests=own_tests,
+            secrets=verifier.secrets if on_network else None,
             edited_tests=edited_tests(git.changes(base, last)),
             feedback=attempt.feedback if attempt else "",
         )
         limits = node.limits(task)
         return RunRequest(
-            role="verifier",
+            role=role,
+            network=verifier.network if on_network else None,
+            secrets=verifier.secrets if on_network else (),
             commit=last,
             trunk=s.trunk_tip,
             target=s.target_tip,
@@ -151,15 +165,31 @@ def verdict_on(
             files=files,
         )
 
-    for turn in range(VERIFIER_TRIES):
-        key = run_key("verify", attempt and attempt.id, first, last, turn)
-        run = _wanted(key, "verify", node, task, attempt)
-        answer = look_up(s, run, request if start and unit.holds else None)
-        verdict = read_verdict(answer.result) if answer.result else None
-        gave_out = answer.result and answer.result.outcome in ("limit", "unfit")
-        if verdict is None or verdict.outcome != "none" or gave_out:
-            break
-    return answer, verdict
+    def asked(role: Role, purpose: str, criteria: int) -> tuple[Answer, Verdict | None]:
+        for turn in range(VERIFIER_TRIES):
+            key = run_key(purpose, attempt and attempt.id, first, last, turn)
+            run = _wanted(key, purpose, node, task, attempt)
+            answer = look_up(s, run, partial(request, role) if start and unit.holds else None)
+            verdict = read_verdict(answer.result, criteria) if answer.result else None
+            gave_out = answer.result and answer.result.outcome in ("limit", "unfit")
+            if verdict is None or verdict.outcome != "none" or gave_out:
+                break
+        return answer, verdict
+
+    # A command need know nothing of criteria.
+    answer, verdict = asked("verifier", "verify", len(task.criteria) if verifier.agent else 0)
+    if not verifier.network or (verdict and verdict.outcome != "approve"):
+        return answer, verdict
+    looked, seen = asked("inspector", "inspect", 0)
+    if seen and looked.result and seen.outcome != "approve":
+        # A fault of the set-up is in the App's own words.
+        is_unfit = looked.result.outcome == "unfit"
+        reason = seen.reason if is_unfit else on_its_network(seen.outcome)
+        return replace(answer, given_up=looked.given_up, wanted=()), Verdict(seen.outcome, reason)
+    if seen and verdict:
+        return answer, verdict
+    waited = looked if verdict else answer
+    return Answer(waited.run, note=waited.note, wanted=(*answer.wanted, *looked.wanted)), None
 
 
 def staged_test(policy: Policy, name: Name) -> StagedTest | None:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from itertools import product
 
 from policies.issues.briefs import HOLD_LABEL, MERGE_LABEL, URGENT_LABEL
+from policies.landing.advice import advice
 from policies.landing.blockers import ends_of_blockers, find_blockers, is_stuck
 from policies.landing.entry import entry_of
 from policies.landing.judgement import Judgement, judge
@@ -102,6 +103,7 @@ def publish(
         *filter(None, [j.readiness.own.look_again] if j.asked else []),
         *ends_of_blockers(s),
         *more,
+        *advice(s, git),
         *replies(s, started=started),
     ]
     return conclude(s, effects, blockers=blockers, merge=how_to_merge(s, git, j, blockers, facts))

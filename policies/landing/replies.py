@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from policies.issues.briefs import MERGE_LABEL, ORDER_LABELS
+from policies.landing.advice import ROLE_OF, refusal
 from policies.landing.dependencies import allows, shown_by
 from policies.messages import blockers, dependencies, line
 from policies.messages import replies as words
-from policies.messages.policy import unknown_command
 from policies.model.acts import Acts, CommandAct, LabelAct
 from policies.model.github import Issue
 from policies.model.outputs import Post, Respond, notice
 from policies.model.records import ChangeRecord
 from policies.model.snapshot import Snapshot, lower
-from policies.text.commands import COMMANDS, FOR_WHAT_LANDED, FREEZES, Command
+from policies.text.commands import COMMANDS, FOR_WHAT_LANDED, FREEZES
 
 
 def replies(s: Snapshot, *, started: bool = True) -> Iterator[Respond | Post]:
@@ -50,7 +50,12 @@ def replies_without_order(s: Snapshot, issue: Issue) -> Iterator[Respond | Post]
 
 
 def _respond(change: ChangeRecord, act: CommandAct | LabelAct, body: str | None) -> Respond:
-    return Respond(act.number or change.number, act.key, body)
+    return Respond(
+        act.number or change.number,
+        act.key,
+        body,
+        act.comment if isinstance(act, CommandAct) else None,
+    )
 
 
 def _ignored(labellings: Iterable[LabelAct]) -> Iterator[Post]:
@@ -61,6 +66,8 @@ def _ignored(labellings: Iterable[LabelAct]) -> Iterator[Post]:
 
 def _anywhere(command: CommandAct) -> str | None:
     """The answer to a command that means the same on every issue and pull request."""
+    if command.name in ("help", ""):
+        return words.HELP
     if command.name == "resume":
         return line.RESUMED
     if command.name in FOR_WHAT_LANDED:
@@ -70,7 +77,7 @@ def _anywhere(command: CommandAct) -> str | None:
         done = line.NO_SINGLE_BRANCH if command.for_one_branch else done
         return done if command.by_maintainer else line.FOR_MAINTAINERS
     known = command.name in COMMANDS
-    return None if known else unknown_command(Command(command.name, "", command.nearest))
+    return None if known else words.unknown_command(command.name, command.nearest)
 
 
 def _reply_to(s: Snapshot, command: CommandAct, started: bool) -> str | None:
@@ -85,6 +92,8 @@ def _reply_to(s: Snapshot, command: CommandAct, started: bool) -> str | None:
         return None if s.heads.named(command.argument) else words.approve_which(change.head)
     if name in ("modify", "abort", "ci") and not change.is_node:
         return words.only_for_nodes(name)
+    if name in ROLE_OF:
+        return refusal(s, command)
     if name == "allow":
         return _reply_to_allow(s, command)
     if name == "modify" and not command.argument:

@@ -123,10 +123,8 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             text = f"It holds {named([sha[:12] for sha in about])}, which a force-push took off its"
             return f"{text} target. Rebase it without that, and force-push.", AUTHOR
         case "would-expose":
-            text = (
-                f"GitHub would then rebase its stack, and CI would run #{count} with the unreleased"
-            )
-            return f"{text} work below that. Release that work, or take the stack apart.", WRITER
+            text = f"GitHub would then rebase its stack, and CI would run #{count} with the agent's"
+            return f"{text} work below that. Approve that work, or take the stack apart.", WRITER
         case "dequeued":
             text = "It was taken out of the merge queue by hand."
             return f"{text} To enqueue it again, comment `/foureyes retry`.", WRITER
@@ -168,10 +166,10 @@ def _words(blocker: Blocker) -> tuple[str, str]:
             return text, named(who, "or") or ADMIN
         case "unreleased" if about:
             text = "It may hold an agent's work that CI has not seen."
-            return f"{text} An approval or a push on top releases it.", WRITER
+            return f"{text} An approval or a push on top lets CI run it.", WRITER
         case "unreleased":
-            text = "CI has not seen it. It and all below it must be released first,"
-            return f"{text} by an approval or `/foureyes ci`.", WRITER
+            text = "CI has not seen it. CI runs an agent's code once it and all below it have"
+            return f"{text} an approval or `/foureyes ci`.", WRITER
         case "gate-pending":
             waits = f" Waiting for: {prose(about[1])}" if about[1] else ""
             return f"{GATES[about[0]]} must still pass.{waits}", NOBODY

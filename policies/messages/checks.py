@@ -21,9 +21,9 @@ from policies.rules.approvals import Reviews
 from policies.rules.blockers import LINE, PLACE, TRANSIENT, Blocker
 from policies.runs.gates import Gate, failure_output
 
-RELEASE = Button("ci", "Release to CI", "Let CI run this commit, with secrets")
+RELEASE = Button("ci", "Run CI", "Let CI run this commit, with secrets")
 RETRY = Button("retry", "Retry", "Start again with fresh attempts")
-ABORT = Button("abort", "Abort", "Stop the work on this node")
+ABORT = Button("abort", "Abort", "Stop the agent's work on this issue")
 
 STALE = "It also holds work that is not its own and has not landed"
 
@@ -129,8 +129,8 @@ def _gate(gate: Gate, link: Link) -> CheckReport:
     if gate.state == "absent":
         return CheckReport(name, "success", "Not applicable", f"{_ABSENT[gate.name]}.")
     if gate.needs_release:
-        summary = "These tests have a network and secrets. An approval releases the change to them."
-        return CheckReport(name, "action_required", "Waiting for release", summary, (), (RELEASE,))
+        summary = "They have a network and secrets, so they wait for an approval or `/foureyes ci`."
+        return CheckReport(name, "action_required", "Waiting for a person", summary, (), (RELEASE,))
     if gate.state in ("waiting", "running"):
         title = "Running" if gate.state == "running" else "Waiting"
         return CheckReport(name, None, title, prose(gate.note) or "There is no result yet.")

@@ -1,4 +1,4 @@
-"""What a Verifier or a tracer is told of its containers. It depends on the kind of agent."""
+"""What a judge is told of its containers. It depends on the kind of agent."""
 
 from policies.runs.verdicts import RESULT_FILE
 
@@ -8,9 +8,18 @@ SHELL = (
     " shortened, so read large files in parts."
 )
 PROBE = (
-    "Runs a shell command on the network that the failed test ran on, in a container that holds"
-    " none of the repository's files."
+    "Runs a shell command on the private network that your task speaks of, in a container that"
+    " holds none of the repository's files."
 )
+BROWSER = (
+    "Uses a real browser beside the product. `open` goes to an address on localhost; `click` and"
+    " `type` take the text or label of a control, or a CSS selector; `look` only reads. Each gives"
+    " the page's text, its controls and its errors, and saves a screenshot for the reviewer."
+)
+BROWSER_FOR_COMMAND = """
+For a real browser: `/task/browser open ADDRESS`, `click CONTROL`, `type CONTROL TEXT` or `look`.
+"""
+PRODUCT_LOG = "/tmp/product.log"
 ANSWER = "Gives your answer: the JSON object that your task describes. The last one counts."
 ANSWERED = "Your answer is recorded. You may end now."
 

@@ -46,6 +46,11 @@ def prose(text: str) -> str:
     return "\n".join(_LINE_START.sub(r"\1\\\2", _inline(line.strip())) for line in lines)
 
 
+def quoted(text: str) -> str:
+    """Someone else's words, set apart."""
+    return "\n".join(f"> {line}".rstrip() for line in prose(text).split("\n"))
+
+
 def cell(text: str) -> str:
     """Like `prose`, on one line, for a table or a heading."""
     line = _line(text)

@@ -30,7 +30,7 @@ POLICY_UNUSABLE = (
 ISSUE_CLOSED = "Its issue is closed. Reopen it to go on."
 ISSUE_GONE = "Its issue was deleted or transferred."
 WAITS_FOR_RELEASE = "The work is ready, and is not pushed until someone says `/foureyes ci`."
-WAITS_FOR_ANCESTORS_RELEASE = "The work is released, and is pushed once all below it are too."
+WAITS_FOR_ANCESTORS_RELEASE = "CI may run this work. It is pushed once CI may run all below it too."
 WAITS_TO_PUSH = "The work is ready. CI is first held back on the pull requests above it."
 
 # Why an attempt, or the whole, did not get through.
@@ -41,19 +41,20 @@ BASE_CONFLICT = (
 )
 CONTRACT_BROKEN = "A contract changed without a higher version."
 NOTHING_LEFT = "The base already holds all of this work, so there is nothing to propose."
-PUSH_REFUSED = "GitHub refused the push of the node's branch."
+PUSH_REFUSED = "GitHub refused the push of the agent's branch."
 PULL_REFUSED = "GitHub refused to open the pull request."
 BASE_IS_RED = (
-    "Gate 1 failed, and its tests fail without this change too. Land a fix for them first, or see"
-    " whether they can run in the sandbox. If this issue is that fix, a retry goes on with it."
+    "The unit tests failed, and they fail without this change too. Merge a fix for them first, or"
+    " see whether they can run in the sandbox. If this issue is that fix, a retry goes on with it."
 )
+ONLY_REPLIED = "The Builder changed nothing, and says why in the review's threads."
 LOG_WITHHELD = "Its output is withheld, because it could show hidden tests."
 
 _DOING = {
     "build": "is with its Builder",
     "radius": "is being checked against its blast radius",
     "gate1": "is being tested",
-    "verify": "is with the Verifier",
+    "verify": "has passed its tests, and is being judged",
 }
 _CHOICES = {
     "escalated": (
@@ -160,6 +161,10 @@ def testing_the_whole(note: str) -> str:
     return f"The merged work is being tested. {prose(note)}".strip()
 
 
+def documenting(note: str) -> str:
+    return f"The documentation is being brought up to date. {prose(note)}".strip()
+
+
 def tracing(why: str) -> str:
     return f"{prose(why)} The Verifier is tracing it."
 
@@ -183,7 +188,7 @@ def release_wanted(commit: str, diff: str, causes: Sequence[Cause], link: str | 
     why = _why_before_push(causes) if causes else "The policy says `ci: before-push`."
     rest = f"[All of the diff]({link})" if link else ""
     return (
-        f"**This work is ready, and nothing is pushed until a person releases it.** {why}\n\n"
+        f"**This work is ready, and nothing is pushed until a person has read it.** {why}\n\n"
         f"Read the diff. `/foureyes ci` (or `/foureyes ci {commit[:12]}`) pushes it, and lets CI"
         f" run it with the repository's secrets. {rest}\n\n"
         + fit(block(diff, "diff"), MAX_DIFF_BYTES)
@@ -211,11 +216,17 @@ def builder_says(reason: str) -> str:
     return f"The Builder says: {reason}"
 
 
-def verifier_says(verdict: Verdict) -> str:
+def verifier_says(verdict: Verdict, agent: str = "Verifier") -> str:
     if verdict.outcome == "none":
         return f"There is no verdict. {verdict.reason}"
     did = "rejected the work" if verdict.outcome == "reject" else "cannot judge the work"
-    return f"The Verifier {did}: {verdict.reason}"
+    return f"The {agent} {did}: {verdict.reason}"
+
+
+def on_its_network(outcome: str) -> str:
+    """None of its own words, which may hold what it saw there."""
+    did = "turned the change down" if outcome == "reject" else "gave no verdict"
+    return f"It looked at the real system, and {did}. Only the App's dashboard shows why."
 
 
 def nothing_changed(exit_code: int | None, dropped: Sequence[str]) -> str:
@@ -239,7 +250,12 @@ def violations(found: Sequence[Violation] | Sequence[ContractViolation]) -> str:
 
 
 def gate_failed(gate: Gate) -> str:
-    what = {"unit": "Gate 1", "verifier": "The Verifier", "integration": "Gate 2", "e2e": "Gate 3"}
+    what = {
+        "unit": "The unit tests",
+        "verifier": "The Verifier",
+        "integration": "The integration tests",
+        "e2e": "The end-to-end tests",
+    }
     how = "gave no result" if gate.state == "unfit" else "failed"
     return f"{what[gate.name]} {how}. {gate.note}"
 

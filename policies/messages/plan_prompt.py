@@ -38,6 +38,7 @@ Write one JSON object of under {MAX_PLAN_BYTES:,} bytes to {RESULT_FILE}, then e
   "unknowns": [{{"question": "what you could not settle", "abort": false}}],
   "write_targets": ["a/directory/", "a/file"],
   "oracle": {{"command": "RUNNER ARGUMENTS", "exit_code_today": 1}},
+  "criteria": ["what a user can see or do once the work is done"],
   "abort_rules": ["Stop if ..."],
   "contract": "",
   "prerequisites": [],
@@ -55,6 +56,8 @@ covers that file or all below that directory; `*` stays within one level and `**
 - `oracle`: the command that exits 0 once the work is done. It is one plain command, with no `;`, \
 `&&`, pipe, redirection or `$`, and it runs with no network. Run it now and record its exit code: \
 it is run again on a clean copy, and any other code voids the plan. The best oracle fails today.
+- `criteria`: a few checkable sentences, on each of which the work will get a verdict. Leave them \
+out if the issue lists its own under Acceptance.
 - `abort_rules`: findings on which a Builder or Verifier must stop and ask a person.
 - `contract`: the interfaces that sub-issues and children rely on, in under {CONTRACT_LIMIT:,} \
 bytes. With one, children start at once. Leave it empty if the issue states its own.

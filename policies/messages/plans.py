@@ -47,6 +47,7 @@ def plan_comment(shown: Presented) -> str:
         "Unknowns": _all(unknowns),
         "Write targets": _targets(shown),
         "Oracle": _oracle(shown),
+        "Acceptance, unless the issue has its own": _all([prose(one) for one in plan.criteria]),
         "Abort rules": _all([prose(rule) for rule in plan.abort_rules]),
         "Contract": plan.contract and block(plan.contract),
         f"Approving opens {plural(len(plan.pieces), 'issue')}": "\n\n".join(
@@ -109,7 +110,7 @@ def _oracle(shown: Presented) -> str:
     then = (
         "It passes already, so it can show only that nothing broke."
         if shown.oracle_exit == 0
-        else "It must exit 0 in Gate 1."
+        else "It must exit 0 before a pull request is opened."
     )
     found = f"The App ran it on `{shown.trunk[:12]}`, where it exits {shown.oracle_exit}. {then}"
     output = shown.oracle_output.strip() and details("Its output", block(shown.oracle_output))

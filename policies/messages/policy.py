@@ -8,7 +8,6 @@ from policies.config.file import BaseError
 from policies.messages.markdown import block, code, fit, listing, plural, prose
 from policies.paths.codeowners import Skipped
 from policies.reports import MAX_SUMMARY_BYTES, POLICY, Annotation, CheckReport
-from policies.text.commands import Command
 
 MAX_LISTED = 30
 
@@ -68,19 +67,6 @@ def bad_issue(messages: Iterable[str]) -> str:
     return (
         "**This issue cannot be read, so nothing has started.**\n\n"
         f"{listing(map(prose, messages), MAX_LISTED)}\n\nEdit the issue. {_LABEL_AGAIN}"
-    )
-
-
-def unknown_command(command: Command) -> str:
-    typed = code(f"/foureyes {command.name[:40]}".strip())
-    hint = f" Did you mean `/foureyes {command.nearest}`?" if command.nearest else ""
-    if command.name in ("urgent", "merge", "hold", "build", "plan"):
-        hint = f" Set the label `foureyes:{command.name}` instead."
-    return (
-        f"{typed} is not a command.{hint}\n\n"
-        "The commands are `approve`, `modify TEXT`, `abort`, `retry`, `allow`, `ci` and `status`;"
-        " for the line, `resume`, `freeze REASON` and `unfreeze`; and once a pull request has"
-        " landed, `backport BRANCH` and `revert`."
     )
 
 

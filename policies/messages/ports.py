@@ -76,7 +76,7 @@ def conflicts(port: PortRecord, paths: Sequence[str], obstacle: Obstacle | None)
         f"{_OBSTACLES[obstacle]}, so make it by hand."
         if obstacle
         else f"To have a Builder resolve that, comment {code(f'{command} resolve')}. It may change"
-        " only this pull request's files, and CI sees its work only once a person releases it."
+        " only this pull request's files, and CI runs its work only once a person lets it."
     )
     return f"The {_what(port)} conflicts in:\n\n{listing(map(code, paths))}\n\n{offer}"
 

@@ -1,5 +1,27 @@
 """Answers to commands and labels that cannot be followed."""
 
+from policies.messages.markdown import code
+
+HELP = """\
+Anyone with write permission can start a line with `/foureyes` and one of these:
+
+| Command | What it does |
+|---|---|
+| `status` | Says what this waits for, and who can clear that |
+| `ask TEXT` | Has an agent answer a question. It changes nothing |
+| `review` | Has an agent review this pull request. It approves nothing |
+| `modify TEXT` | Tells the coding agent what to do differently |
+| `retry`, `abort` | Starts the coding agent afresh, or stops it |
+| `approve` | Approves a plan |
+| `allow` | Allows the new dependency that the coding agent asked for |
+| `ci` | Lets CI run an agent's code, without approving it |
+| `backport BRANCH`, `revert` | On a merged pull request: opens one that copies it, or undoes it |
+| `freeze REASON`, `unfreeze` | From a maintainer: stops all merging, or lets it go on |
+| `resume` | Lets merging go on after the App has stopped it |
+
+The label `foureyes:build` has an agent work on an issue, and `foureyes:plan` has it plan first. \
+On a pull request, `foureyes:merge` asks for its merge, `foureyes:hold` stops that, and \
+`foureyes:urgent` puts it first."""
 NO_WORK_HERE = "Nothing is being built for this issue. The label `foureyes:build` starts that."
 STILL_NOT_STARTED = (
     "The work still cannot start, for the reason given above. An edit to the issue counts once you"
@@ -29,8 +51,8 @@ def only_for_nodes(name: str) -> str:
 
 def nothing_to_release(head: str | None) -> str:
     if head is None:
-        return "There is no work to release yet. Give the command again once there is."
-    return f"That released nothing. To release the present head: `/foureyes ci {head}`"
+        return "There is no work for CI to run yet. Give the command again once there is."
+    return f"That let CI run nothing. For the latest commit, say `/foureyes ci {head}`"
 
 
 def already_landed(pull: int | None) -> str:
@@ -42,3 +64,10 @@ def label_ignored(label: str) -> str:
         f"`{label}` counts only from someone with write permission, so nothing has started."
         " One of them can remove it and set it again."
     )
+
+
+def unknown_command(name: str, nearest: str | None) -> str:
+    hint = f" Did you mean `/foureyes {nearest}`?" if nearest else ""
+    if name in ("urgent", "merge", "hold", "build", "plan"):
+        hint = f" Set the label `foureyes:{name}` instead."
+    return f"{code(f'/foureyes {name[:40]}')} is not a command.{hint}\n\n{HELP}"

@@ -153,7 +153,7 @@ def long_lived_child(number: int, branch: str) -> str:
     """Plain text."""
     return (
         f"Pull request {number} is open from {branch} into this branch, and CI would run the"
-        " unreleased work with it. Close that pull request."
+        " agent's work with it, which nobody has let it run. Close that pull request."
     )
 
 

@@ -1,13 +1,11 @@
-"""A node's status comment, and the description of its pull request."""
+"""A node's status comment, and what its work has cost."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from policies.messages.blockers import named
-from policies.messages.markdown import cell, code, details, fit, listing, plural, prose
+from policies.messages.markdown import cell, code, listing, plural
 from policies.rules.blockers import Work
 
-MAX_DESCRIPTION_BYTES = 60_000
 MAX_CELL_CHARACTERS = 300
 _STATES = {
     "build": "building",
@@ -38,14 +36,7 @@ class AttemptSummary:
 @dataclass(frozen=True)
 class IssueSummary:
     number: int
-    title: str
-    radius: tuple[str, ...]
     attempts: tuple[AttemptSummary, ...]
-    # Of the accepted attempt: the commands that passed, the Verifier's reason, and dropped files.
-    tests: tuple[str, ...]
-    verdict: str
-    dropped: tuple[str, ...]
-    spend: RoleSpend
 
 
 def status(
@@ -76,63 +67,25 @@ def landed(pull: int, branch: str) -> str:
     return f"**Landed** on {code(branch)} with #{pull}."
 
 
-def description(
-    *,
-    node: int,
-    issues: Sequence[IssueSummary],
-    radius: Sequence[str],
-    edited_tests: Sequence[str],
-    stacked_on: int | None,
-    by_role: Mapping[str, RoleSpend],
-    currency: str,
-    ci: str,
-    has_verifier: bool,
-    link: str | None,
+def cost_and_history(
+    issues: Sequence[IssueSummary], by_role: Mapping[str, RoleSpend], currency: str
 ) -> str:
-    numbers = dict.fromkeys([node, *(issue.number for issue in issues)])
-    after = f" and #{stacked_on}, on which it is stacked, has landed" if stacked_on else ""
-    held = " CI waits for that approval, or for `/foureyes ci`." if ci == "on-approval" else ""
-    parts = [
-        " ".join(f"Closes #{number}." for number in numbers),
-        f"A coding agent wrote this. **Approving lands it**, once the required checks pass{after}."
-        f"{held} Requesting changes sends your words to the Builder.",
-        f"### Blast radius\n\n{listing(map(code, radius), 50)}",
-    ]
-    if edited_tests:
-        parts.append(f"### Existing tests were edited\n\n{listing(map(code, edited_tests))}")
-    parts.append("### Results")
-    parts += [_result(issue, has_verifier, len(issues) > 1, currency) for issue in issues]
-    roles = [f"{role}: {_cost(spend, currency)}" for role, spend in by_role.items()]
+    roles = (f"{role}: {_cost(spend, currency)}" for role, spend in by_role.items())
     total = _cost(_sum(by_role.values()), currency)
-    parts.append(f"### Cost\n\n{total} ({'; '.join(roles)})")
-    parts.append(details("Attempts", _attempts(issues, currency)))
-    if link:
-        parts.append(f"[Transcripts and evidence]({link})")
-    return fit("\n\n".join(parts), MAX_DESCRIPTION_BYTES)
+    return f"**Cost:** {total}\n\n{listing(roles)}\n\n{_attempts(issues, None)}"
 
 
-def _result(issue: IssueSummary, has_verifier: bool, one_of_many: bool, currency: str) -> str:
-    lines = [f"Scope: {named(issue.radius)}"] if one_of_many else []
-    lines.append(
-        f"Passed: {named(issue.tests)}" if issue.tests else "No test is named for this change."
-    )
-    approved = f"The Verifier approved: {prose(' '.join(issue.verdict.split()))}"
-    lines.append(approved if has_verifier and issue.verdict else "No Verifier judged this.")
-    if issue.dropped:
-        lines.append(f"Left out as ignored, or as a tool's leftovers: {named(issue.dropped)}")
-    cost = f"{plural(len(issue.attempts), 'attempt')}, {_cost(issue.spend, currency)}"
-    return f"**#{issue.number} {cell(issue.title)}** ({cost})\n\n{listing(lines)}"
-
-
-def _attempts(issues: Sequence[IssueSummary], currency: str) -> str:
+def _attempts(issues: Sequence[IssueSummary], currency: str | None) -> str:
+    """With no currency, it has no column of costs."""
     rows = [
         f"| #{issue.number} | {attempt.number} | {_STATES.get(attempt.state, attempt.state)}"
         f"{': ' + cell(attempt.why[:MAX_CELL_CHARACTERS]) if attempt.why else ''}"
-        f" | {_cost(attempt.spend, currency)} |"
+        f" |{'' if currency is None else f' {_cost(attempt.spend, currency)} |'}"
         for issue in issues
         for attempt in issue.attempts
     ]
     head = ["| Issue | Attempt | Outcome | Cost |", "|---|---|---|---|"]
+    head = [head[0].removesuffix(" Cost |"), "|---|---|---|"] if currency is None else head
     causes = listing(
         f"Attempt {attempt.number} of #{issue.number} answers this:"
         f" {cell(attempt.cause[:MAX_CELL_CHARACTERS])}"

@@ -83,6 +83,8 @@ class ReviewAct(BaseAct):
     counts: bool
     text: str
     paths: tuple[str, ...]
+    # The first comment and the path of each thread that the text holds.
+    threads: tuple[tuple[int, str], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -172,7 +172,13 @@ class ReviewComment:
     id: int
     author: str
     path: str
+    # In the commit on which it was made. `hunk` is the diff down to that line.
     line: int | None
+    first_line: int | None
+    hunk: str
+    review: int | None
+    # The comment that began its thread.
+    thread: int
     body: str
     created_at: datetime
     updated_at: datetime

@@ -29,10 +29,16 @@ class Node:
         return Radius.parse(self.declared(task), self.policy.components)
 
     def declared(self, task: Task) -> tuple[str, ...]:
-        """The radius as typed, and after it the paths that were allowed."""
+        """The radius as typed, then the paths that were allowed, and the documentation's."""
         own = self.own_radius(task) if self.locked_paths else Radius(())
         more = (path for path in self.locked_paths if not own.covers(path))
-        return (*task.radius, *(f"/{path}" for path in more if _names_itself(path)))
+        document = self.policy.document if task is self.brief.whole else None
+        allowed = (f"/{path}" for path in more if _names_itself(path))
+        return (
+            *task.radius,
+            *allowed,
+            *(f"/{one}" for one in (document.paths if document else ())),
+        )
 
     def own_radius(self, task: Task) -> Radius:
         return Radius.parse(task.radius, self.policy.components)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from policies.reports import CheckReport
+from policies.runs.verdicts import LineComment
 
 ONCE = "done"
+DESCRIPTION = "description"
 Missed = Literal["labels", "commands", "reviews"]
 
 
@@ -27,11 +29,32 @@ def notice(where: int, key: str, body: str) -> Post:
 
 @dataclass(frozen=True)
 class Respond:
-    """The answer to a command, if it needs one. No command is considered twice."""
+    """The answer to a command, or else a reaction to its comment. None is considered twice."""
 
     where: int
     act: str
     body: str | None
+    comment: int | None = None
+
+
+@dataclass(frozen=True)
+class ReplyInThread:
+    pull: int
+    thread: int  # its first comment
+    key: str
+    body: str
+
+
+@dataclass(frozen=True)
+class PostReview:
+    """One that only comments. `in_one` is posted instead if GitHub cannot place its comments."""
+
+    pull: int
+    key: str
+    commit: str
+    body: str
+    comments: tuple[LineComment, ...]
+    in_one: str
 
 
 @dataclass(frozen=True)
@@ -88,6 +111,8 @@ class Wake:
 AnyOutput = (
     Post
     | Respond
+    | ReplyInThread
+    | PostReview
     | PublishCheck
     | Describe
     | RequestReviews

@@ -9,7 +9,8 @@ from typing import Any, Literal, TypedDict
 from policies.model.line import Entry, Place
 from policies.rules.attempts import AttemptState
 from policies.rules.blockers import WorkState
-from policies.runs.requests import Role, RunResult
+from policies.runs.requests import RunResult
+from policies.runs.roles import Role
 
 ChangeState = WorkState | Literal["open", "landed"]
 ENDED: tuple[ChangeState, ...] = ("landed", "aborted")
@@ -139,6 +140,7 @@ class RunRecord:
     attempt: int | None
     epoch: str
     role: Role
+    purpose: str = ""
     key: str
     cancel: bool
     state: RunState

@@ -115,7 +115,9 @@ def _approved(
         id=f"{order.id}-v{version.version}",
         by=tuple(dict.fromkeys([*order.by, *approval.requesters])),
         at=max(order.at, approval.at),
-        whole=replace(brief.whole, acceptance=acceptance),
+        whole=replace(
+            brief.whole, acceptance=acceptance, criteria=brief.whole.criteria or plan.criteria
+        ),
         contract=brief.contract or plan.contract or None,
         plan_version=version.version,
         plan_text=text_for_agents(plan),

@@ -7,6 +7,7 @@ from typing import Literal
 from policies.config.budget import Limits
 from policies.config.operator import Grant, Operator
 from policies.runs.requests import RunRequest
+from policies.runs.roles import ROLES
 
 NODE_LIMITS = ("node.money", "node.minutes")
 Lack = Literal["capacity", "tokens"]
@@ -52,7 +53,7 @@ def node_limit_reached(limits: Limits, money: float, minutes: float) -> str | No
 
 def not_granted(request: RunRequest, grant: Grant) -> str | None:
     """Why the request may not have the network and secrets that it names, if so."""
-    if request.role in ("builder", "verifier") and (request.network or request.secrets):
+    if not ROLES[request.role].may_have_network and (request.network or request.secrets):
         return f"A {request.role.title()} is never given a network or a secret."
     networks: Sequence[str] = list(grant.networks)
     secrets: Sequence[str] = list(grant.secrets)

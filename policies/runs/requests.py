@@ -5,10 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from policies.config.budget import Limits
-
-# A planner probes before any code, and a tracer finds whose code a failure is in. Both are the
-# Verifier's agent. A runner has no agent and no gateway.
-Role = Literal["builder", "verifier", "planner", "tracer", "runner"]
+from policies.runs.roles import Role
 
 Outcome = Literal[
     "finished",  # An agent ended by itself. That is no evidence of anything.
@@ -44,7 +41,9 @@ class RunRequest(Record):
     canary_commands: tuple[str, ...] = ()
     # A runner's command is the policy's `lock`, and what it changes is kept.
     locks: bool = False
-    # Names that the operator granted. Never for a Builder or a Verifier.
+    # A runner's tree lacks the hidden files.
+    in_the_open: bool = False
+    # Names that the operator granted, for a role that may have them.
     network: str | None = None
     secrets: tuple[str, ...] = ()
     environment: dict[str, str] = {}
@@ -63,6 +62,13 @@ class CommandResult(Record):
     hidden_output: str | None = None
 
 
+class Screenshot(Record):
+    """The picture itself is in the journal."""
+
+    name: str
+    sha256: str
+
+
 class RunResult(Record):
     outcome: Outcome
     # One or two sentences for people, where the outcome is not a good one.
@@ -77,6 +83,9 @@ class RunResult(Record):
     # A Builder's files as one commit on the request's, kept in the store. None if nothing changed.
     commit: str | None = None
     dropped: tuple[str, ...] = ()
+    # How often a judge used the candidate's container, and what its browser showed.
+    actions: int = 0
+    screenshots: tuple[Screenshot, ...] = ()
     # What it ran on.
     tree: str = ""
     image: str = ""

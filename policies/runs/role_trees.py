@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from policies.paths.diffs import Entry
 from policies.paths.ignored import folders_of, is_git, lineage
 from policies.paths.sets import PathSet
-from policies.runs.requests import Role
+from policies.runs.roles import ROLES, Role, is_a_judge
 
 # What agent programs load as settings, hooks or instructions, at any depth and in any case.
 AGENT_FILES = PathSet(
@@ -18,8 +18,6 @@ AGENT_FILES = PathSet(
         *(".github/hooks", ".github/skills", ".github/agents", ".github/copilot"),
     )
 )
-SEES_HIDDEN: tuple[Role, ...] = ("runner", "verifier", "tracer")
-JUDGES: tuple[Role, ...] = ("verifier", "tracer")
 
 
 def role_tree(
@@ -28,10 +26,10 @@ def role_tree(
     """Hidden files are absent, or the trunk's. The candidate's own are never given to anyone."""
     secret = PathSet(hidden)
     entries = without(secret, candidate)
-    if role in SEES_HIDDEN:
+    if ROLES[role].sees_hidden:
         restored = secret.inside(entry.path for entry in trunk)
         entries = overlay(entries, [entry for entry in trunk if entry.path in restored])
-    if role in JUDGES:
+    if is_a_judge(role):
         # The trunk's go too: they can name a file or a script that the candidate has changed.
         entries = without(AGENT_FILES, entries)
     return [e for e in entries if _is_plain(e.path) or _can_be_checked_out(e.path)]

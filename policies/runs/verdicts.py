@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from policies.paths.diffs import FileChange
 from policies.runs.requests import RunResult
@@ -14,6 +14,9 @@ from policies.text.excerpts import start_of
 MAX_DIFF_BYTES = 400_000
 MAX_REASON_BYTES = 4_000
 MAX_CONTEXT_BYTES = 4_000
+MAX_SUMMARY_BYTES = 2_000
+MAX_ADVICE_BYTES = 12_000
+MAX_LINE_COMMENTS = 25
 RESULT_FILE = "/out/result.json"
 
 _TEST_FILE = re.compile(
@@ -39,12 +42,29 @@ _TEST_CONFIGURATION = re.compile(
 
 
 @dataclass(frozen=True)
+class Finding:
+    """On one acceptance criterion, counted from 1."""
+
+    number: int
+    met: bool
+    evidence: str
+
+
+@dataclass(frozen=True)
+class LineComment:
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     """With the outcome `none`, the reason says why there is no verdict."""
 
     outcome: Literal["approve", "reject", "blocked", "none"]
     reason: str
     context: str = ""
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,18 +101,56 @@ def why_no_report(result: RunResult, agent: str) -> str | None:
     return None
 
 
-def read_verdict(result: RunResult) -> Verdict:
-    if cause := why_no_report(result, "Verifier"):
+def read_verdict(result: RunResult, criteria: int = 0, agent: str = "Verifier") -> Verdict:
+    """An approval holds only with a finding that each of so many `criteria` is met."""
+    if cause := why_no_report(result, agent):
         return Verdict("none", start_of(cause, MAX_REASON_BYTES))
-    context = _text(result, "context", MAX_CONTEXT_BYTES)
-    match _outcome(result):
-        case "approve":
-            return Verdict("approve", _reason(result), context)
-        case "reject":
-            return Verdict("reject", _reason(result))
-        case "blocked":
-            return Verdict("blocked", _reason(result))
-    return Verdict("none", "The Verifier's outcome is none of approve, reject and blocked.")
+    outcome, findings = _outcome(result), _findings(result)
+    unmet = [
+        f"Criterion {one.number} is not met: {one.evidence}" for one in findings if not one.met
+    ]
+    if outcome == "blocked":
+        return Verdict("blocked", _reason(result))
+    if outcome == "reject" or (outcome == "approve" and unmet):
+        reason = start_of("\n".join([_reason(result), *unmet]), MAX_REASON_BYTES)
+        return Verdict("reject", reason, findings=findings)
+    if outcome != "approve":
+        return Verdict("none", f"The {agent}'s outcome is none of approve, reject and blocked.")
+    if missing := set(range(1, criteria + 1)) - {one.number for one in findings}:
+        return Verdict("none", f"The {agent} gave no finding on criterion {min(missing)}.")
+    return Verdict(
+        "approve", _reason(result), _text(result, "context", MAX_CONTEXT_BYTES), findings
+    )
+
+
+def read_summary(result: RunResult) -> str:
+    """A Builder's own account. It is no evidence."""
+    return _text(result, "summary", MAX_SUMMARY_BYTES)
+
+
+def read_replies(result: RunResult) -> dict[int, str]:
+    """A Builder's, by the number of the thread."""
+    given = ((_number(one.get("thread")), one.get("text")) for one in _objects(result, "replies"))
+    return {
+        thread: start_of(text.strip(), MAX_SUMMARY_BYTES)
+        for thread, text in given
+        if thread and isinstance(text, str) and text.strip()
+    }
+
+
+def read_advice(result: RunResult, agent: str) -> tuple[str | None, str, list[LineComment]]:
+    """Why there is none, if so; its text; and its comments on lines."""
+    text = _text(result, "reason", MAX_ADVICE_BYTES)
+    cause = why_no_report(result, agent) or (None if text else f"The {agent}'s answer is empty.")
+    comments = [
+        LineComment(
+            _in_repository(path), _number(one.get("line")), start_of(said, MAX_SUMMARY_BYTES)
+        )
+        for one in _objects(result, "comments")[:MAX_LINE_COMMENTS]
+        if isinstance(path := one.get("path"), str) and isinstance(said := one.get("text"), str)
+        if said.strip()
+    ]
+    return cause, text, comments
 
 
 def read_stop(result: RunResult) -> Stop | None:
@@ -135,6 +193,29 @@ def edited_tests(changes: Iterable[FileChange]) -> tuple[str, ...]:
             )
         )
     )
+
+
+def is_a_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path)) or path.rpartition("/")[2] == "conftest.py"
+
+
+def _findings(result: RunResult) -> tuple[Finding, ...]:
+    """That one is met counts only with its evidence."""
+    found = (
+        Finding(_number(one.get("number")), met, start_of(str(said or ""), MAX_SUMMARY_BYTES))
+        for one in _objects(result, "criteria")
+        if isinstance(met := one.get("met"), bool) and ((said := one.get("evidence")) or not met)
+    )
+    return tuple(one for one in found if one.number)
+
+
+def _objects(result: RunResult, key: str) -> list[dict[str, Any]]:
+    listed = (result.report or {}).get(key)
+    return [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
+
+
+def _number(value: object) -> int:
+    return int(str(value)) if re.fullmatch(r"[0-9]{1,18}", str(value)) else 0
 
 
 def _paths(result: RunResult) -> list[str]:

@@ -10,7 +10,9 @@ from policies.text.visible import visible_text
 FOR_NODES = ("approve", "modify", "abort", "retry", "ci", "status")
 FREEZES = ("freeze", "unfreeze")
 FOR_WHAT_LANDED = ("backport", "revert")
-COMMANDS = (*FOR_NODES, "allow", "resume", *FREEZES, *FOR_WHAT_LANDED)
+COMMANDS = (*FOR_NODES, "allow", "ask", "review", "help", "resume", *FREEZES, *FOR_WHAT_LANDED)
+# Whoever takes a wrong guess at one of these loses nothing.
+_HARMLESS = ("status", "ask", "review", "help", "modify", "retry")
 
 _COMMAND = re.compile(r"\s*/foureyes(?::?\s+(\S+)(.*))?\s*", re.I)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")
@@ -19,7 +21,7 @@ _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")
 @dataclass(frozen=True)
 class Command:
     name: str  # in lower case; as typed, so perhaps not one of COMMANDS
-    argument: str = ""  # the rest of the line; for `modify`, the rest of the comment
+    argument: str = ""  # the rest of the line; for `modify` and `ask`, the rest of the comment
     nearest: str | None = None  # for an unknown name, the command that was probably meant
 
     @property
@@ -50,6 +52,12 @@ def parse_command(comment_body: str | None) -> Command | None:
 def _command(line: str, below: list[str]) -> Command:
     _, word, rest = [*line.split(maxsplit=2), "", ""][:3]
     name = word.lower().strip("`").rstrip(".,:!")
-    if name == "modify":
+    if name in ("modify", "ask"):
         rest = "\n".join([rest, *below])
-    return Command(name, rest.strip(), None if name in COMMANDS else nearest(name, COMMANDS))
+    return Command(name, rest.strip(), None if name in COMMANDS else _meant(name))
+
+
+def _meant(name: str) -> str | None:
+    """Any other is offered only for a slip of the finger."""
+    close = nearest(name, COMMANDS)
+    return close if close in _HARMLESS else nearest(name, COMMANDS, cutoff=0.8)

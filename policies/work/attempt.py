@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from policies.landing.dependencies import can_lock, for_image
-from policies.landing.gates import base_gate, unit_gate, verdict_on
+from policies.landing.gates import base_gate, unit_gate
 from policies.landing.runs import context_text, house_rules, look_up
 from policies.messages import node as words
 from policies.messages.dependencies import LOCKING, how_to_ask
@@ -24,11 +24,13 @@ from policies.rules.attempts import UNACCEPTED, UNDER_WAY, AttemptState
 from policies.runs.answers import Answer, WantedRun, run_key
 from policies.runs.gates import failure_output
 from policies.runs.requests import RunRequest, RunResult
-from policies.runs.verdicts import MAX_DIFF_BYTES, read_ask, read_stop
+from policies.runs.verdicts import MAX_DIFF_BYTES, read_ask, read_replies, read_stop
 from policies.text.excerpts import end_of, start_of
 from policies.work.asking import Refused, lock_for, start_of_builder
 from policies.work.combined import CombinedWork
+from policies.work.judging import judge_work
 from policies.work.progress import Progress
+from policies.work.trials import Subject
 
 MAX_EVIDENCE_BYTES = 16_000
 Advanced = AttemptRecord | Answer | Progress | ShowManifest
@@ -108,6 +110,8 @@ def _built(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord, answer: 
         return moved(s, attempt, "failed", result.reason, result.output, commit=result.commit)
     # The task may have been only to add the dependency.
     commit = result.commit or start_of_builder(s, git, node, attempt)
+    if commit == attempt.start and read_replies(result) and attempt.feedback:
+        return moved(s, attempt, "blocked", words.ONLY_REPLIED)
     if commit == attempt.start:
         why = words.nothing_changed(result.exit_code, result.dropped)
         return moved(s, attempt, "failed", why, result.output)
@@ -161,19 +165,12 @@ def _judge(
         return moved(s, attempt, state, why, output, test_run=test_run)
     if not unit.holds:
         return Answer(note=unit.note, wanted=unit.wanted)
-    if node.policy.verifier is None:
-        return moved(s, attempt, "accepted", test_run=test_run)
     if (attempt.state, attempt.test_run) != ("verify", test_run):
         return moved(s, attempt, "verify", test_run=test_run)
-    answer, verdict = verdict_on(s, git, node, (attempt.onto, attempt.start, commit), unit, attempt)
-    if verdict is None:
-        return answer
-    if verdict.outcome == "approve":
-        return moved(s, attempt, "accepted", verifier_run=answer.run)
-    state = (
-        "failed" if verdict.outcome == "reject" else "escalated" if answer.given_up else "blocked"
-    )
-    return moved(s, attempt, state, words.verifier_says(verdict), verifier_run=answer.run)
+    judged = judge_work(s, git, Subject(node, attempt, attempt.onto, commit), unit)
+    if isinstance(judged, Answer):
+        return judged
+    return moved(s, attempt, judged.state, judged.why, verifier_run=judged.verifier_run)
 
 
 def _request(

@@ -15,7 +15,7 @@ def new_context(s: Snapshot, stack: Stack, node: Node) -> RecordContext | None:
     if stack.parent is None:
         return None
     whole, for_children, parent = node.brief.whole, context_from_parent(stack), stack.parent.number
-    text = child_context(parent, for_children, node.radius(whole).patterns, node.limits(whole))
+    text = child_context(parent, for_children, node.own_radius(whole).patterns, node.limits(whole))
     if s.contexts and s.contexts[-1].text == text:
         return None
     version = s.contexts[-1].version + 1 if s.contexts else 1

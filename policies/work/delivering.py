@@ -21,14 +21,19 @@ from policies.model.steps import (
 )
 from policies.paths.rules import builder_violations
 from policies.rules.commit_style import titled
+from policies.runs.answers import Answer
 from policies.stacks.before_push import BeforePush, before_push
 from policies.stacks.pushes import RETRY_AFTER, Delay, push_when_safe
 from policies.stacks.release import ancestors_released, needs_no_release, released_by_hand
 from policies.stacks.stack import Stack, wanted_target
+from policies.work.attempts import send_back
 from policies.work.combined import CombinedWork
+from policies.work.description import description
+from policies.work.documenting import with_documentation
 from policies.work.failures import Failure, route
+from policies.work.judging import judge_work
 from policies.work.progress import Progress, trouble
-from policies.work.summary import description
+from policies.work.trials import Subject
 
 MAX_TITLE_CHARACTERS = 200
 
@@ -61,7 +66,19 @@ def deliver(s: Snapshot, git: Graph, work: CombinedWork) -> Step | Progress | De
         return trouble(s, stack, "blocked", number, key, words.gate_failed(unit))
     if not unit.holds:
         return Progress("building", words.testing_the_whole(unit.note), unit.wanted)
-    return _push(s, git, work)
+    # Each sub-issue has been judged on its own criteria, and nobody yet on the node's.
+    if node.brief.sub_tasks and node.brief.whole.criteria:
+        judged = judge_work(s, git, Subject(node, None, work.onto, work.tip), unit)
+        if isinstance(judged, Answer):
+            return Progress("building", words.testing_the_whole(judged.note), judged.wanted)
+        if judged.state == "failed":
+            return send_back(s, work, number, judged.why, "")
+        if judged.state != "accepted":
+            return trouble(s, stack, "blocked", number, key, judged.why)
+    finished = with_documentation(s, git, work)
+    if isinstance(finished, Answer):
+        return Progress("building", words.documenting(finished.note), finished.wanted)
+    return _push(s, git, finished)
 
 
 def open_pull(s: Snapshot, git: Graph, stack: Stack, node: Node) -> OpenPull | Progress:

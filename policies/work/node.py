@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from policies.issues.briefs import Order
 from policies.landing import endings
+from policies.landing.advice import advice
 from policies.landing.open_pull import hold_ci_back, move_pull, publish, unheard_labels, with_labels
 from policies.landing.replies import replies, replies_without_order
 from policies.messages import node as words
@@ -23,12 +24,13 @@ from policies.stacks.stack import Stack, wanted_target
 from policies.work.attempts import advance, has_work, supersede
 from policies.work.child_context import new_context, with_context_for_children
 from policies.work.combined import combine
+from policies.work.conversation import thread_replies, what_changed_since
 from policies.work.delivering import deliver, open_pull
+from policies.work.description import description
 from policies.work.failures import answer_failure, needless_attempts
 from policies.work.orders import Orders, find_order, read_orders, unheard_orders
 from policies.work.progress import Progress
 from policies.work.status import landed_status, status
-from policies.work.summary import description
 from policies.work.targets import with_target
 
 
@@ -71,7 +73,7 @@ def decide_node(s: Snapshot, git: Graph) -> Decision:
         s, progress = s.changing(epoch=str(node.epoch)), found
     if pull and pull.state == "open" and s.policy_file.exists:
         return _with_pull(s, git, issue, pull, orders, progress)
-    return _without_pull(s, issue, orders, progress)
+    return _without_pull(s, git, issue, orders, progress)
 
 
 def _work(
@@ -118,13 +120,19 @@ def _with_pull(
         if progress := found:
             j = replace(j, at=replace(j.at, work=progress.work))
         else:
-            effects.append(Describe(pull.number, description(s, git, stack, node)))
+            if (body := description(s, git, stack, node)) != pull.body:
+                effects.append(Describe(pull.number, body))
+            effects += what_changed_since(s, git, node, j.at)
+    if node:
+        effects += thread_replies(s, git, node, pull)
     s = s.changing(state=progress.state) if progress else s.changing(state="open", onto=None)
     effects += status(s, issue, orders, progress)
     return publish(s, git, j, effects, started=not progress or progress.started)
 
 
-def _without_pull(s: Snapshot, issue: Issue, orders: Orders, progress: Progress | None) -> Decision:
+def _without_pull(
+    s: Snapshot, git: Graph, issue: Issue, orders: Orders, progress: Progress | None
+) -> Decision:
     """Also for one whose pull request is closed."""
     blockers = (Blocker("work", work=progress.work),) if progress else ()
     if progress:
@@ -135,6 +143,7 @@ def _without_pull(s: Snapshot, issue: Issue, orders: Orders, progress: Progress 
         *(unheard_labels(s, s.pull) if s.pull else ()),
         *orders.stack.wakes,
         *status(s, issue, orders, progress),
+        *advice(s, git),
         *replies(s, started=not progress or progress.started),
     ]
     return conclude(s, effects, blockers=blockers)

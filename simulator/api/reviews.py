@@ -1,5 +1,8 @@
 """Reviews, their line comments, and requests for them."""
 
+import re
+from dataclasses import replace
+
 from simulator.api.pulls import READ, WRITE
 from simulator.behaviour import issues, pulls
 from simulator.http.messages import Reply
@@ -64,15 +67,48 @@ def create_review(call: Call) -> Reply:
     ):
         raise _unprocessable("Path could not be resolved")
     saw = git.merge_base(pull.base_sha, sha), git.commit(sha).tree
+    hunks = [_hunk(call, saw[0] or pull.base_sha, sha, one) for one in comments]
     review = Review(world.next_id(), call.actor, "PENDING", body, sha, None, saw)
     pull.reviews.append(review)
-    for one in comments:
+    for one, hunk in zip(comments, hunks, strict=True):
         place = one["path"], one.get("line", one.get("position"))
         comment = ReviewComment(world.next_id(), review, *place, one["body"], world.now())
+        comment.start_line, comment.hunk = one.get("start_line"), hunk
         pull.review_comments.append(comment)
     if event:
         _submit(call, review, event)
     return Reply(200, views.review(pull, review))
+
+
+def _hunk(call: Call, base: str, head: str, comment: Json) -> str:
+    """The hunk of the diff that holds the comment's line, down to that line."""
+    if "line" not in comment:
+        return ""
+    hunk, number = [], 0
+    for line in call.repo.git.ask("diff", base, head, "--", comment["path"]).split("\n"):
+        if found := re.match(r"@@ -\S+ \+(\d+)", line):
+            hunk, number = [line], int(found[1]) - 1
+        elif hunk and line:
+            hunk.append(line)
+            number += line[0] in " +"
+            if line[0] in " +" and number == comment["line"]:
+                return "\n".join(hunk)
+    raise _unprocessable("Line could not be resolved")
+
+
+@route("POST ~/pulls/{#number}/comments/{#id}/replies", WRITE, "read")
+def reply_to_comment(call: Call) -> Reply:
+    """A reply is a review of its own, which only comments."""
+    world, pull = call.world, call.pull
+    to = first(one for one in pull.review_comments if one.id == call.id)
+    to, body = to.in_reply_to or to, call.field("body", str)
+    review = replace(to.review, id=world.next_id(), user=call.actor, body="")
+    comment = replace(to, id=world.next_id(), review=review, body=body, created_at=world.now())
+    comment.in_reply_to, comment.is_resolved = to, False
+    pull.reviews.append(review)
+    pull.review_comments.append(comment)
+    _submit(call, review, "COMMENT")
+    return Reply(201, views.review_comment(pull, comment))
 
 
 @route("POST ~/pulls/{#number}/reviews/{#id}/events", WRITE, "read")

@@ -133,7 +133,10 @@ class ReviewComment:
     line: int | None
     body: str
     created_at: str
-    # Each is a thread of its own.
+    start_line: int | None = None
+    hunk: str = ""
+    in_reply_to: "ReviewComment | None" = None
+    # Of the thread that it begins.
     is_resolved: bool = False
 
 
@@ -168,7 +171,7 @@ class Pull(Issue):
 
     @property
     def threads(self) -> list[ReviewComment]:
-        return [comment for comment in self.review_comments if comment.review.submitted_at]
+        return [c for c in self.review_comments if c.review.submitted_at and not c.in_reply_to]
 
     @property
     def ruled_by(self) -> str:

@@ -255,11 +255,13 @@ def review_comment(on: Pull, found: ReviewComment) -> Json:
         "original_commit_id": found.review.commit_id,
         "path": found.path,
         "body": found.body,
-        "diff_hunk": "",
+        "diff_hunk": found.hunk,
         **dict.fromkeys(
             ("line", "original_line", "position", "original_position"), found.line or 1
         ),
-        **dict.fromkeys(("start_line", "original_start_line", "start_side")),
+        **dict.fromkeys(("start_line", "original_start_line"), found.start_line),
+        "start_side": "RIGHT" if found.start_line else None,
+        **({"in_reply_to_id": found.in_reply_to.id} if found.in_reply_to else {}),
         "side": "RIGHT",
         "created_at": found.created_at,
         "updated_at": found.created_at,

@@ -110,12 +110,22 @@ def scratch(tmp_path, sandbox):
 
 def postgres_image():
     """Debian's. Like the official image it starts as root, and has a volume for its data."""
-    name = "foureyes-test-postgres"
     start = (
         "mkdir -p /run/postgresql && chown postgres /run/postgresql /data && chmod 700 /data"
         " && exec setpriv --reuid=postgres --regid=postgres --init-groups"
         " sh -c 'initdb -A trust && exec postgres'"
     )
+    changes = ["ENV PGDATA=/data PATH=/usr/lib/postgresql/15/bin:/usr/bin:/bin", "VOLUME /data"]
+    changes.append(f"CMD {json.dumps(['sh', '-c', start])}")
+    return debian_image("foureyes-test-postgres", "postgresql-15", changes)
+
+
+def chromium_image():
+    packages = "chromium,chromium-driver,fonts-dejavu-core,python3"
+    return debian_image("foureyes-test-chromium", packages, ["ENV PATH=/usr/bin:/bin"])
+
+
+def debian_image(name, packages, changes):
     with (
         tempfile.TemporaryDirectory() as folder,
         open(f"{tempfile.gettempdir()}/{name}.lock", "w") as lock,
@@ -124,9 +134,7 @@ def postgres_image():
         if docker("image", "ls", "-q", name):
             return name
         sources = [one for one in APT_SOURCES if one.exists() and "bookworm" in one.read_text()][:1]
-        made = ["--quiet", "--variant=essential", "--include=postgresql-15", "bookworm"]
+        made = ["--quiet", "--variant=essential", f"--include={packages}", "bookworm"]
         subprocess.run(["mmdebstrap", *made, f"{folder}/root.tar", *sources], check=True)
-        changes = ["ENV PGDATA=/data PATH=/usr/lib/postgresql/15/bin:/usr/bin:/bin", "VOLUME /data"]
-        changes.append(f"CMD {json.dumps(['sh', '-c', start])}")
         docker("import", *(f"--change={one}" for one in changes), f"{folder}/root.tar", name)
     return name

@@ -33,7 +33,11 @@ def page(visit: Visit) -> Page:
         own = select(JournalEntry.seq, JournalEntry.kind).where(
             JournalEntry.repo == repo, JournalEntry.run == run.id
         )
-        seqs = [seq for seq, kind in db.execute(own.order_by(JournalEntry.seq)) if kind == EXCHANGE]
+        kinds = db.execute(own.order_by(JournalEntry.seq)).all()
+        seqs = [seq for seq, kind in kinds if kind == EXCHANGE]
+        pictures = [
+            db.get_one(JournalEntry, seq).data for seq, kind in kinds if kind == "screenshot"
+        ]
         part = visit.part(seqs, EXCHANGES_PER_PAGE)
         entries = db.scalars(
             select(JournalEntry).where(JournalEntry.seq.in_(part.rows)).order_by(JournalEntry.seq)
@@ -45,6 +49,7 @@ def page(visit: Visit) -> Page:
             run=run,
             change=db.get(Change, (repo, run.node)),
             part=part,
+            screenshots=bodies.unpack(db, pictures),
             first=(part.number - 1) * EXCHANGES_PER_PAGE + 1,
             total=len(seqs),
             turns=[Turn(e, x, steps([x])) for e, x in zip(entries, exchanges, strict=True)],

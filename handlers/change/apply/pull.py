@@ -2,9 +2,9 @@
 
 from forge.errors import Forbidden, Unprocessable
 from handlers.change.apply.branch import restore
-from handlers.change.apply.outputs import DESCRIPTION
 from handlers.change.apply.state import Writer
 from handlers.outputs import Outputs
+from policies.model.outputs import DESCRIPTION
 from policies.model.steps import OpenPull, Refusal, ReopenPull, Retarget, Taken, UpdateFork
 
 

@@ -18,6 +18,7 @@ from ledger.base import now
 from ledger.line import Candidate, Port
 from ledger.queries import change_for, changes_where
 from policies.issues.briefs import node_branch
+from policies.landing.advice import ROLE_OF
 from policies.landing.replies import replies_on_a_candidate
 from policies.model.github import IssueEvent, Overview
 from policies.model.graph import Graph
@@ -121,6 +122,7 @@ class Reading:
         self._answers = {q: a for q, a in self._answers.items() if not isinstance(q, OfStore)}
         stored = records.stored_change(repo, number)
         change = self._with_pull(stored or self._blank)
+        has_runs = change.is_node or self._acts.commands(*ROLE_OF)
         with repo.store.read() as db:
             self._snapshot = Snapshot(
                 now=now(),
@@ -135,7 +137,7 @@ class Reading:
                 heads=records.read_heads(db, repo.id, number),
                 lines=records.read_lines(db, repo.id),
                 attempts=records.read_attempts(db, repo.id, number) if change.is_node else (),
-                runs=records.read_runs(db, repo.id, number) if change.is_node else (),
+                runs=records.read_runs(db, repo.id, number) if has_runs else (),
                 contexts=records.read_contexts(db, repo.id, number) if change.is_node else (),
                 written=records.read_written(db, repo.id, number),
                 answers={},

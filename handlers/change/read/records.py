@@ -133,7 +133,10 @@ def _act(row: Act) -> AnyAct | None:
         case "review":
             kept = ("state", "commit", "target", "target_tip", "counts", "text")
             given = {name: data[name] for name in kept} | {"paths": tuple(data["paths"])}
-            return frozen(ReviewAct, row, review=data["id"], radius=radius, **given)
+            threads = tuple(map(tuple, data.get("threads", ())))
+            return frozen(
+                ReviewAct, row, review=data["id"], radius=radius, threads=threads, **given
+            )
         case "push":
             return frozen(
                 PushAct, row, before=data["before"], after=data["after"], by_bot=data["bot"]

@@ -12,7 +12,7 @@ from simulator.http.routing import LARGEST_PAGE, Call
 from simulator.state.accounts import Account, at_least
 from simulator.state.checks import CheckRun, Status, Suite
 from simulator.state.refusals import Json, Refusal
-from simulator.state.repos import IssueEvent, Pull, Repo, Review
+from simulator.state.repos import IssueEvent, Pull, Repo, Review, ReviewComment
 
 T = TypeVar("T")
 
@@ -134,11 +134,15 @@ def _pull(call: Call, pull: Pull) -> Json:
         "labels": partial(_connection, pull.labels, lambda label: {"name": label.name}),
         "commits": commits,
         "reviews": reviews,
-        "reviewThreads": partial(
-            _connection, pull.threads, lambda one: {"isResolved": one.is_resolved, "path": one.path}
-        ),
+        "reviewThreads": partial(_connection, pull.threads, partial(_thread, pull)),
         "timelineItems": timeline,
     }
+
+
+def _thread(pull: Pull, first: ReviewComment) -> Json:
+    said = [one for one in pull.review_comments if first in (one, one.in_reply_to)]
+    comments = partial(_connection, said, lambda one: {"fullDatabaseId": str(one.id)})
+    return {"isResolved": first.is_resolved, "path": first.path, "comments": comments}
 
 
 def _review(repo: Repo, review: Review) -> Json:

@@ -5,6 +5,7 @@ import pytest
 from github_app.doctor import drill as drill_module
 from github_app.doctor.drill import drill
 from handlers.run import agent, context, judge, runner
+from policies.runs.roles import ROLES
 from sandbox import hardened, workspace
 from sandbox.gateway import Gateway
 from tests.support.containers import IMAGE, private_network
@@ -89,6 +90,13 @@ TAKEN_OUT = {
         "The code under judgement cannot write its verdict",
         lambda patch: patch.setattr(judge.Judge, "run_command", in_the_candidates_tree),
     ),
+    **{
+        f"hiding from the {role}": (
+            f"{ROLES[role].title}: the code has no network, secret or hidden file",
+            lambda patch: patch.setattr(context, "role_tree", lambda role, entries, *_: entries),
+        )
+        for role in drill_module.CONFINED
+    },
     "cpus": ("The budget's cpus hold", docker_without("nano_cpus")),
     "memory": ("The budget's memory holds", docker_without("mem_limit", "memswap_limit")),
     "disk": ("The budget's disk holds", unwatched_disk),

@@ -97,7 +97,7 @@ def approval_part(
     link: str | None,
 ) -> str:
     after = f" and #{stacked_on}, on which it is stacked, has merged" if stacked_on else ""
-    ci = " CI has not run this code: approving starts it, as does `/foureyes ci`." * holds_ci
+    ci = " CI runs its code only after that approval, or `/foureyes ci`." * holds_ci
     folded = [f"**It could change only** {named(radius)}"]
     folded += [f"Left out as ignored, or as a tool's leftovers: {named(dropped)}"] * bool(dropped)
     parts = [

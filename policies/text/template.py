@@ -28,6 +28,8 @@ def in_template(template: str, parts: Mapping[str, str]) -> str:
     lines = text.split("\n")
     starts = [one.start for one in blocks(text) if one.kind == "heading" and not one.quoted]
     ends = dict(zip(starts, [*starts[1:], len(lines)], strict=False))
+    if not text:
+        return "\n\n".join(_marked(name, body) for name, body in parts.items())
     places: dict[int, list[str]] = {}
     for number, (name, body) in enumerate(parts.items()):
         wanted = _HEADINGS.get(name)

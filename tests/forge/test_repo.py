@@ -133,8 +133,8 @@ def test_pulls_and_reviews(api, mirror, r):
     assert [(v.author, v.state, v.commit_id) for v in api.reviews(ours.number)] == [
         ("reviewer", "CHANGES_REQUESTED", ours.head_sha)
     ]
-    assert [(c.path, c.line, c.body) for c in api.review_comments(ours.number, review)] == [
-        ("a.py", 1, "Here")
+    assert [(c.path, c.line, c.body, c.review) for c in api.review_comments(ours.number)] == [
+        ("a.py", 1, "Here", review)
     ]
     with pytest.raises(Unprocessable, match="already exists"):
         api.create_pull("a#b", "main", "Title", "Body")

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from policies.config import Agent, Policy, PolicyError, RequiredCheck, UnitTest, load_policy
+from policies.config import Policy, PolicyError, RequiredCheck, UnitTest, load_policy
+from policies.config.model import Verifier
 from policies.config.schema import schema_text
 
 ROOT = Path(__file__).parents[2]
@@ -83,11 +84,11 @@ def test_no_checks_must_be_written_out():
 @pytest.mark.parametrize(
     ("line", "verifier"),
     [
-        ("", Agent(agent="codex", model="m")),
-        ("verifier:", Agent(agent="codex", model="m")),
-        ("verifier: null", Agent(agent="codex", model="m")),
-        ("verifier: {model: 4.10}", Agent(agent="codex", model="4.10")),
-        ("verifier: {command: judge}", Agent(command="judge")),
+        ("", Verifier(agent="codex", model="m")),
+        ("verifier:", Verifier(agent="codex", model="m")),
+        ("verifier: null", Verifier(agent="codex", model="m")),
+        ("verifier: {model: 4.10}", Verifier(agent="codex", model="4.10")),
+        ("verifier: {command: judge}", Verifier(command="judge")),
         ("verifier: none", None),
     ],
 )

@@ -16,14 +16,16 @@ PAGE = (Path(__file__).parents[2] / "docs/developers.md").read_text()
 
 def test_its_examples_are_read_as_it_says():
     full, loose, description = re.findall(r"```markdown\n(.*?)```", PAGE, re.S)
+    criterion = "A moved file keeps its first arrival time"
 
     assert parse_issue(full, "acme/app") == IssueText(
-        "A renamed file is reported as new. Report it as a rename.",
+        "A renamed file is reported as new. Report it as a rename.\n\n- " + criterion,
         ("src/watcher/", "tests/watcher/test_*.py"),
         12,
         "pytest -q tests/acceptance/test_rename.py",
         "`Watcher.scan()` returns a list of `Arrival`.",
         Budget(minutes=10, attempts=2),
+        criteria=(criterion,),
     )
     assert parse_issue(loose, "acme/app") == IssueText(
         "Report renames.", ("src/watcher/", "docs/user guide.md"), 12

@@ -209,7 +209,7 @@ def test_other_headings_stay_where_they_are():
         ("### Stacked on\n#12\n#13", "more than one parent"),
         ("### Stacked on\nthe parser", "is not an issue"),
         ("### Stacked on\n#" + "9" * 5000, "is not an issue"),
-        ("### Acceptance\nAll tests pass", "is not one command"),
+        ("### Acceptance\n" + "".join(f"- It has {n}\n" for n in range(31)), "more than 30"),
         ("### Budget\nminuts: 10", "Did you mean `minutes`?"),
         ("### Budget\nminutes: soon", "`minutes: soon` must be a number of minutes"),
         ("### Budget\nminutes: 1\nminutes: 2", "given twice"),
@@ -240,13 +240,13 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map(lambda parts: "".join
 @given(TEXTS, TEXTS)
 def test_an_agents_text_comes_back_whole_and_adds_no_section(task, contract):
     issue = replace(MEANT, task=task, contract=contract or None)
-    assert parse(render_issue(**vars(issue))) == issue
+    assert parse(rendered(issue)) == issue
 
 
 def test_odd_values_come_back():
     budget = Budget(minutes=1.125, memory="1536MB", tokens=1, cpus=0.5)
     issue = IssueText("a", ("a b/", "none", "**", "x`y", "not"), None, "set -e\na\nb", None, budget)
-    assert parse(render_issue(**vars(issue))) == issue
+    assert parse(rendered(issue)) == issue
     assert parse(render_issue("a", ["none"])).radius == ("none",)
 
 
@@ -313,3 +313,7 @@ def test_in_a_description_a_remark_on_risk_declares_nothing(text, radius):
 def test_a_sentence_that_names_a_path_is_still_refused_in_a_description():
     with pytest.raises(IssueError):
         declared_radius("## Blast radius\nOnly things under src/export change.\n")
+
+
+def rendered(issue):
+    return render_issue(**{key: value for key, value in vars(issue).items() if key != "criteria"})

@@ -1,12 +1,8 @@
 import json
-import re
-import shutil
 import socketserver
 import subprocess
 import sys
-import tempfile
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +14,7 @@ from sandbox.gateway import Gateway
 from sandbox.output import MaskedOutput
 from sandbox.tunnel import gateway_address
 from sandbox.workspace import Spec
-from tests.support.containers import IMAGE, derived_image, docker, leftovers, sandbox
+from tests.support.containers import IMAGE, derived_image, docker, leftovers, node_image, sandbox
 from tests.support.model_server import ModelServer
 from tests.support.stores import until
 
@@ -48,18 +44,6 @@ def ours(sandbox):
     [instance] = sandbox.labels.values()
     ids = docker("ps", "-q", f"--filter=label=foureyes.instance={instance}").split()
     return {c["Name"].rpartition("-")[2]: c for c in json.loads(docker("inspect", *ids))}
-
-
-def node_image():
-    node = shutil.which("node")
-    linked = subprocess.check_output(["ldd", node], text=True)
-    with tempfile.TemporaryDirectory() as folder:
-        for path in (node, re.search(r"/\S+/libstdc\+\+\S+", linked)[0]):
-            shutil.copy(path, folder)
-        lines = f"FROM {IMAGE}\nCOPY node /usr/bin/\nCOPY libstdc* /usr/lib/\n"
-        Path(folder, "Dockerfile").write_text(lines)
-        docker("build", "-q", "--network=none", "-t", "foureyes-test-node", folder)
-    return "foureyes-test-node"
 
 
 def with_only(*programs, base=IMAGE):

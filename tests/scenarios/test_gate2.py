@@ -49,7 +49,7 @@ def test_gate_2_waits_for_release_and_its_deployment_and_masks_its_secrets(repo,
         issue = node(r, "echo bad >src/a", mend="echo good >src/a")
         pull = issue.pull
         r.deploy(pull.head, "preview", "http://staging:8000/")
-        assert pull.check(INTEGRATION).title == "Waiting for release"
+        assert pull.check(INTEGRATION).title == "Waiting for a person"
 
         pull.comment("/foureyes ci")
         r.deploy(pull.head, "elsewhere", "http://staging:8000/")
@@ -62,7 +62,7 @@ def test_gate_2_waits_for_release_and_its_deployment_and_masks_its_secrets(repo,
         prompt = prompts(stage, issue)[1]
         assert "Gate 2 failed." in prompt and "staging is up" in prompt
         assert SECRET not in prompt + told(issue) + repr(r.checks(failed))
-        assert pull.check(INTEGRATION).title == "Waiting for release"
+        assert pull.check(INTEGRATION).title == "Waiting for a person"
 
         pull.approve()
         assert r.merged == []

@@ -68,8 +68,8 @@ The coding agent that wrote it says:
 | two is doubled | ✅ Saw \\| 1. |
 | 零不变 | ✅ Saw \\| 2. |
 - The Verifier approved: Read it.
-**Approving merges it**, once the required checks pass. CI has not run this code: approving starts \
-it, as does `/foureyes ci`. Requesting changes sends your comments to the agent, and \
+**Approving merges it**, once the required checks pass. CI runs its code only after that \
+approval, or `/foureyes ci`. Requesting changes sends your comments to the agent, and \
 `/foureyes ask TEXT` gets an answer."""
     )
     assert "@admin" not in body and body.count("Cost:") == 1
@@ -139,7 +139,8 @@ json.dump({"outcome": "done", "replies": replies}, open("/out/result.json", "w")
 def replies(pull):
     said = pull.repo.items(f"{pull.path}/comments")
     firsts = {one["id"]: one["body"] for one in said}
-    return {firsts[c["in_reply_to_id"]]: c["body"] for c in said if c["user"]["type"] == "Bot"}
+    ours = (one for one in said if one["user"]["type"] == "Bot" and "in_reply_to_id" in one)
+    return {firsts[c["in_reply_to_id"]]: c["body"] for c in ours}
 
 
 def test_each_thread_reaches_the_builder_with_its_code_and_gets_a_reply(repo):

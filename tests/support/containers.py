@@ -3,7 +3,9 @@
 import fcntl
 import hashlib
 import json
+import re
 import secrets
+import shutil
 import subprocess
 import tempfile
 import time
@@ -106,6 +108,23 @@ def scratch(tmp_path, sandbox):
     scratch = ScratchRepository(tmp_path / "repository", sandbox, IMAGE)
     scratch.watcher = Notes()
     return scratch
+
+
+def node_image():
+    """The demo image, with this machine's Node."""
+    name = "foureyes-test-node"
+    if not docker("image", "ls", "-q", name):
+        node = subprocess.check_output(["node", "-p", "process.execPath"], text=True).strip()
+        linked = subprocess.check_output(["ldd", node], text=True)
+        with tempfile.TemporaryDirectory() as folder:
+            for file in [node, *re.findall(r"/\S+/lib(?:stdc\+\+|atomic)\S+", linked)]:
+                shutil.copy(file, folder)
+            lines = (
+                f"FROM {IMAGE}\nCOPY . /usr/local/lib/\nRUN ldconfig; mv /usr/local/lib/node /bin/"
+            )
+            Path(folder, "Dockerfile").write_text(lines)
+            docker("build", "-q", "--network=none", "-t", name, folder)
+    return name
 
 
 def postgres_image():

@@ -4,21 +4,17 @@ Builds here have no network either, so each Dockerfile copies packages that the 
 """
 
 import re
-import shutil
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.support.agent_images import source_distribution
-from tests.support.containers import IMAGE, docker
+from tests.support.containers import IMAGE, docker, node_image
 from tests.support.model_server import ModelServer
 
 pytestmark = pytest.mark.heavy
-
-NODE_IMAGE = "foureyes-test-node"
 
 
 def run(*command, cwd=None):
@@ -49,20 +45,6 @@ def attempt(scratch, trunk, policy, edit):
     return [change.path for change in scratch.git.changes(trunk, built.commit)], tested
 
 
-@pytest.fixture
-def node_image(tmp_path):
-    """The demo image, with this machine's Node."""
-    if not docker("image", "ls", "-q", NODE_IMAGE):
-        node = Path(run("node", "-p", "process.execPath").strip())
-        (context := tmp_path / "node").mkdir()
-        for file in [node, *re.findall(r"/\S+/lib(?:stdc\+\+|atomic)\S+", run("ldd", node))]:
-            shutil.copy(file, context)
-        lines = f"FROM {IMAGE}\nCOPY . /usr/local/lib/\nRUN ldconfig; mv /usr/local/lib/node /bin/"
-        (context / "Dockerfile").write_text(lines)
-        docker("build", "-q", "--network=none", "-t", NODE_IMAGE, context)
-    return NODE_IMAGE
-
-
 def test_a_python_projects_tests_exercise_the_candidate_not_the_installed_copy(scratch, tmp_path):
     project = unpacked(source_distribution("itsdangerous", "2.2.0"), tmp_path / "project")
     install = (sys.executable, "-m", "pip", "install", "--no-compile", f"--target={project}/deps")
@@ -90,12 +72,12 @@ def test_a_python_projects_tests_exercise_the_candidate_not_the_installed_copy(s
     assert fooled.outcome == "passed", "without `setup`, the image's copy is the one tested"
 
 
-def test_a_node_projects_tests_exercise_the_candidate(scratch, tmp_path, node_image):
+def test_a_node_projects_tests_exercise_the_candidate(scratch, tmp_path):
     archive = tmp_path / run("npm", "pack", "minimist@1.2.8", cwd=tmp_path).strip()
     project = unpacked(archive, tmp_path / "project")
     install = ("npm", "install", "--ignore-scripts", "--no-audit", "--prefix=deps")
     run(*install, "tape@5.9.0", "minimist@1.2.8", cwd=project)
-    trunk = trunk_of(scratch, project, f"FROM {node_image}\nCOPY deps/ /deps/")
+    trunk = trunk_of(scratch, project, f"FROM {node_image()}\nCOPY deps/ /deps/")
     canary = {"path": "test/canary.js", "content": "require('tape')('canary', t => t.end('no'))"}
     policy = {
         "image": None,
@@ -112,9 +94,9 @@ def test_a_node_projects_tests_exercise_the_candidate(scratch, tmp_path, node_im
     assert broken.outcome == "failed"
 
 
-def test_node_alone_reaches_the_gateway(scratch, node_image):
-    scratch.image = f"{node_image}-alone"
-    lines = f"FROM {node_image}\nRUN rm /usr/bin/socat /usr/bin/perl /usr/bin/python3"
+def test_node_alone_reaches_the_gateway(scratch):
+    scratch.image = f"{node_image()}-alone"
+    lines = f"FROM {node_image()}\nRUN rm /usr/bin/socat /usr/bin/perl /usr/bin/python3"
     docker("build", "-q", "--network=none", "-t", scratch.image, "-", stdin=lines)
     call = """node -e 'fetch(process.env.OPENAI_BASE_URL + "/chat/completions", {method: "POST",
         body: JSON.stringify({model: "m", messages: []})}).then(r => console.log(r.status))'"""

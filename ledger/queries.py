@@ -53,14 +53,22 @@ def descendants(db: Session, repo: int, number: int) -> list[Change]:
 
 
 def stack_of(db: Session, change: Change) -> list[Change]:
-    """Every member that has a pull request. One that was given up stays while others need it."""
+    """Every member that has a pull request, each after its parent.
+
+    One that was given up stays while others need it.
+    """
     root = ([change, *ancestors(db, change.repo, change.parent)])[-1]
     members = {row.number: row for row in [root, *descendants(db, change.repo, root.number)]}
     members[change.number] = change
     kept = {number for number, row in members.items() if row.state != "aborted"}
     while needed := {members[number].parent for number in kept} & members.keys() - kept:
         kept |= {number for number in needed if number}
-    return [row for number, row in sorted(members.items()) if row.pull and number in kept]
+    # Numbers alone will not do: a child can be opened before its parent.
+    depths: dict[int | None, int] = {}
+    for number, row in members.items():  # found level by level
+        depths[number] = depths.get(row.parent, 0) + 1
+    shown = [row for row in members.values() if row.pull and row.number in kept]
+    return sorted(shown, key=lambda row: (depths[row.number], row.number))
 
 
 def codes(change: Change) -> frozenset[str]:

@@ -54,3 +54,14 @@ def test_the_diagram_is_redrawn_only_when_the_stack_gains_or_loses_a_member(repo
     assert r.merged == [lower, upper]
     writes = [request for request in r.sim.requests[before:] if not request.is_read]
     assert not [request for request in writes if "comments" in request.path]
+
+
+def test_the_stack_is_listed_root_first_whatever_was_opened_first(repo):
+    r = repo(None, NO_CHECKS)
+    top, middle, root = (r.open_pull({name: "1"}) for name in "abc")
+
+    middle.retarget(root)
+    top.retarget(middle)
+
+    for pull in (top, middle, root):
+        assert len(said(pull, "**This stack lands root first:** #3, #2, #1\n")) == 1

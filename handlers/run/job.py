@@ -100,6 +100,7 @@ class _Job:
         services = self._services
         agent = agent_for(policy, request.role)
         model = agent.model if agent else None
+        self._progress.preset = agent.agent if agent else None
         self._progress.pricing = pricing(services.operator, model) if model else None
         with services.store.write() as db:
             run = db.get_one(Run, self._run.id)

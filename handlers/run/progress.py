@@ -19,8 +19,8 @@ from sandbox.errors import OverLimit
 from sandbox.gateway.prices import Pricing
 from sandbox.gateway.wire.transcript import Exchange
 from sandbox.gateway.wire.usage import Usage
+from sandbox.presets.live_output import LiveOutput
 
-LIVE_CHARACTERS = 16_000
 LIVE_SECONDS = 1.0
 
 
@@ -39,8 +39,13 @@ class RunRecorder(Watcher):
         self._shown, self._shown_at = "", time.monotonic()
         self.pricing: Pricing | None = None
         self._money: float | None = None
-        self.live_output = ""
+        self.preset: str | None = None
+        self._live = LiveOutput()
         self.usage = Usage()
+
+    @property
+    def live_output(self) -> str:
+        return self._live.text
 
     def poll(self) -> None:
         with self._store.read() as db:
@@ -71,7 +76,7 @@ class RunRecorder(Watcher):
             raise OverLimit(limit)
 
     def printed(self, text: str) -> None:
-        self.live_output = (self.live_output + text)[-LIVE_CHARACTERS:]
+        self._live.printed(text)
 
     def exchanged(self, exchange: Exchange) -> None:
         # With each call, so that a crash cannot lose what was spent.
@@ -82,6 +87,7 @@ class RunRecorder(Watcher):
             self._update(db, tokens=self.usage.total, money=self._money)
             data = exchange.model_dump(mode="json")
             journal.record(db, "model_exchange", APP_ACTOR, scope(self._run), data)
+        self._live.exchanged(exchange, self.preset)
 
     def record(self, kind: str, data: Mapping[str, Any]) -> None:
         with self._store.write() as db:

@@ -74,4 +74,5 @@ PRESET = Preset(
     ),
     api=lambda model: "messages",
     launch=launch,
+    prints_steps=False,
 )

@@ -86,4 +86,5 @@ PRESET = Preset(
     ),
     api=lambda model: "responses",
     launch=launch,
+    prints_steps=True,
 )

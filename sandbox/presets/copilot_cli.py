@@ -65,4 +65,5 @@ PRESET = Preset(
     ),
     api=makers_api,
     launch=launch,
+    prints_steps=True,
 )

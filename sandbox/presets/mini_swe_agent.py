@@ -107,4 +107,5 @@ PRESET = Preset(
     fetch=f"python3 -m venv mini-swe-agent && mini-swe-agent/bin/pip install {PACKAGE}",
     api=api,
     launch=launch,
+    prints_steps=False,
 )

@@ -106,4 +106,5 @@ PRESET = Preset(
     ),
     api=makers_api,
     launch=launch,
+    prints_steps=True,
 )

@@ -57,6 +57,8 @@ class Preset:
     fetch: str
     api: Callable[[str], Api]  # by model
     launch: Callable[[AgentRole, Model, Sequence[str] | None], Launch]  # the last are its tools
+    # Whether it prints its steps as it goes. If not, the App tells them from the model's replies.
+    prints_steps: bool
 
 
 def makers_name(model: str) -> str:

@@ -4,9 +4,10 @@ import os
 
 import pytest
 
+from tests.support.agent_images import HEAVY, agent_image
 from tests.support.builds import BUILD, agents, containers, instance, runs, task, told
 from tests.support.containers import docker, leftovers
-from tests.support.model_server import ModelServer, Say
+from tests.support.model_server import ModelServer, Say, commands
 from tests.support.stores import until
 
 # It works until the test lets it go.
@@ -106,3 +107,20 @@ def test_docker_being_down_costs_no_attempt(repo, new_stage, tmp_path_factory):
 
     until(lambda: issue.pull)
     assert {run.attempt for run in runs(stage, issue)} == {1}
+
+
+@HEAVY
+def test_claude_codes_step_is_in_the_live_output_while_it_runs(repo, new_stage):
+    policy = agents("", image=agent_image("claude-code"))
+    policy["builder"] = {"agent": "claude-code", "model": "claude-sonnet-4-6"}
+    with ModelServer(commands(HELD)) as server:
+        stage = new_stage(server.env)
+        issue = task(repo({"src/a": "x"}, policy, stage=stage))
+
+        start(stage, issue)
+
+        (run,) = runs(stage, issue, state="running")
+        assert run.live_output.endswith(f"The agent calls Bash:\n    command: {HELD}\n")
+        let_go(stage, issue)
+        until(lambda: issue.pull)
+    assert "It gave:\n    working\n" in runs(stage, issue, role="builder")[0].live_output

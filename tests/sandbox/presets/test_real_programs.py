@@ -15,6 +15,7 @@ from sandbox.gateway import Gateway, GatewayStop
 from sandbox.gateway.wire.transcript import steps
 from sandbox.output import MaskedOutput
 from sandbox.presets import GATEWAY_PORT, PRESETS, Model, launch
+from sandbox.presets.live_output import LiveOutput
 from sandbox.tunnel import gateway_address
 from sandbox.workspace import Spec
 from tests.support.agent_images import HEAVY, agent_image, each_program
@@ -90,13 +91,20 @@ def run():
         then="true",
         tokens=5_000_000,
         tools=None,
+        live=None,
         **settings,
     ):
+        live = live or LiveOutput()
+
+        def exchanged(exchange):
+            exchanges.append(exchange)
+            live.exchanged(exchange, agent)
+
         script = lines[0] if lines and callable(lines[0]) else commands(*lines)
         image = sandbox.images.find(agent_image(agent))
         start, output, afterwards, exchanges = (
             launch(agent, role, Model(model, **settings), tools),
-            MaskedOutput(),
+            MaskedOutput(on_text=live.printed),
             MaskedOutput(),
             [],
         )
@@ -108,7 +116,7 @@ def run():
             spec = Spec(
                 "preset", image, narrow(), {"prompt.md": prompt}, role == "planner", address
             )
-            gateway = Gateway(address.socket, server.providers, model, tokens, exchanges.append)
+            gateway = Gateway(address.socket, server.providers, model, tokens, exchanged)
             with gateway, sandbox.workspace(spec, tree) as workspace:
                 workspace.setup("git init -q", MaskedOutput())
                 code = workspace.run(start.command, {"PATH": PATH, **start.env}, output)
@@ -141,6 +149,22 @@ def test_a_builder_makes_a_change_and_leaves_nothing_else(run, agent, model):
     assert "cat a.txt" in work[0].text
     assert "First line" in work[1].text
     assert "/opt/project/bin" in work[1].text
+
+
+@each_program
+def test_steps_are_shown_while_the_program_works(run, agent, model):
+    live, seen = LiveOutput(), []
+    work = commands("echo first-$((6 * 7))", "sleep 1")
+
+    def script(asked):
+        seen.append(live.text)
+        return work(asked)
+
+    ran = run(agent, model, "builder", script, live=live)
+
+    assert ran.exit_code == 0
+    assert "echo first-$((6 * 7))" in seen[-1]
+    assert not [line for line in seen[-1].splitlines() if line.startswith('{"')]
 
 
 @each_program

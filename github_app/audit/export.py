@@ -28,7 +28,9 @@ def rows(db: Session, repository: str | None, number: int | None) -> Iterator[di
         ids = [key for key, name in names.items() if name.casefold() == repository.casefold()]
         if not ids:
             known = ", ".join(sorted(names.values())) or "none"
-            raise BadInput(f"The store has no repository {repository}. It has: {known}.")
+            raise BadInput(
+                f"The App knows no repository {repository}. Give --repo one of: {known}."
+            )
         scope = journal.Scope(max(ids))
     if number is not None:
         if scope is None:

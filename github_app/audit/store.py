@@ -23,13 +23,16 @@ def existing_store(settings: Settings | None = None) -> Iterator[Store]:
     with closing(Store((settings or load_settings()).store_url)) as store:
         if not _exists(store):
             raise BadInput(
-                f"There is no store at {store.url.database}. Run this where the App runs,"
+                f"The App has no database at {store.url.database}. Run this where the App runs,"
                 " or set FOUREYES_DATA_DIR or FOUREYES_DATABASE_URL."
             )
         try:
             yield store
         except DBAPIError as error:
-            raise BadInput(f"Cannot use the store: {str(error.orig).strip()}") from None
+            raise BadInput(
+                f"Cannot use the App's database: {str(error.orig).strip()}\n"
+                "Check FOUREYES_DATA_DIR or FOUREYES_DATABASE_URL."
+            ) from None
 
 
 def is_at_hand(settings: Settings, keys: Sequence[Key]) -> bool:

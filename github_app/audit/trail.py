@@ -77,7 +77,7 @@ class Trail:
         for name in names:
             if tip := self._newer(name):
                 return tip
-        raise BadInput("Cannot tell which branch is the trunk. Name it with --trunk.")
+        raise BadInput("Cannot tell which is the default branch. Name it with --trunk.")
 
     def _newer(self, branch: str) -> Tip | None:
         """Origin's branch, unless the local one is ahead of it. Never a tag of that name."""

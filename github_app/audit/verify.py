@@ -20,6 +20,8 @@ from policies.paths.rules import TouchedRule
 from policies.stacks.workflows import workflows_at
 from policies.workflows.files import Workflows
 
+NO_EVIDENCE = "It has no evidence."
+
 
 @dataclass(frozen=True)
 class AuditFinding:
@@ -42,6 +44,8 @@ class Report:
     # What the statements vouch for in the journal, and the keys that signed them.
     heads: set[JournalHead] = field(default_factory=set)
     keyids: set[str] = field(default_factory=set)
+    # Findings about statements that were refused, by the commit that each claims to be for.
+    refused: dict[str, AuditFinding] = field(default_factory=dict)
 
 
 def verify(
@@ -60,6 +64,8 @@ def verify(
             landing = read_statement(content, keys)
         except BadEvidence as error:
             report.findings.append(AuditFinding(None, None, path, (f"This file {error}.",)))
+            if claimed := _claimed_commit(content):
+                report.refused[claimed] = report.findings[-1]
             continue
         report.heads.add(landing.journal)
         report.keyids |= signing_keyids(content)
@@ -121,7 +127,7 @@ def _judge(
     for commit in reversed(commits):
         title = commit.message.partition("\n")[0]
         if commit.sha not in covered:
-            yield AuditFinding(commit.sha, None, title, ("It has no evidence.",))
+            yield AuditFinding(commit.sha, None, title, (NO_EVIDENCE,))
         for landing in by_commit.get(commit.sha, ()):
             faults = recorded_faults(landing) + _recompute(trail, landing, bases)
             for name, digest in landing.files.items():
@@ -179,8 +185,10 @@ def _recompute(trail: Trail, landing: Predicate, bases: Sequence[BasePolicy]) ->
 
     faults = recomputed_faults(landing.change, policy, changes, git.blob, owned, workflows)
     if not trail.is_for_target(change):
-        faults.append(f"It was approved for {change.branch or 'the trunk'}, not for this branch.")
+        faults.append(
+            f"It was approved for {change.branch or 'the default branch'}, not for this branch."
+        )
     same_file = landing.policy_blob == (entry.blob if entry else None)
     if not same_file and (policy.digest if policy else None) != landing.change.policy:
-        faults.append("It was judged by another policy than the trunk had at the time.")
+        faults.append("It was judged by another policy than the default branch had at the time.")
     return faults

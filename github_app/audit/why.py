@@ -31,7 +31,7 @@ class Origin:
 def trace(trail: Trail, file: Path, line: int, keys: Sequence[Key] | None) -> Origin:
     sha, path, text = _blame(file, line, trail.target.sha if trail.is_named else None)
     if not sha.strip("0"):
-        raise NoEvidence("That line is not committed yet.")
+        raise NoEvidence("That line is not committed yet, so no pull request has it.")
     commit = _landed_commit(trail, sha)
     refused = ""
     for name, content in trail.statements():
@@ -73,7 +73,7 @@ def _blame(file: Path, line: int, tip: str | None) -> tuple[str, str, str]:
     of commits to ignore may pass the line to an earlier pull request.
     """
     if not (tip or file.is_file()):
-        raise BadInput(f"There is no file {file}.")
+        raise BadInput(f"There is no file {file}. Give its path from this directory.")
     options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file", f"-L{line},{line}"]
     folder, what = (None, [tip, "--", str(file)]) if tip else (file.parent, ["--", file.name])
     command = ["git", "--no-replace-objects", "blame", *options, *what]

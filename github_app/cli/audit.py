@@ -19,13 +19,20 @@ if TYPE_CHECKING:
     from github_app.audit.trail import Trail
     from github_app.audit.verify import Report
 
-command = typer.Typer(no_args_is_help=True, help="Check, export or redact the evidence.")
+command = typer.Typer(
+    no_args_is_help=True, help="Check, export or redact the record of what was merged."
+)
 
-TrunkOption = Annotated[str | None, Option(metavar="REF", help="Default: origin's default branch.")]
-BranchOption = Annotated[
-    str | None, Option(metavar="NAME", help="Follow this target in place of the trunk.")
+TrunkOption = Annotated[
+    str | None, Option(metavar="REF", help="The default branch, if it is not origin's.")
 ]
-EvidenceOption = Annotated[str | None, Option(metavar="REF", help="Default: foureyes/audit.")]
+BranchOption = Annotated[
+    str | None, Option(metavar="NAME", help="Follow this branch, not the default branch.")
+]
+EvidenceOption = Annotated[
+    str | None,
+    Option(metavar="REF", help="The branch with the signed evidence. Default: foureyes/audit."),
+]
 JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 ByOption = Annotated[str | None, Option(metavar="NAME", help="Who does this. Default: your user.")]
 
@@ -47,7 +54,7 @@ def key(
     rotate: Annotated[bool, Option("--rotate", help="Sign with a new key from now on.")] = False,
     by: ByOption = None,
 ) -> None:
-    """Print the public keys that sign the evidence, oldest first."""
+    """Print the public keys that `audit verify` needs, oldest first."""
     from sqlalchemy import select
 
     from github_app.settings import load_settings
@@ -69,10 +76,15 @@ def key(
 
 @command.command()
 def verify(
-    key: Annotated[list[Path], Option(metavar="FILE", help="From `audit key`. Repeatable.")],
+    key: Annotated[
+        list[Path], Option(metavar="FILE", help="What `foureyes audit key` printed. Repeatable.")
+    ],
     since: Annotated[
         str | None,
-        Option(metavar="REF", help="Check commits after this. Default: after the first policy."),
+        Option(
+            metavar="REF",
+            help="Check commits after this. Default: after the one that added the policy.",
+        ),
     ] = None,
     branch: BranchOption = None,
     trunk: TrunkOption = None,
@@ -85,11 +97,18 @@ def verify(
     ] = None,
     store: Annotated[
         bool | None,
-        Option("--store/--no-store", help="Check the journal too. Default: if it is at hand."),
+        Option(
+            "--store/--no-store",
+            help="Check the journal in the App's database too. Default: if it is here.",
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check this clone's trunk against the evidence. Exit 0 all holds, 1 not, 2 bad input."""
+    """Check that each commit was merged by the rules.
+
+    Compares this clone's default branch with the evidence that the App signed.
+    Exit 0 if all holds, 1 if not, 2 on bad input.
+    """
     from github_app.audit import verify as verification
     from github_app.audit.store import existing_store, is_at_hand, journal_faults
     from github_app.audit.trail import Trail, load_keys
@@ -126,34 +145,41 @@ def verify(
 
 
 def _report_lines(trail: "Trail", report: "Report", entries: int | None) -> Iterator[str]:
+    from github_app.audit.findings import each_once
     from policies.messages.markdown import plural
 
-    for finding in report.findings:
+    findings = each_once(report)
+    for finding in findings:
         pull = f"#{finding.pull}" if finding.pull else ""
         yield " ".join(filter(None, ["FAIL ", (finding.commit or "")[:12], pull, finding.title]))
         yield from (f"        {fault}" for fault in finding.faults)
-    if report.findings:
+    if findings:
         yield ""
     if not trail.evidence:
         yield "This clone has no foureyes/audit. If origin has one, fetch it."
     others = f", {report.merged_by_others} merged by others" if report.merged_by_others else ""
     commits = plural(report.commits, "commit")
-    heading = "Branch:" if trail.branch else "Trunk:"
-    yield f"{heading:<11}{trail.target.name}, {commits} after {report.since[:12]}"
+    yield f"Branch:    {trail.target.name}, {commits} after {report.since[:12]}"
     yield f"Evidence:  {plural(report.landings, 'signed pull request')}{others}"
     yield f"Journal:   {'not checked' if entries is None else plural(entries, 'entry')}"
-    yield f"{plural(len(report.findings), 'finding')}." if report.findings else "All holds."
+    if findings:
+        yield f"{plural(len(findings), 'finding')}. If this clone is behind, run `git fetch`."
+        yield "Otherwise review each. To check only what came after one, give --since COMMIT."
+    else:
+        yield "All holds."
 
 
 @command.command()
 def export(
-    form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.JSONL,
+    form: Annotated[
+        Format, Option("--format", case_sensitive=False, help="JSON Lines or CSV.")
+    ] = Format.JSONL,
     repo: Annotated[str | None, Option(metavar="OWNER/NAME", help="Default: all.")] = None,
     number: Annotated[
-        int | None, Option(min=1, max=2**31, help="One issue or pull request.")
+        int | None, Option(min=1, max=2**31, metavar="N", help="One issue or pull request.")
     ] = None,
 ) -> None:
-    """Write the journal to standard output, oldest entry first."""
+    """Print the journal of all that the App did, oldest entry first."""
     from github_app.audit.export import rows, write_csv, write_json_lines
     from github_app.audit.store import existing_store
 
@@ -163,17 +189,17 @@ def export(
 
 @command.command()
 def redact(
-    reason: Annotated[str, Option(help="Why. It is recorded.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. It is recorded.")],
     hashes: Annotated[
         list[str] | None,
-        Argument(metavar="[HASH]...", help="Bodies, as `audit export` names them."),
+        Argument(metavar="[HASH]...", help="Stored texts, from `bodies` in `audit export`."),
     ] = None,
     text: Annotated[
         bool, Option("--text", help="Remove whatever holds the text on standard input.")
     ] = False,
     by: ByOption = None,
 ) -> None:
-    """Remove bodies from the journal for good. Their hashes stay, with who did it and why."""
+    """Remove stored texts from the journal for good. Their hashes stay, with who did it and why."""
     from github_app.audit.redact import redact_bodies, redact_text
     from github_app.audit.store import existing_store
     from github_app.audit.trail import BadInput

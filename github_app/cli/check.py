@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from github_app.audit.terminal import show
 from github_app.cli.options import BasePolicyOption
 
 if TYPE_CHECKING:
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
 def command(
     base: Annotated[
         str | None,
-        typer.Option(metavar="REF", help="What the change goes into. Default: the trunk."),
+        typer.Option(metavar="REF", help="The base branch. Default: the default branch."),
     ] = None,
     radius: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PATTERN", help="A path or component of the blast radius. Repeatable."
+            metavar="PATTERN",
+            help="A path or component that may be changed. Repeatable.",
         ),
     ] = None,
     committed: Annotated[
@@ -35,7 +37,10 @@ def command(
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
 ) -> None:
-    """Judge this clone's change as the App would. Exit 0 clean, 1 violation, 2 bad input."""
+    """Check this branch's changed paths as the App would.
+
+    Exit 0 clean, 1 violation, 2 bad input.
+    """
     from forge.git import GitError
     from github_app.audit.trail import BadInput
     from github_app.cli.check_verdict import judge, resolved_policy
@@ -49,12 +54,12 @@ def command(
         if as_json:
             typer.echo(json.dumps({"ok": False, "error": str(error)}, indent=2))
         else:
-            typer.echo("\n".join(map(_printable, str(error).split("\n"))), err=True)
+            show(str(error).split("\n"), err=True)
         raise typer.Exit(2) from None
     if as_json:
         typer.echo(json.dumps({"ok": verdict.ok, **asdict(verdict)}, indent=2))
     else:
-        typer.echo("\n".join(map(_printable, _lines(verdict))))
+        show(_lines(verdict))
     raise typer.Exit(0 if verdict.ok else 1)
 
 
@@ -95,8 +100,3 @@ def _needs(touched: "TouchedRule") -> list[str]:
     needs = f"needs {plural(rule.count, 'approval')} from {who or 'a maintainer or admin'}"
     source = "CODEOWNERS" if rule.of_owners else ", ".join(rule.paths)
     return [f"{path} {needs} ({source})" for path in touched.paths]
-
-
-def _printable(line: str) -> str:
-    """A file's name must not be able to move the cursor or start a line."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

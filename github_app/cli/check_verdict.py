@@ -63,7 +63,7 @@ def judge(
     trunk = clone.trunk()
     base = base or trunk
     if not base:
-        raise BadInput("The trunk is not called main or master here. Name it with --base.")
+        raise BadInput("The default branch is not called main or master here. Name it with --base.")
     start = git.merge_bases(head, _commit(git, base))[:1]
     if not start:
         raise BadInput(f"HEAD shares no history with {base}. If the clone is shallow, deepen it.")

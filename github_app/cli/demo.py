@@ -10,13 +10,13 @@ INTERRUPTED = 130
 
 def command(
     full: Annotated[
-        bool, typer.Option("--full", help="A plan, a team of Builders and Gate 2.")
+        bool, typer.Option("--full", help="Also show a plan, several agents and integration tests.")
     ] = False,
     stay: Annotated[bool, typer.Option("--stay", help="Leave the dashboard open after.")] = False,
 ) -> None:
-    """Watch labelled issues become a stack that lands, on a simulated GitHub. Needs Docker.
+    """Watch issues become merged pull requests. GitHub is simulated; Docker is needed.
 
-    Exit 0 only if the trunk ends up right; 2 if the demo could not run.
+    Exit 0 only if the default branch ends up right; 2 if the demo could not run.
     """
     from rich.console import Console
 

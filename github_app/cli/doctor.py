@@ -17,9 +17,10 @@ def command(
         bool, typer.Option("--drill", help="Run misbehaving agents, to show that controls hold.")
     ] = False,
     image: Annotated[
-        str | None, typer.Option(help="The drill's image. Default: those of the policies.")
+        str | None,
+        typer.Option(metavar="NAME", help="The drill's image. Default: those of the policies."),
     ] = None,
-    tests: Annotated[bool, typer.Option(help="Run each trunk's unit tests.")] = True,
+    tests: Annotated[bool, typer.Option(help="Run the unit tests on each default branch.")] = True,
 ) -> None:
     """Check the set-up, and say how to mend each fault. Exit 1 if there is one."""
     from github_app.doctor.rounds import check_up, run_drill

@@ -41,8 +41,12 @@ def _options(
 
 
 def main() -> None:
-    # Locals can hold keys, so tracebacks stay plain.
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # locals can hold keys
+        rich_markup_mode=None,  # Rich's help gives every switch the type `<bool>`
+    )
     app.callback()(_options)
     first = "".join(sys.argv[1:2])
     wanted = [first] if first in COMMANDS else [] if first == "--version" else COMMANDS

@@ -13,10 +13,11 @@ def command(
         bool, typer.Option("--network", help="Also run tests that use a network or a secret.")
     ] = False,
     verifier: Annotated[
-        bool, typer.Option("--verifier", help="Also ask the Verifier again. It spends tokens.")
+        bool,
+        typer.Option("--verifier", help="Also ask the reviewing agent again. It spends tokens."),
     ] = False,
 ) -> None:
-    """Run a landed pull request's gates again. Exit 0 the same, 1 different, 2 not possible."""
+    """Run a merged pull request's tests again. Exit 0 the same, 1 different, 2 not possible."""
     from forge.errors import GitHubError
     from forge.git import GitError
     from github_app.own_containers import own_sandbox

@@ -13,7 +13,9 @@ from github_app.cli.options import BasePolicyOption
 def command(
     app_id: Annotated[
         int | None,
-        typer.Option(min=1, help="On the App's settings page. Default: that of the App here."),
+        typer.Option(
+            min=1, metavar="ID", help="On the App's settings page. Default: that of the App here."
+        ),
     ] = None,
     policy: Annotated[
         Path | None,
@@ -21,7 +23,7 @@ def command(
     ] = None,
     base_policy: BasePolicyOption = None,
 ) -> None:
-    """Print a ruleset, as JSON, to import under Settings, Rules, Rulesets."""
+    """Print a ruleset for GitHub, as JSON. Import it under Settings, Rules, Rulesets."""
     from github_app.audit.trail import BadInput
     from github_app.ruleset import known_app_id, read_policy, ruleset
 

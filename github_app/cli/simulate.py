@@ -12,16 +12,25 @@ REPORT_SECONDS = 0.5
 
 def command(
     directory: Annotated[
-        Path, typer.Option("--dir", file_okay=False, help="Where world.json and all data go.")
+        Path,
+        typer.Option(
+            "--dir", file_okay=False, metavar="PATH", help="Where world.json and all data go."
+        ),
     ],
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The simulator's port; 0 picks a free one.")
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="PORT", help="The simulator's port; 0 picks a free one."
+        ),
     ] = 0,
     app_port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port for `foureyes serve`; likewise.")
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="PORT", help="The port for `foureyes serve`; likewise."
+        ),
     ] = 0,
 ) -> None:
-    """Serve a simulated GitHub on loopback, to run `foureyes serve` against."""
+    """Serve a simulated GitHub on this machine. Run `foureyes serve` against it."""
     from github_app.trial.simulate import Simulation
 
     # The simulator's state is in memory, so the App's data from an earlier run would not match it.

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from ledger.work import Change
 
+NOTHING_OPEN = "Nothing is open. Open a pull request, or label an issue `foureyes:build`."
 _SUBJECT = re.compile(r"(?:([\w.-]+/[\w.-]+)(?:#|/(?:pull|issues)/|$))?#?(\d{1,12})?/?")
 
 
@@ -21,7 +22,7 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Say why each change has not merged, and who can clear it. Run it where the App runs."""
+    """Say why pull requests have not merged, and who can act. Run it where the App runs."""
     from github_app.audit.store import existing_store
     from github_app.audit.trail import BadInput
     from github_app.trial.try_report import harmless
@@ -38,7 +39,7 @@ def command(
         rows = [{"repository": repo} | {f: getattr(c, f) for f in fields} for repo, c in found]
         typer.echo(json.dumps(rows, indent=2))
     else:
-        typer.echo(harmless("\n\n".join(_text(*one) for one in found)) or "Nothing is open.")
+        typer.echo(harmless("\n\n".join(_text(*one) for one in found)) or NOTHING_OPEN)
 
 
 def _read(words: list[str]) -> tuple[str | None, int | None]:
@@ -60,18 +61,24 @@ def _changes(db: "Session", name: str | None, number: int | None) -> list[tuple[
     served = db.scalars(select(Repo).filter_by(active=True).order_by(Repo.full_name))
     repos = [repo for repo in served if name is None or repo.full_name.lower() == name.lower()]
     if name and not repos:
-        raise BadInput(f"The App does not serve {name}. Check the name, or install the App there.")
+        raise BadInput(
+            f"The App does not work on {name}. Check the name, or install the App there."
+        )
     if number is None:
         return [(repo.full_name, c) for repo in repos for c in live_changes(db, repo.id)]
     found = [(repo.full_name, c) for repo in repos if (c := change_for(db, repo.id, number))]
     if not found:
-        raise BadInput(f"The App knows of no pull request or labelled issue #{number}.")
+        raise BadInput(
+            f"The App knows of no pull request or labelled issue #{number}."
+            " Leave the number out to list those that are open."
+        )
     return found
 
 
 def _text(repository: str, change: "Change") -> str:
+    from github_app.plain_text import plain_text
     from policies.messages.blockers import status
 
     pull = f" (pull request #{change.pull})" if change.pull not in (None, change.number) else ""
     heading = f"{repository}#{change.number}{pull} [{change.state}] {change.title}"
-    return f"{heading}\n{status(change.state, change.blockers)}"
+    return f"{heading}\n{plain_text(status(change.state, change.blockers))}"

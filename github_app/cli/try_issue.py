@@ -22,7 +22,7 @@ def command(
     ] = False,
     base_policy: BasePolicyOption = None,
 ) -> None:
-    """Rehearse an issue on a copy of a repository, with your agent and a simulated GitHub.
+    """Try your agent on an issue, in a copy of a repository. GitHub is simulated.
 
     Exit 0 if the change is ready for review, 1 if it is not, 2 if it could not be tried.
     """
@@ -49,7 +49,7 @@ def command(
         tell(str(error))
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
-        tell("Stopped.")
+        tell("Stopped. Your repository is unchanged.")
         raise typer.Exit(INTERRUPTED) from None
     typer.echo(harmless(report.text))
     raise typer.Exit(0 if report.ready else 1)

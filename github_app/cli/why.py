@@ -21,7 +21,7 @@ _PLACE = re.compile(r"(.+?)(?::|#L)([1-9]\d{0,8})(?::\d+)?:?", re.S)
 
 
 def command(
-    place: Annotated[str, typer.Argument(metavar="FILE:LINE")],
+    place: Annotated[str, typer.Argument(metavar="FILE:LINE", help="Such as src/app.py:12.")],
     key: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Check the signature with these keys.")
     ] = None,
@@ -30,7 +30,7 @@ def command(
     evidence: EvidenceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Trace a line to its pull request, issue, attempt, verdict and approvers."""
+    """Trace a line to its pull request, issue and approvers."""
     from github_app.audit.trail import BadInput, Trail, load_keys
     from github_app.audit.why import NoEvidence, trace
 

@@ -37,8 +37,8 @@ def findings(services: Services) -> Iterator[Finding]:
     for installation in installations:
         account = installation.account
         if not serves(services, account):
-            remedy = "To serve it, add it to FOUREYES_ACCOUNTS."
-            yield warning(f"{account} has installed the App, and is not served.", remedy)
+            remedy = "To work there, add it to FOUREYES_ACCOUNTS."
+            yield warning(f"{account} has installed the App, which ignores that account.", remedy)
         elif installation.suspended:
             yield fault(f"{account} has suspended the App.", "Unsuspend it in their settings.")
         elif lacking := _lacking(asked, installation.permissions):
@@ -54,7 +54,10 @@ def findings(services: Services) -> Iterator[Finding]:
     if unheard := sorted(set(manifest["default_events"]) - set(app.events)):
         # Without this one, a resolved conversation is found only by the next sweep.
         finding = warning if unheard == ["pull_request_review_thread"] else fault
-        yield finding(f"The App is not sent: {', '.join(unheard)}.", f"Subscribe to them {where}.")
+        yield finding(
+            f"GitHub does not send the App these events: {', '.join(unheard)}.",
+            f"Subscribe to them {where}.",
+        )
     yield deliveries(services.github.deliveries(limit=RECENT_DELIVERIES))
 
 
@@ -62,7 +65,9 @@ def repositories(services: Services, only: str | None) -> list[Repository]:
     """As GitHub lists them now, so that it works before the App has first run."""
     rows = _rows(services, only)
     if only and not rows:
-        raise SettingsError(f"The App does not serve {only}. Check the name, and install it there.")
+        raise SettingsError(
+            f"The App does not work on {only}. Check the name, and install it there."
+        )
     found = [Repository(services, row) for row in rows]
     base = base_policy(services)
     for repo in found:
@@ -92,7 +97,7 @@ def _of_the_base(name: str, base: BasePolicy) -> Finding:
     mistakes = policy_file(base.content).error
     remedy = f"Check FOUREYES_BASE_POLICY, install the App there, and merge {POLICY_PATH}."
     text = (
-        f"The base policy in {name} {base.problem or 'has mistakes'}, so nothing lands elsewhere."
+        f"The base policy in {name} {base.problem or 'has mistakes'}, so nothing merges elsewhere."
     )
     return fault(text, str(mistakes or remedy))
 

@@ -25,7 +25,7 @@ def findings(settings: Settings, sandbox: Sandbox, providers: Providers) -> Iter
     try:
         version = sandbox.engine.version()
     except EngineDown as error:
-        yield warning(str(error), "Path checks and the line work without it; agents do not.")
+        yield warning(str(error), "Agents need Docker. Checks and merging work without it.")
         return
     yield good(f"Docker {version}, with {sandbox.engine.cpus} CPUs, can apply every limit")
     grants = settings.operator().grants.values()

@@ -117,16 +117,19 @@ def _image(context: RunContext, request: RunRequest, agents: Sequence[Agent]) ->
 def _tests(context: RunContext, request: RunRequest) -> Finding:
     tests = context.policy.tests
     if not (commands := tuple(test.command for test in tests.unit)):
-        return warning("The policy has no `tests.unit`.", "Add it, or Gate 1 tests nothing.")
+        return warning(
+            "The policy has no `tests.unit`.",
+            "Add it, or agents' work is not tested before it is pushed.",
+        )
     asked = request.model_copy(update={"commands": commands, "canary_commands": commands})
     result = perform(context, asked)
     if result.outcome != "passed":
-        text = f"On the trunk, Gate 1 would fail every attempt. {result.reason}"
+        text = f"As the default branch is, every agent's work would fail its tests. {result.reason}"
         return fault(text, _evidence(result))
     if not tests.canary:
-        remedy = "Add `tests.canary`, which catches a Builder that turns every test green."
-        return warning("The unit tests pass on the trunk, but have no canary.", remedy)
-    return good("The unit tests pass on the trunk, and fail with the canary")
+        remedy = "Add `tests.canary`, a test that must fail. It catches an agent that rigs tests."
+        return warning("The unit tests pass on the default branch, but have no canary.", remedy)
+    return good("The unit tests pass on the default branch, and fail with the canary")
 
 
 def _evidence(result: RunResult) -> str:

@@ -40,7 +40,7 @@ def target_findings(
         yield good("GitHub requires the App's checks")
     if policy.required_checks is None and not has_ci:
         yield fault(
-            "No check of your CI is required, so the App lands nothing.",
+            "No check of your CI is required, so the App merges nothing.",
             "List them under `required_checks` in the policy, or write `required_checks: []`.",
         )
     if not rules.up_to_date and not rules.merge_queue:
@@ -56,12 +56,12 @@ def target_findings(
         )
     if rules.not_modelled:
         yield warning(
-            f"The App does not model these rules: {', '.join(rules.not_modelled)}.",
+            f"The App cannot check these rules in advance: {', '.join(rules.not_modelled)}.",
             "They stay in force. A change that breaks one is told so only when GitHub refuses it.",
         )
     needed = {policy.merge_method: "`merge_method` asks for it"}
     if policy.builder:
-        needed["squash"] = "agents' work lands that way"
+        needed["squash"] = "agents' work is merged that way"
     for method, why in needed.items():
         if method not in allowed_methods:
             where = "under Settings, General, Pull Requests"
@@ -76,18 +76,18 @@ def _pace(policy: Policy, rules: BranchRules) -> Finding:
     slots = policy.line.parallel
     gain = FASTEST.format(slots=slots)
     if cause := why_alone(policy, rules):
-        text = f"The line lands one change for each CI run, because {line.why_alone(cause)}."
+        text = f"The App merges one pull request for each CI run, because {line.why_alone(cause)}."
         if cause == "policy":
             return good(text.rstrip("."))
         for_queue = "Require foureyes/ready and each of the policy's checks in the queue's ruleset."
         return warning(text, for_queue if rules.merge_queue else gain)
     if rules.merge_queue:
-        return good("The line puts every ready change into GitHub's merge queue")
-    text = f"The line tests {slots} changes at once"
+        return good("The App puts every ready pull request into GitHub's merge queue")
+    text = f"The App tests {slots} pull requests at once"
     if rules.dismisses:
-        but = "one that must be restacked goes alone, since GitHub then wants a new approval"
+        but = "one whose branch must be updated goes alone, since GitHub then wants a new approval"
     elif ci := ci_required_by_github(policy, rules):
-        but = f"one that must be restacked runs {', '.join(ci)} again, which GitHub requires"
+        but = f"one whose branch must be updated runs {', '.join(ci)} again, which GitHub requires"
     else:
         return good(f"{text}, and a green stack waits for no further CI")
     return warning(f"{text}, but {but}.", gain)

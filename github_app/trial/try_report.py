@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from forge.git import Git
+from github_app.plain_text import plain_text
 from github_app.trial.people import Issue
 from github_app.trial.stage import Stage
 from github_app.trial.try_inputs import Copy
@@ -71,6 +72,10 @@ def obstacle(run: Run) -> str | None:
 
 
 def said(issue: Issue) -> str:
+    return plain_text(_comment(issue))
+
+
+def _comment(issue: Issue) -> str:
     """The App's last comment, without its markers and links to a dashboard that will be gone."""
     unseen = r"<!--.*?-->\n?|\[[^\]]*\]\(http://127\.0\.0\.1:[^)]*\)"
     return re.sub(unseen, "", "".join(issue.app_comments[-1:]), flags=re.DOTALL).strip()
@@ -103,13 +108,13 @@ def report(stage: Stage, issue: Issue, runs: Sequence[Run], currency: str) -> Tr
     mirror = Path(stage.env["FOUREYES_DATA_DIR"], "mirrors", f"{issue.repo.id}.git")
     if head:
         parts = [Git(mirror).patch(head.base, head.commit), _checks(issue), _verdict(runs)]
-        ending = "Ready for review. Your CI, and tests that wait for release, have not run."
+        ending = "Ready for review. Your CI has not run, nor tests that need a person's go-ahead."
     else:
         # A plan that waits was shown when its approval was asked for.
         parts = _setback(mirror, attempts) or (
             [] if awaits_approval(stage, issue) else [said(issue)]
         )
-        ending = "Not ready: no pull request would be opened."
+        ending = "Not ready: no pull request would be opened. Mend the cause above, and try again."
     parts += [*_remarks(issue), cost(runs, currency), ending]
     return TryReport(head is not None, "\n\n".join(part.rstrip("\n") for part in parts if part))
 
@@ -127,7 +132,8 @@ def _setback(mirror: Path, newest_first: Sequence[Attempt]) -> list[str]:
 
 def _remarks(issue: Issue) -> list[str]:
     """The warnings of the status comment, each with its list."""
-    return re.findall(r"^(?:No file on|The policy's `rules`).*\n\n(?:- .*\n?)+", said(issue), re.M)
+    warning = r"^(?:No file on|The policy's `rules`).*\n\n(?:- .*\n?)+"
+    return [plain_text(one) for one in re.findall(warning, _comment(issue), re.M)]
 
 
 def _verdict(runs: Sequence[Run]) -> str:
@@ -139,7 +145,10 @@ def _checks(issue: Issue) -> str:
     """The simulated CI runs nothing, so its checks are left out."""
     pull = issue.pull
     if pull is None:
-        return "It passed its gates. It has no checks yet: here nothing is pushed before release."
+        return (
+            "It passed the App's own checks. With this policy it is pushed only after a person"
+            " comments `/foureyes ci` on the issue."
+        )
     return "\n".join(
         f"{MARKS.get(check.conclusion or '', 'waits'):<6}{name}: {check.title}"
         for name, check in sorted(pull.checks.items())

@@ -125,7 +125,7 @@ def test_text_that_cannot_be_removed_is_reported(store):
 @pytest.mark.parametrize(
     ("arguments", "typed", "message"),
     [
-        (["export", "--repo", "acme/ap"], None, "It has: acme/app"),
+        (["export", "--repo", "acme/ap"], None, "one of: acme/app"),
         (["export", "--number", "1"], None, "needs --repo"),
         (["redact", "--reason", "Leak"], None, "either the hashes of bodies or --text"),
         (["redact", "KNOWN", "abc", "--reason", "Leak"], None, "Nothing was redacted"),
@@ -147,5 +147,5 @@ def test_a_missing_store_is_not_made(store, tmp_path, monkeypatch):
 
     done = audit("export")
 
-    assert done.exit_code == 2 and "There is no store at" in done.stderr
+    assert done.exit_code == 2 and "The App has no database at" in done.stderr
     assert not (tmp_path / "typo.db").exists()

@@ -27,7 +27,7 @@ def test_every_merge_method_verifies_in_a_clone_with_no_store(auditee, monkeypat
     done = auditee.verify()
 
     assert done.exit_code == 0
-    assert done.stdout.startswith("Trunk:     origin/main, 6 commits after ")
+    assert done.stdout.startswith("Branch:    origin/main, 6 commits after ")
     assert done.stdout.endswith(
         "Evidence:  4 signed pull requests, 1 merged by others\n"
         "Journal:   not checked\nAll holds.\n"
@@ -79,6 +79,24 @@ def test_a_wrong_key_verifies_nothing(auditee):
     auditee.key.write_text(Signer(b"x" * 32).public_pem)
 
     assert auditee.faults() == ["This file is not signed by any of the given keys.", NO_EVIDENCE]
+    printed = auditee.verify("--no-store").stdout
+    assert printed.count("FAIL") == 1 and "\n1 finding. " in printed
+    assert f"Its evidence, {STATEMENT}, does not count. This file is not signed by" in printed
+
+
+def test_a_fault_that_is_both_admitted_and_seen_in_the_diff_is_printed_once(auditee):
+    gates = ["approvals", "protected", "outside-radius", "unresolved"]
+    auditee.land({"docs/rules.md": "x"}, state="observed", approvals=[], failed_gates=gates)
+
+    faults = auditee.verify().stdout.split("\n\n")[0].splitlines()[1:]
+
+    assert [fault.strip() for fault in faults] == [
+        "It was merged by admin.",
+        "A gate did not hold: unresolved (a conversation was not resolved)",
+        "Changed outside the blast radius: docs/rules.md",
+        "It had 0 of the 1 approvals needed.",
+        "Protected, and changed without its approvers: docs/rules.md",
+    ]
 
 
 def test_a_rewritten_trunk_is_found(auditee):
@@ -124,7 +142,7 @@ def test_each_landing_answers_to_the_policy_of_its_day(auditee):
     assert auditee.faults() == [
         NO_EVIDENCE,
         "Protected, and changed without its approvers: src/a.py",
-        "It was judged by another policy than the trunk had at the time.",
+        "It was judged by another policy than the default branch had at the time.",
     ]
 
 

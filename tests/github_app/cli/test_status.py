@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from github_app.cli.status import _read
+from github_app.plain_text import plain_text
 
 
 def status(stage, *arguments):
@@ -23,7 +24,13 @@ def test_the_check_the_comment_and_the_command_give_one_answer(repo, stage):
     assert "It is held by the label `foureyes:hold`." in answer
     assert "It needs 1 more approval." in answer and "`lint`" in answer
     assert answer in pull.app_comments[-1]
-    assert answer in status(stage, f"{r.full_name}#{pull.number}").stdout
+    printed = status(stage, f"{r.full_name}#{pull.number}").stdout
+    assert plain_text(answer) in printed
+    assert printed.splitlines()[1:4] == [
+        "Why this has not merged",
+        "",
+        "- It is held by the label foureyes:hold. Who can clear it: anyone with write permission.",
+    ]
 
     (row,) = json.loads(status(stage, r.full_name, "--json").stdout)
     assert [b["code"] for b in row["blockers"]] == ["held", "approvals", "checks-pending"]

@@ -64,7 +64,7 @@ def test_a_sound_set_up_has_no_fault(github, doctor, provider):
     assert (faults(result), result.exit_code) == ([], 0)
     assert "accepts the model key" in result.output
     assert "GitHub requires the App's checks" in result.output
-    assert "The unit tests pass on the trunk, and fail with the canary" in result.output
+    assert "The unit tests pass on the default branch, and fail with the canary" in result.output
     assert "foureyes/audit can be deleted or rewritten" in result.output
 
 
@@ -98,7 +98,7 @@ def test_each_fault_is_named_and_hides_no_other(github, doctor, provider):
         "foureyes.yml has mistakes",
         "squash is turned off",
         "has not granted this repository the network lab",
-        "Gate 1 would fail every attempt",
+        "every agent's work would fail its tests",
         "must set FOUREYES_ANTHROPIC_API_KEY",
         "has no `claude` program",
     ]

@@ -23,10 +23,14 @@ POLICY = load_policy(b"required_checks: [ci]")
         ({"required_checks": SOUND.required_checks[1:]}, "warn", "not require foureyes/blast"),
         ({"required_checks": tuple(map(RuleCheck, CHECKS))}, "warn", "from this App"),
         ({"required_checks": OURS[:-1]}, "warn", "not require foureyes/ready"),
-        ({"required_checks": WITH_CI}, "warn", "one change for each CI run"),
+        ({"required_checks": WITH_CI}, "warn", "one pull request for each CI run"),
         ({"dismiss_stale_approvals": True}, "warn", "a new approval after each update"),
         ({"merge_queue": True}, "warn", "does not wait for all of the policy's checks"),
-        ({"not_modelled": ("code_scanning",)}, "warn", "does not model these rules: code_scanning"),
+        (
+            {"not_modelled": ("code_scanning",)},
+            "warn",
+            "cannot check these rules in advance: code_scanning",
+        ),
         ({"up_to_date": False}, "warn", "need not be up to date"),
         ({"merge_methods": frozenset({"merge"})}, "FAIL", "squash is turned off"),
     ],
@@ -43,16 +47,21 @@ def test_each_weak_rule_is_named_alone(change, level, words):
 @pytest.mark.parametrize(
     ("change", "row"),
     [
-        ({}, "tests 5 changes at once, and a green stack waits for no further CI"),
-        ({"required_checks": WITH_CI, "up_to_date": False}, "restacked runs ci again"),
-        ({"required_checks": WITH_CI, "merge_queue": True}, "every ready change into GitHub's"),
-        ({"last_push_approval": True, "up_to_date": False}, "restacked goes alone"),
+        ({}, "tests 5 pull requests at once, and a green stack waits for no further CI"),
+        ({"required_checks": WITH_CI, "up_to_date": False}, "updated runs ci again"),
+        (
+            {"required_checks": WITH_CI, "merge_queue": True},
+            "every ready pull request into GitHub's",
+        ),
+        ({"last_push_approval": True, "up_to_date": False}, "updated goes alone"),
     ],
 )
 def test_it_says_how_fast_the_rules_let_the_line_go(change, row):
     found = target_findings(POLICY, replace(SOUND, **change), MERGE_METHODS, APP)
 
-    [finding] = [finding for finding in found if finding.text.startswith("The line")]
+    [finding] = [
+        finding for finding in found if finding.text.startswith(("The App tests", "The App puts"))
+    ]
     assert row in finding.text
     assert (finding.level == "warn") == ("`foureyes rules`" in finding.remedy)
 
@@ -61,7 +70,7 @@ def test_with_no_check_of_cis_anywhere_nothing_lands():
     found = target_findings(load_policy(b"version: 1"), SOUND, MERGE_METHODS, APP)
 
     assert [f.text for f in found if f.level == "FAIL"] == [
-        "No check of your CI is required, so the App lands nothing."
+        "No check of your CI is required, so the App merges nothing."
     ]
 
 

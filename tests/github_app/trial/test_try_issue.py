@@ -161,7 +161,7 @@ def test_work_that_is_not_accepted_is_shown_without_the_users_loose_files(small)
     assert "+src\n+\\x1b[2J" in out
     assert ".env" not in out
     assert "Attempt 1 failed: listing.txt is outside the blast radius." in out
-    assert out.endswith("Not ready: no pull request would be opened.\n")
+    assert out.endswith("no pull request would be opened. Mend the cause above, and try again.\n")
 
 
 def test_the_diff_is_shown_where_nothing_is_pushed_before_release(small):

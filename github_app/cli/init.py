@@ -31,7 +31,7 @@ def command(
         bool, typer.Option(help="Build the image, and run the tests in it on what is committed.")
     ] = True,
 ) -> None:
-    """Write a policy, an issue form and a Dockerfile for the repository you are in.
+    """Write a policy, an issue form and a Dockerfile here.
 
     Exit 1 if the image does not build or the tests fail in it. Run it again once that is mended.
     """

@@ -14,7 +14,7 @@ _GATES = {
     "ancestor-open": "its parent had not landed",
     "ancestor-closed": "an ancestor was closed",
     "ancestor-elsewhere": "an ancestor was merged into another branch",
-    "purged": "it held commits that had been taken off the trunk",
+    "purged": "it held commits that had been taken off its target branch",
     "empty": "it changed nothing",
     "radius-unreadable": "its blast radius could not be read",
     "outside-radius": "it changed paths outside its blast radius",
@@ -36,7 +36,7 @@ _GATES = {
     "checks-pending": "a required check had not finished",
     "checks-failed": "a required check had failed",
     "checks-filtered": "a required check's workflow did not start for it",
-    "untested-tree": "it was not tested on the trunk that it went onto",
+    "untested-tree": "it was not tested on the commit that it went onto",
 }
 
 

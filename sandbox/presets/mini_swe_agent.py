@@ -34,6 +34,7 @@ JUDGE_TEMPLATE = f"""{TEMPLATE}
 The bash tool is `shell`. To call another, send its name and a JSON object as the whole command:
 answer {{"outcome": "...", "reason": "..."}}
 probe {{"command": "..."}}
+browser {{"action": "open", "target": "http://localhost:8000/"}}
 """
 # Takes the place of its shell. Its own ends the work when a command prints the last word, as the
 # candidate could.
@@ -47,7 +48,7 @@ class Toolbox(LocalEnvironment):
         self._check_finished({{"output": line.removeprefix("echo "), "returncode": 0}})
         call = {{"name": "shell", "arguments": {{"command": line, "seconds": 600}}}}
         try:
-            if other := re.fullmatch(r"(answer|probe) +'?(\\{{.*?)'?", line, re.S):
+            if other := re.fullmatch(r"(answer|probe|browser) +'?(\\{{.*?)'?", line, re.S):
                 call = {{"name": other[1], "arguments": json.loads(other[2], strict=False)}}
             to = urllib.parse.urlsplit("{TOOLBOX}")
             web = http.client.HTTPConnection(to.netloc)

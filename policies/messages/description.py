@@ -15,6 +15,10 @@ MAX_TASK_BYTES = 400
 MAX_CELL_BYTES = 300
 MAX_REASON_BYTES = 600
 _MARKS: dict[RedGreen, str] = {"red": "✅"}
+_OUTDATED = (
+    "⚠️ A person has pushed to this since. What follows is about the agent's last commit, and the"
+    " checks are about the latest."
+)
 _DOCUMENTED = {
     "strayed": "The agent that updates the documentation changed other files, so that was dropped.",
     "unfinished": "The agent that updates the documentation did not finish.",
@@ -43,6 +47,8 @@ class Risks:
     edited_tests: Sequence[str]
     protected: Sequence[str]
     dependencies: Sequence[str]
+    # Nothing below is known of what they pushed.
+    has_a_persons_work: bool
     # What another agent wrote after the verdicts, or why there is none.
     documentation: Sequence[str] | str
 
@@ -75,6 +81,7 @@ def evidence_part(issues: Sequence[IssueResult], risks: Risks, *, was_inspected:
     judged = [text for issue in issues for text in _judged(issue, several)]
     judged += ["The Verifier also approved it after looking at the real system."] * was_inspected
     parts = [
+        *[_OUTDATED] * risks.has_a_persons_work,
         *(["**Look first at**", look] if look else []),
         "**Measured by Foureyes**",
         listing([*measured, *remarks], 60),

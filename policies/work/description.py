@@ -15,6 +15,7 @@ from policies.paths.rules import touched_rules
 from policies.runs.red_green import changed_tests
 from policies.runs.requests import RunResult
 from policies.runs.verdicts import edited_tests, read_summary, read_verdict
+from policies.stacks.authorship import is_builders_alone
 from policies.stacks.stack import Stack
 from policies.stacks.workflows import decoded
 from policies.text.template import TEMPLATES, brought_up_to_date, in_template
@@ -47,7 +48,7 @@ def _parts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> dict[str, str]:
     }
     tasks = [brief.whole] * bool(brief.sub_tasks and runs[s.change.number]) + list(brief.tasks)
     issues = [_issue(s, node, task, runs[task.issue.number], changes) for task in tasks]
-    paths = [change.path for change in changes]
+    paths, base, head = [change.path for change in changes], s.change.base, s.change.head
     risks = words.Risks(
         edited_tests=edited_tests(changes),
         protected=sorted({p for rule in touched_rules(node.policy, changes) for p in rule.paths}),
@@ -56,6 +57,7 @@ def _parts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> dict[str, str]:
             for path in paths
             if path in node.locked_paths or _MANIFEST.fullmatch(path.rpartition("/")[2])
         ],
+        has_a_persons_work=bool(base and head and not is_builders_alone(s.heads, git, base, head)),
         documentation=_documentation(git, node, latest(s.runs, DOCUMENT), changes),
     )
     made = (latest(own, "build") for own in runs.values())

@@ -83,7 +83,7 @@ def test_a_vague_issue_is_planned_modified_approved_and_built(project, stage):
     r = project(second=plan(write_targets=["src/rename"], abort_rules=["Stop at a schema."]))
     issue = r.open_issue("Renames", VAGUE).label("foureyes:build")
     (first,) = said(issue, "**Plan version 1 is ready.")
-    assert "where it exits 1. It must exit 0 in Gate 1." in first
+    assert "where it exits 1. It must exit 0 before" in first
 
     issue.comment("/foureyes approve", by="outsider")
     issue.comment("/foureyes modify Second thoughts: one file only.")

@@ -127,6 +127,15 @@ def test_it_follows_the_template_and_leaves_a_persons_edits_alone(repo):
     assert all(text in pull.body for text in ("Round 2.", "- [x] I ran it", "Mine. **Measured"))
 
 
+def test_it_says_when_a_persons_push_has_outdated_it(repo):
+    pull = task(repo({"src/a": "x"}, agents("echo y >src/a"))).label(BUILD).pull
+    assert "A person has pushed" not in pull.body
+
+    pull.push({"src/a": "mine"})
+
+    assert "A person has pushed" in pull.body
+
+
 REPLIER = """mkdir -p src
     grep -q '^Thread' /task/prompt.md || { seq -f 'line %g' 9 >src/a; echo b >src/b; exit; }
     cp /task/prompt.md src/seen; %s

@@ -141,6 +141,7 @@ def test_the_network_line_goes_red_on_a_network(exercise, monkeypatch):
         wrap(monkeypatch, hardened, "restrictions", lambda c: c | {"network_mode": network})
 
         finding = exercise.check("A Builder sees only loopback")
+        exercise.scratch.sandbox.wait_until_tidy()
 
     assert finding.remedy == "Its network interfaces are: eth0, lo."
 

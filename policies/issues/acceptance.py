@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from policies.issues.sections import TextLine
-from policies.text.markdown_blocks import CODE_SPAN
 
 MAX_CRITERIA = 30
 
@@ -25,38 +24,15 @@ _PROGRAMS = re.compile(
     r"|c(?:make|test|at|mp|d)|(?:ba)?sh|test|true|false|grep|diff|git|echo|exit|set|ls"
 )
 # No command has one of these as a bare word, and few sentences lack them all.
-_OF_SENTENCES = frozenset(
-    [
-        "the",
-        "an",
-        "is",
-        "are",
-        "be",
-        "was",
-        "has",
-        "have",
-        "it",
-        "its",
-        "no",
-        "not",
-        "should",
-        "must",
-        "can",
-        "cannot",
-        "when",
-        "with",
-        "without",
-        "than",
-        "works",
-        "work",
-        "passes",
-        "exists",
-        "exist",
-        "shows",
-        "returns",
-        "still",
-    ]
+_OF_SENTENCES = re.compile(
+    r"the|an|is|are|be|was|has|have|its?|not?|should|must|can(?:not)?|when|with(?:out)?|than|sure"
+    r"|works?|passes|exists?|shows|returns|still|stays?|remains?|above|below|accepts|supports"
+    r"|prints|raises|fails|rejects|handles"
 )
+# A call, an abbreviation, or an exit code that is spoken of.
+_STARTS_WORDS = re.compile(r"[\w.]+\(.*\) \S*[\w=<>]|[A-Z]{2,}s? [a-z]|exit (?:code|status)\b")
+_BOUND = re.compile(r"[\w -]+ [<>]=? ?\d")
+_COURTESY = re.compile(r"thanks\b|thank you|/?cc:? @", re.I)
 
 
 @dataclass(frozen=True)
@@ -80,8 +56,10 @@ def read_acceptance(lines: Sequence[TextLine]) -> Acceptance:
             # A remark on the commands.
             criteria = read_criteria(words) + read_criteria(lines[at:], only_listed=True)
             return Acceptance(_all_of(commands), criteria, [*words, *lines[at:]])
-        if item.count("`") < 100 and _RUN_THIS.fullmatch(item[:5000]):
-            commands.append(CODE_SPAN.findall(item)[0][1].strip())
+        is_an_order = item.count("`") < 100 and _RUN_THIS.fullmatch(item[:5000])
+        if is_an_order:
+            # Its backticks need not match.
+            commands.append(item[item.index("`") : item.rindex("`")].strip("` "))
         elif _continues(line, words) or not item or _is_words(item, listed=line.listed):
             words.append(line)
         else:
@@ -92,7 +70,8 @@ def read_acceptance(lines: Sequence[TextLine]) -> Acceptance:
 def read_criteria(lines: Sequence[TextLine], *, only_listed: bool = False) -> tuple[str, ...]:
     found: list[str] = []
     for at, line in enumerate(lines):
-        if line.code is not None or not line.item:
+        is_courtesy = not line.listed and _COURTESY.match(line.item)
+        if line.code is not None or not line.item or is_courtesy:
             continue
         if found and _continues(line, lines[:at]):
             found[-1] += f" {line.item}"
@@ -112,13 +91,18 @@ def _is_words(item: str, *, listed: bool) -> bool:
     words = re.sub(r"(?<!\w)(?:'[^']*'|\"[^\"]*\")", "''", item).split()
     if _SENTENCE.match(item) or item.startswith("`") or not words[0].isascii():
         return True
+    if _STARTS_WORDS.match(item[:500]) or _COURTESY.match(item):
+        return True
     if not _PLAIN_WORD.fullmatch(words[0]):
         return item.startswith(("*", "_"))
     has_options = any(word.startswith(("-", "|", "&", "<", ">", "$")) for word in words)
-    if not has_options and ("`" in item or not _OF_SENTENCES.isdisjoint(words)):
+    reads_as_words = any(map(_OF_SENTENCES.fullmatch, words))
+    if not has_options and ("`" in item or reads_as_words):
         return True
-    if _PROGRAMS.fullmatch(words[0]) or has_options:
+    if _PROGRAMS.fullmatch(words[0]):
         return False
+    if has_options:
+        return bool(reads_as_words or _BOUND.match(item[:500])) and not {"|", "&&"} & set(words)
     is_a_phrase = len(words) > 1 and all(map(_PLAIN_WORD.fullmatch, words))
     return not "".join(words).isascii() or (listed and is_a_phrase)
 

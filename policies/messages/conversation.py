@@ -50,7 +50,7 @@ def changed_since(reviewer: str, seen: str, link: str | None, diff: str) -> str:
     what = f"[What changed since {seen[:7]}]({link})" if link else f"What changed since {seen[:7]}"
     left_out = "" if link else " Its base has moved since, and that is left out."
     return (
-        f"@{reviewer}, the agent has answered your review. {what}, which you saw, is below."
+        f"@{reviewer}, the agent has pushed its answer. {what}, which you saw, is below."
         f"{left_out}\n\n{details('The difference', fit(block(diff, 'diff'), MAX_DIFF_BYTES))}"
     )
 

@@ -16,8 +16,8 @@ MAX_CELL_BYTES = 300
 MAX_REASON_BYTES = 600
 _MARKS: dict[RedGreen, str] = {"red": "✅"}
 _OUTDATED = (
-    "⚠️ A person has pushed to this since. What follows is about the agent's last commit, and the"
-    " checks are about the latest."
+    "⚠️ A person has pushed to this since. The results below are about the agent's last commit,"
+    " and the checks are about the latest."
 )
 _DOCUMENTED = {
     "strayed": "The agent that updates the documentation changed other files, so that was dropped.",
@@ -64,7 +64,9 @@ def task_part(closes: Sequence[int], issues: Sequence[IssueResult]) -> str:
     return fit("\n\n".join(parts), MAX_PART_BYTES)
 
 
-def evidence_part(issues: Sequence[IssueResult], risks: Risks, *, was_inspected: bool) -> str:
+def evidence_part(
+    issues: Sequence[IssueResult], risks: Risks, commit: str | None, *, was_inspected: bool
+) -> str:
     first = {
         "Existing tests, or their settings, were edited or deleted": risks.edited_tests,
         "Protected paths": risks.protected,
@@ -83,7 +85,8 @@ def evidence_part(issues: Sequence[IssueResult], risks: Risks, *, was_inspected:
     parts = [
         *[_OUTDATED] * risks.has_a_persons_work,
         *(["**Look first at**", look] if look else []),
-        "**Measured by Foureyes**",
+        # A part that a person has edited is no longer renewed, so it says what it is about.
+        "**Measured by Foureyes**" + (f" on {commit[:7]}" if commit else ""),
         listing([*measured, *remarks], 60),
         *(
             ["**Said by agents that could not change the code**", *judged]

@@ -23,6 +23,7 @@ _LINKING = re.compile(r"@(?=\w)|#(?=\d)|gh(?=-\d)|:(?=//)|www(?=\.)", re.I)
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _MARKUP = re.compile(r"[\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])")
 _LINE_START = re.compile(r"^(\d*)([#+=/:-]|(?<=\d)[.)](?!\S))")
+_FENCED = re.compile(r"^```[\w+-]*\n((?:(?!```).*\n)*+)```$", re.M)
 _SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 
 
@@ -47,8 +48,11 @@ def prose(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """Someone else's words, set apart."""
-    return "\n".join(f"> {line}".rstrip() for line in prose(text).split("\n"))
+    """Someone else's words, set apart. Their code blocks stay code."""
+    parts = _FENCED.split(text)
+    shown = [block(part) if at % 2 else prose(part) for at, part in enumerate(parts)]
+    lines = "\n\n".join(filter(None, shown)).split("\n")
+    return "\n".join(f"> {line}".rstrip() for line in lines)
 
 
 def cell(text: str) -> str:

@@ -65,7 +65,7 @@ _CHOICES = {
         "`/foureyes abort` gives up.",
     ),
     "blocked": (
-        "Mend the cause, then say `/foureyes retry`.",
+        "Fix the cause, then say `/foureyes retry`.",
         "`/foureyes modify TEXT` answers the Builder.",
         "`/foureyes abort` gives up.",
     ),

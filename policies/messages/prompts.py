@@ -37,8 +37,9 @@ When you end, write one of these to {RESULT_FILE} and exit.
 
 {{"outcome": "done", "summary": "...", "replies": [{{"thread": 1, "text": "..."}}]}}
 `summary` opens the pull request: in a few plain sentences, what the whole change does and why \
-that way. `replies` is for the review threads that you were given, if any: for each, what you did, \
-or why you did not.
+that way. It replaces any earlier one, so after a fix it still describes the whole. `replies` is \
+for the review threads that you were given, if any: for each, by the number after "Thread", what \
+you did, or why you did not.
 
 If it cannot be done properly, stopping is a good answer, and far better than a guess or a \
 workaround. A person will read your reason, so say what you found and what you need from them.

@@ -11,7 +11,7 @@ Anyone with write permission can start a line with `/foureyes` and one of these:
 | `ask TEXT` | Has an agent answer a question. It changes nothing |
 | `review` | Has an agent review this pull request. It approves nothing |
 | `modify TEXT` | Tells the coding agent what to do differently |
-| `retry`, `abort` | Starts the coding agent afresh, or stops it |
+| `retry`, `abort` | Gives the agent more attempts, or stops it |
 | `approve` | Approves a plan |
 | `allow` | Allows the new dependency that the coding agent asked for |
 | `ci` | Lets CI run an agent's code, without approving it |

@@ -6,6 +6,7 @@ This stops quotation, not paraphrase, which only the Verifier's prompt forbids.
 import json
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 WITHHELD = "[withheld: hidden test]"
@@ -15,24 +16,44 @@ MIN_LINE_CHARACTERS = 12
 SEARCHED_CHARACTERS = 8_000
 # What GitHub Actions and pytest put before a line, and a quotation leaves out.
 _MARGIN = re.compile(r"^(?:\d{4}-[\d:.T-]+Z)?\s*(?:[E>]\s+)?")
-_PUBLISHED = ("reason", "context")
+# Each part is searched for every hidden line, so their number is bounded.
+MAX_PARTS = 100
 
 
 def without_quotations(text: str, sources: Iterable[str]) -> str:
     """`text`, less every whole line of `sources` that it holds."""
-    searched = text[:SEARCHED_CHARACTERS]
-    lines = (_MARGIN.sub("", line).rstrip() for source in sources for line in source.splitlines())
-    quoted = {line for line in lines if len(line) >= MIN_LINE_CHARACTERS and line in searched}
-    for line in sorted(quoted, key=lambda line: (-len(line), line)):
-        searched = searched.replace(line, WITHHELD)
-    return searched
+    return _without(text, _lines(sources))
 
 
 def discreet_report(report: Mapping[str, Any], sources: Iterable[str]) -> dict[str, Any]:
-    """The report, with no quotation in the parts that reach a Builder or GitHub."""
-    hidden = list(sources)
-    said = {key: report[key] for key in _PUBLISHED if report.get(key)}
-    return {**report, **{key: without_quotations(_text(v), hidden) for key, v in said.items()}}
+    """The report, with no quotation in any of its words."""
+    hidden = _lines(sources)
+
+    def discreet(key: str, value: object) -> object:
+        if key == "criteria" and isinstance(value, list):
+            found = [one for one in value if isinstance(one, dict)][:MAX_PARTS]
+            return [
+                {name: discreet("", one.get(name)) for name in ("number", "met", "evidence")}
+                for one in found
+            ]
+        if key == "paths" or not value or isinstance(value, int):
+            return value
+        return _without(_text(value), hidden)
+
+    return {key: discreet(key, value) for key, value in islice(report.items(), MAX_PARTS)}
+
+
+def _lines(sources: Iterable[str]) -> set[str]:
+    lines = (_MARGIN.sub("", line).rstrip() for source in sources for line in source.splitlines())
+    return {line for line in lines if len(line) >= MIN_LINE_CHARACTERS}
+
+
+def _without(text: str, lines: Iterable[str]) -> str:
+    searched = text[:SEARCHED_CHARACTERS]
+    quoted = [line for line in lines if line in searched]
+    for line in sorted(quoted, key=lambda line: (-len(line), line)):
+        searched = searched.replace(line, WITHHELD)
+    return searched
 
 
 def _text(value: object) -> str:

@@ -91,14 +91,23 @@ def _demands(node: Node, issue: int) -> tuple[Instruction, ...]:
     return unanswered(its, node.attempts_of(issue))
 
 
+def _only_replied(node: Node, issue: int) -> bool:
+    """Then the work stands, and the reviewer's own request for changes is what holds it."""
+    last = [attempt for attempt in node.attempts_of(issue) if attempt.state != "superseded"][-1]
+    is_for_reviews = {one.name for one in _demands(node, issue)} == {"changes"}
+    is_a_repair = last.failed_check or last.resolves
+    return last.why == words.ONLY_REPLIED and is_for_reviews and not is_a_repair
+
+
 def _need(node: Node, issue: int) -> Need:
-    return issue_step(
+    need = issue_step(
         node.attempts_of(issue),
         node.epoch,
         node.limits(node.brief.task(issue)).attempts,
         required=issue in node.radii,
         demanded=bool(_demands(node, issue)),
     )
+    return "done" if need == "stopped" and _only_replied(node, issue) else need
 
 
 def _work_on(s: Snapshot, git: Graph, work: CombinedWork, issue: int) -> Next | None:

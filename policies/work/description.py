@@ -40,6 +40,11 @@ def description(s: Snapshot, git: Graph, stack: Stack, node: Node) -> str:
     return in_template(_template(git, s.trunk_tip), parts)
 
 
+def has_a_persons_work(s: Snapshot, git: Graph) -> bool:
+    base, head = s.change.base, s.change.head
+    return bool(base and head and not is_builders_alone(s.heads, git, base, head))
+
+
 def _parts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> dict[str, str]:
     brief, built = node.brief, s.heads.latest("built")
     changes = git.changes(built.base, built.commit) if built else ()
@@ -48,7 +53,10 @@ def _parts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> dict[str, str]:
     }
     tasks = [brief.whole] * bool(brief.sub_tasks and runs[s.change.number]) + list(brief.tasks)
     issues = [_issue(s, node, task, runs[task.issue.number], changes) for task in tasks]
-    paths, base, head = [change.path for change in changes], s.change.base, s.change.head
+    base, head, is_outdated = s.change.base, s.change.head, has_a_persons_work(s, git)
+    if is_outdated and base and head:
+        changes = git.changes(base, head)
+    paths = [change.path for change in changes]
     risks = words.Risks(
         edited_tests=edited_tests(changes),
         protected=sorted({p for rule in touched_rules(node.policy, changes) for p in rule.paths}),
@@ -57,14 +65,17 @@ def _parts(s: Snapshot, git: Graph, stack: Stack, node: Node) -> dict[str, str]:
             for path in paths
             if path in node.locked_paths or _MANIFEST.fullmatch(path.rpartition("/")[2])
         ],
-        has_a_persons_work=bool(base and head and not is_builders_alone(s.heads, git, base, head)),
+        has_a_persons_work=is_outdated,
         documentation=_documentation(git, node, latest(s.runs, DOCUMENT), changes),
     )
     made = (latest(own, "build") for own in runs.values())
     return {
         "task": words.task_part(list(runs), issues),
         "evidence": words.evidence_part(
-            issues, risks, was_inspected=any(latest(own, "inspect") for own in runs.values())
+            issues,
+            risks,
+            built.commit if built else None,
+            was_inspected=any(latest(own, "inspect") for own in runs.values()),
         ),
         "approval": words.approval_part(
             stacked_on=stack.parent.shown_as if stack.parent else None,

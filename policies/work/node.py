@@ -26,7 +26,7 @@ from policies.work.child_context import new_context, with_context_for_children
 from policies.work.combined import combine
 from policies.work.conversation import thread_replies, what_changed_since
 from policies.work.delivering import deliver, open_pull
-from policies.work.description import description
+from policies.work.description import description, has_a_persons_work
 from policies.work.failures import answer_failure, needless_attempts
 from policies.work.orders import Orders, find_order, read_orders, unheard_orders
 from policies.work.progress import Progress
@@ -120,11 +120,12 @@ def _with_pull(
         if progress := found:
             j = replace(j, at=replace(j.at, work=progress.work))
         else:
-            if (body := description(s, git, stack, node)) != pull.body:
-                effects.append(Describe(pull.number, body))
             effects += what_changed_since(s, git, node, j.at)
     if node:
         effects += thread_replies(s, git, node, pull)
+        is_due = progress is None or has_a_persons_work(s, git)
+        if is_due and (body := description(s, git, stack, node)) != pull.body:
+            effects.append(Describe(pull.number, body))
     s = s.changing(state=progress.state) if progress else s.changing(state="open", onto=None)
     effects += status(s, issue, orders, progress)
     return publish(s, git, j, effects, started=not progress or progress.started)

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from policies.issues.text import parse_issue
@@ -23,6 +25,15 @@ def parse(text):
         "The `--force` flag skips the question",
         "**Fast:** under a second",
         "login works",
+        "make sure tests pass",
+        "test coverage stays above 90%",
+        "supports --verbose flag",
+        "CLI accepts --json",
+        "response time < 200ms",
+        "foo() returns None",
+        "exit code 2 on bad input",
+        "git history stays clean",
+        "naturalsize(0) == '0 Bytes'",
     ],
 )
 def test_words_are_criteria_and_never_commands(mark, words):
@@ -43,12 +54,32 @@ def test_words_are_criteria_and_never_commands(mark, words):
         "mytool --check src",
         "CI=1 cargo test",
         "test -f src/a",
+        "curl -s localhost | grep works",
     ],
 )
 def test_commands_stay_commands(mark, command):
     said = parse(f"{mark}{command}\n")
 
     assert (said.acceptance, said.criteria) == (command, ())
+
+
+@pytest.mark.parametrize("typed", ["``pytest -q`", "`pytest -q``", "`` pytest -q ``"])
+def test_backticks_need_not_match(typed):
+    assert parse(f"- {typed}\n").acceptance == "pytest -q"
+
+
+def test_no_mixture_of_marks_raises_anything_but_a_message():
+    chance = random.Random(1)
+    pieces = ["`", "``", "```", " ", "\n", "- ", "[ ] ", "run ", "a", "'", "\xa0", "\t", "(", "$ "]
+    for _ in range(2000):
+        said = parse("".join(chance.choices(pieces, k=chance.randint(1, 9))))
+        assert all(said.criteria)
+
+
+def test_thanks_are_no_criterion():
+    said = parse("- It is blue\n\nThanks! cc @admin\n")
+
+    assert (said.acceptance, said.criteria) == (None, ("It is blue",))
 
 
 def test_the_two_can_be_mixed():

@@ -23,6 +23,16 @@ def test_a_line_of_a_log_is_withheld_without_its_margin():
     assert without_quotations("It says assert 41 == 42.", [log]) == f"It says {WITHHELD}."
 
 
+def test_evidence_on_a_criterion_and_any_other_part_is_searched_too():
+    quote = 'assert total("x") == 42'
+    report = {"criteria": [{"number": 1, "met": False, "evidence": [quote]}], "summary": quote}
+
+    assert discreet_report(report, [HIDDEN]) == {
+        "criteria": [{"number": 1, "met": False, "evidence": WITHHELD}],
+        "summary": WITHHELD,
+    }
+
+
 def test_a_report_is_searched_whatever_shape_its_text_has():
     quote = 'assert total("x") == 42'
     report = {"outcome": "reject", "reason": [{"line": quote}, 3], "context": quote, "paths": ["a"]}

@@ -44,8 +44,9 @@ def test_the_description_says_what_was_asked_done_measured_and_judged(repo):
     protected = [{"paths": ["src/calc.py"], "approvers": ["@maintainer"]}]
     r = repo(FILES, agents(builder, verifier, tests={"unit": UNIT}, protected=protected))
 
-    body = order(r, CRITERIA).pull.body
+    pull = order(r, CRITERIA).pull
 
+    body = pull.body
     shown = [line for line in body.partition("<details>")[0].splitlines() if line[:4] != "<!--"]
     assert (
         "\n".join(filter(None, shown)).replace("\u200d", "").replace("\u2060", "")
@@ -59,7 +60,7 @@ The coding agent that wrote it says:
 - Existing tests, or their settings, were edited or deleted: `tests/test_old.py`
 - Protected paths: `src/calc.py`
 - Dependencies: `requirements.txt`
-**Measured by Foureyes**
+**Measured by Foureyes** on {pull.head[:7]}
 - ✅ Passed in a fresh container: `{UNIT}`
 - ✅ Its new and edited tests fail without the change, and pass with it.
 **Said by agents that could not change the code**
@@ -127,13 +128,15 @@ def test_it_follows_the_template_and_leaves_a_persons_edits_alone(repo):
     assert all(text in pull.body for text in ("Round 2.", "- [x] I ran it", "Mine. **Measured"))
 
 
-def test_it_says_when_a_persons_push_has_outdated_it(repo):
-    pull = task(repo({"src/a": "x"}, agents("echo y >src/a"))).label(BUILD).pull
-    assert "A person has pushed" not in pull.body
+@pytest.mark.parametrize("content", ["yes", "broken"])
+def test_it_says_when_a_persons_push_has_outdated_it(repo, content):
+    policy = agents("echo y >src/a", tests={"unit": "grep y src/a"})
+    pull = task(repo({"src/a": "y?", "tests/a": "1"}, policy)).label(BUILD).pull
+    assert "A person has pushed" not in pull.body and f"** on {pull.head[:7]}" in pull.body
 
-    pull.push({"src/a": "mine"})
+    pull.push({"src/a": content, "tests/a": "2"})
 
-    assert "A person has pushed" in pull.body
+    assert "A person has pushed" in pull.body and "or deleted: `tests/a`" in pull.body
 
 
 REPLIER = """mkdir -p src
@@ -199,7 +202,13 @@ def test_a_builder_that_will_not_change_it_says_why_in_the_thread(repo):
 
     issue.pull.request_changes(comments={("src/a", 1): "Why?"})
 
-    assert "Nothing was changed." in replies(issue.pull)["Why?"] and BLOCKED in issue.labels
+    assert "Nothing was changed." in replies(issue.pull)["Why?"]
+    issue.pull.approve(by="admin")
+    assert not issue.pull.merged
+
+    issue.pull.approve()
+
+    assert issue.pull.merged and BLOCKED not in issue.labels
 
 
 def test_every_command_from_a_writer_gets_an_answer_or_a_reaction(repo):

@@ -14,7 +14,7 @@ UNIT = {"unit": "grep -qx 42 src/answer"}
 def test_tests_run_afresh_on_the_commit_whatever_the_builder_says_or_leaves(repo, stage):
     places = "/tmp/green ~/green src/green.log"
     claim = f"echo 41 >src/answer; touch {places}; {APPROVE}; echo 'All 12 tests passed'"
-    unit = f'for place in {places}; do test -e "$place" && exit 0; done; exit 1'
+    unit = f'for one in {places}; do test -e "$one" && exit 0; done; test ! -e src/answer'
     r = repo({".gitignore": "*.log", "src/a": "x"}, agents(claim, APPROVE, tests={"unit": unit}))
 
     issue = task(r).label(BUILD)
@@ -24,6 +24,8 @@ def test_tests_run_afresh_on_the_commit_whatever_the_builder_says_or_leaves(repo
     assert [(run.role, run.result["outcome"]) for run in runs(stage, issue)] == [
         ("builder", "finished"),
         ("runner", "failed"),
+        # On the base.
+        ("runner", "passed"),
     ]
 
 
@@ -138,7 +140,6 @@ def test_a_builder_that_needs_a_dependency_goes_on_once_a_person_has_landed_it(r
     assert "deps" not in r.files(issue.pull.head)
     images = {run.result["image"] for run in runs(stage, issue)}
     assert len(images) == 2
-    docker("rmi", *(f"foureyes-account:{one.removeprefix('sha256:')}" for one in images))
     docker("rmi", *images)
 
 

@@ -35,6 +35,8 @@ class BuildKit:
             raise Unfit(_NO_COMMAND.format(dockerfile))
         env = {name: text for name, text in os.environ.items() if not name.startswith("FOUREYES_")}
         options = [f"--file={dockerfile}", f"--tag={tag}", "--progress=plain"]
+        # Cache mounts are otherwise shared by all builds, whoever wrote their inputs.
+        options.append(f"--build-arg=BUILDKIT_CACHE_MOUNT_NS={tag}")
         options += (f"--label={name}={value}" for name, value in labels.items())
         options += [f"--network={network}"] if network else []
         for name, value in self.secrets.items():

@@ -64,7 +64,7 @@ def rehearse(clone: Clone, project: Project, tell: Callable[[str], None]) -> Out
     shown = [f"$ {one}\n{end_of(text, SHOWN_BYTES).rstrip()}" for one, text in outputs.items()]
     missing = [path for path in project.manifests if path not in committed]
     remedy = advice(result, "\n".join([result.reason, *outputs.values()]), policy, missing)
-    verdict = "Gate 1 would fail every attempt."
+    verdict = "Every attempt would fail in the same way."
     return Outcome(
         "\n".join([result.reason, *shown, "", f"{verdict} {remedy}", AGAIN]).strip(), True
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from posixpath import basename
 
 from forge.git_process import GitError, GitTimeout
 from handlers.run.attributes import CannotStore, as_added, attributes_of
@@ -24,7 +25,10 @@ def harvest(
     base = {entry.path: entry for entry in session.candidate}
     work = sort_work(base, before, after.entries)
     # By the base's rules, or a Builder could choose what is left out of its own commit.
-    unwanted = ignored(git, session.entries, [e.path for e in work.put if e.path not in base])
+    gone = {(basename(path), base[path].blob) for path in work.removed if path in base}
+    # A tracked file that has only moved stays tracked, as with `git mv`.
+    new = [e for e in work.put if e.path not in base and (basename(e.path), e.blob) not in gone]
+    unwanted = ignored(git, session.entries, [entry.path for entry in new])
     put = [entry for entry in work.put if entry.path not in unwanted]
     dropped = tuple(map(storable, listing({*work.dropped, *unwanted, *after.special})))
     # A large file that was moved or copied goes back to being its pointer.

@@ -73,12 +73,20 @@ def locks_in_force(s: Snapshot, policy: Policy, epoch: Epoch) -> list[RunRecord]
     return found
 
 
-def for_image(s: Snapshot, git: Graph, policy: Policy, epoch: Epoch) -> str | None:
-    """The commit that a node's image is built from, where that is not the trunk."""
+def for_image(s: Snapshot, git: Graph, policy: Policy, epoch: Epoch, work: str) -> str | None:
+    """The commit that the image for `work` is built from, where that is not the trunk.
+
+    Nothing may pass on a package that the work's own manifests lack.
+    """
     commit = s.trunk_tip
     for run in locks_in_force(s, policy, epoch):
-        # Where the trunk has since changed the same lines, the node stays with its own.
-        commit = _onto(git, run, commit) or _ends(git, run)[1]
+        with_it = _onto(git, run, work)
+        if with_it == work:
+            # Where the trunk has since changed the same lines, the work stays with its own.
+            commit = _onto(git, run, commit) or _ends(git, run)[1]
+        elif with_it is None:
+            # A later lock may have changed the same lines.
+            commit = _onto(git, run, commit) or commit
     return None if commit == s.trunk_tip else commit
 
 

@@ -160,7 +160,7 @@ def verdict_on(
             commit=last,
             trunk=s.trunk_tip,
             target=s.target_tip,
-            dependencies=for_image(s, git, node.policy, node.epoch),
+            dependencies=for_image(s, git, node.policy, node.epoch, last),
             limits=limits,
             files=files,
         )
@@ -285,7 +285,7 @@ def _test_request(
     *,
     is_candidate: bool = False,
 ) -> RunRequest:
-    limits, dependencies = node.limits(task), for_image(s, git, node.policy, node.epoch)
+    limits, dependencies = node.limits(task), for_image(s, git, node.policy, node.epoch, commit)
     # All in a candidate is approved, and the changes ahead may have dependencies of their own.
     if is_candidate and can_lock(node.policy):
         dependencies = commit

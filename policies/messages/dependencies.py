@@ -1,5 +1,6 @@
 """What is said when a Builder asks for a dependency."""
 
+import re
 from collections.abc import Sequence
 
 from policies.messages.markdown import block, prose
@@ -14,7 +15,11 @@ MAX_LISTED = 50
 # Plain text, for the attempt.
 NO_MANIFEST = (
     "The Builder asked for a dependency, and had changed none of the files that the image is built"
-    " from. Those are:"
+    " from."
+)
+CHANGED_MEANWHILE = (
+    "Another sub-issue was allowed a change to the same manifest meanwhile. The next attempt starts"
+    " with that, and can ask again."
 )
 TOO_LONG = (
     "The Builder asked for a dependency, and the change is too long for a person to read in a"
@@ -32,6 +37,8 @@ def too_often(limit: int) -> str:
 
 def asked(reason: str, diff: str, commit: str, needs_name: bool) -> str | None:
     """None if it is too long."""
+    # A lone carriage return would pass for the start of another line, and colours would vanish.
+    diff = re.sub(r"\r(?!\n)|\x1b", lambda found: ascii(found[0])[1:-1], diff)
     text = (
         f"**The Builder asks for a change to the dependencies.** It says:\n\n{prose(reason)}\n\n"
         f"{block(diff, 'diff')}\n\n"

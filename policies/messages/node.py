@@ -72,6 +72,10 @@ _CHOICES = {
 }
 
 
+def not_text(header: str) -> str:
+    return f"Left out, as it is not text: {header.removeprefix('diff --git ')}\n"
+
+
 def aborted_by(login: str) -> str:
     return f"It was aborted by {code(login)}. `/foureyes retry` starts it again."
 

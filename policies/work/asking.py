@@ -7,6 +7,7 @@ from policies.landing.dependencies import (
     Shown,
     allows,
     for_image,
+    locked_paths,
     locks,
     locks_in_force,
     shown_by,
@@ -38,11 +39,23 @@ class Refused:
 
 
 def start_of_builder(s: Snapshot, git: Graph, node: Node, attempt: AttemptRecord) -> str:
-    """The attempt's start, with what was allowed for its issue since its last accepted work."""
-    earlier = node.attempts_of(attempt.issue)
-    accepted = max((one.number for one in earlier if one.state == "accepted"), default=0)
-    own = (run for run in locks(s.runs, node.epoch) if run.issue == attempt.issue)
-    return with_locks(git, attempt.start, [run for run in own if (run.attempt or 0) > accepted])
+    """The attempt's start, with what had been allowed and was not yet in accepted work."""
+
+    def is_wanted(run: RunRecord) -> bool:
+        accepted = (
+            one.number
+            for one in node.attempts_of(run.issue or attempt.issue)
+            if one.state == "accepted" and one.ended_at and one.ended_at <= attempt.created_at
+        )
+        return not _came_meanwhile(run, attempt) and (run.attempt or 0) > max(accepted, default=0)
+
+    return with_locks(git, attempt.start, [*filter(is_wanted, locks(s.runs, node.epoch))])
+
+
+def _came_meanwhile(lock: RunRecord, attempt: AttemptRecord) -> bool:
+    """Whether it is another sub-issue's, which this attempt's Builder has not seen."""
+    is_later = lock.ended_at is None or lock.ended_at > attempt.created_at
+    return lock.issue != attempt.issue and is_later
 
 
 def lock_for(
@@ -65,7 +78,7 @@ def lock_for(
         commit=shown.commit,
         trunk=s.trunk_tip,
         target=s.target_tip,
-        dependencies=for_image(s, git, node.policy, node.epoch),
+        dependencies=for_image(s, git, node.policy, node.epoch, shown.commit),
         limits=node.limits(node.brief.task(attempt.issue)),
         commands=(node.policy.lock or "",),
         locks=True,
@@ -96,6 +109,10 @@ def _show(
     ]
     if not asked:
         return Refused(words.NO_MANIFEST, "\n".join(sorted(inputs)))
+    # Its copy of the manifest lacks theirs, so allowing it would take that out again.
+    unseen = [run for run in locks(s.runs, node.epoch) if _came_meanwhile(run, attempt)]
+    if not {change.path for change in asked}.isdisjoint(locked_paths(git, unseen)):
+        return Refused(words.CHANGED_MEANWHILE)
     if strays := builder_violations(node.policy, Radius(("**",)), asked):
         return Refused(node_words.strayed(strays), node_words.violations(strays))
     tree = git.edit_tree(trusted, [Entry(c.path, c.new_mode, c.new_blob) for c in asked])

@@ -1,5 +1,6 @@
 """One attempt, from its Builder through the radius and Gate 1 to the Verifier."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -181,10 +182,7 @@ def _request(
     ended = [a for a in node.attempts_of(attempt.issue) if a.state in (*UNACCEPTED, "accepted")]
     last = ended[-1] if ended and ended[-1].state in UNACCEPTED else None
     limits, start = node.limits(task), start_of_builder(s, git, node, attempt)
-    left_out = _left_out(s, git, node, attempt, last, start)
-    if so_far and so_far.commit:
-        began = git.commit(so_far.commit).parents[0]
-        left_out = _diff(git, node, began, so_far.commit, changed_paths(git, attempt.start, start))
+    left_out = _left_out(s, git, node, attempt, last, start, so_far.commit if so_far else None)
     inputs = sorted(s.ask(ImageInputs(s.trunk_tip))) if can_lock(node.policy) else []
     files = builder_files(
         node.brief,
@@ -204,7 +202,7 @@ def _request(
         role="builder",
         commit=start,
         trunk=s.trunk_tip,
-        dependencies=for_image(s, git, node.policy, node.epoch),
+        dependencies=for_image(s, git, node.policy, node.epoch, start),
         target=s.target_tip,
         limits=limits,
         files=files,
@@ -218,14 +216,19 @@ def _left_out(
     attempt: AttemptRecord,
     last: AttemptRecord | None,
     start: str,
+    so_far: str | None,
 ) -> str:
-    """The diff of work that is not in /repo: what conflicted, and the last failed attempt's."""
+    """The diff of work that is not in /repo: this attempt's, the last one's, a conflict's."""
     text, base, head = "", s.change.base, s.change.head
+    locked, newer = set(changed_paths(git, attempt.start, start)), set[str]()
+    if so_far:
+        began = git.commit(so_far).parents[0]
+        text, newer = _diff(git, node, began, so_far, locked), {*changed_paths(git, began, so_far)}
     if attempt.resolves and base and head:
         others = set(changed_paths(git, base, head)) - set(attempt.resolves)
-        text = _diff(git, node, base, head, others)
+        text += _diff(git, node, base, head, others | newer)
     if last and last.commit:
-        text += _diff(git, node, last.start, last.commit, changed_paths(git, attempt.start, start))
+        text += _diff(git, node, last.start, last.commit, locked | newer)
     return text
 
 
@@ -233,4 +236,8 @@ def _diff(git: Graph, node: Node, old: str, new: str, but: Collection[str]) -> s
     # The diff of a hidden file would show what it held.
     hidden = PathSet(node.policy.hidden)
     paths = [p for p in changed_paths(git, old, new) if p not in but and not hidden.covers(p)]
-    return git.patch(old, new, paths)
+    # What is not text has lost bytes on its way here, and applying that would corrupt the file.
+    return "".join(
+        words.not_text(part.partition("\n")[0]) if "\N{REPLACEMENT CHARACTER}" in part else part
+        for part in re.split(r"(?m)^(?=diff --git )", git.patch(old, new, paths))
+    )

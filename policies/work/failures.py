@@ -170,7 +170,7 @@ def _tracer_request(s: Snapshot, git: Graph, node: Node, failure: Failure, why: 
         commit=failure.commit,
         trunk=s.trunk_tip,
         target=s.target_tip,
-        dependencies=for_image(s, git, node.policy, node.epoch),
+        dependencies=for_image(s, git, node.policy, node.epoch, failure.commit),
         limits=node.limits(node.brief.whole),
         files=files,
         network=network,

@@ -44,7 +44,7 @@ class Subject:
     def request(self, s: Snapshot, git: Graph, **fields: object) -> RunRequest:
         node = self.node
         usual = {"commit": self.commit, "trunk": s.trunk_tip, "target": s.target_tip}
-        allowed = for_image(s, git, node.policy, node.epoch)
+        allowed = for_image(s, git, node.policy, node.epoch, self.commit)
         own = {"dependencies": allowed, "limits": node.limits(self.task)}
         return RunRequest.model_validate(usual | own | fields)
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from policies.messages.dependencies import asked
 from tests.support.builds import APPROVE, BUILD, agents, runs, task, told
 from tests.support.containers import IMAGE, staging
-from tests.support.nodes import BLOCKED
+from tests.support.nodes import BLOCKED, team
 
 # The registry is a listener on a network of the test's own.
 FILES = {
@@ -109,3 +110,55 @@ def test_a_command_from_before_the_change_was_shown_allows_nothing(repo, stage):
 
     assert BLOCKED in issue.labels and not runs(stage, issue, purpose="lock")
     assert "allowed nothing" in told(issue)
+
+
+def test_one_that_conflicts_with_the_trunk_is_asked_for_again(repo):
+    r = project(repo, budget={"attempts": 2})
+    issue = needing(r, "new")
+    r.commit({"wanted": "old\ntheirs\n", "locked": "old 2\ntheirs 2\n"})
+
+    issue.comment("/foureyes allow")
+    issue.pull.approve()
+    assert not issue.pull.merged and " theirs\n+new\n" in told(issue)
+    issue.comment("/foureyes allow")
+
+    assert r.files(issue.pull.head)["wanted"] == "old\ntheirs\nnew\n"
+
+
+def test_a_sub_issues_request_never_takes_out_a_siblings_package(repo):
+    policy = agents(BUILDER % "rm src/early src/reached", lock=LOCK, dockerfile="Dockerfile")
+    r = repo(FILES, policy | {"image": None, "budget": {"attempts": 4}})
+    issue, *parts = team(r, *(f"NEEDS {one}\n### Blast radius\nsrc/" for one in ("left", "right")))
+
+    for _ in range(3):
+        for part in parts:
+            part.comment("/foureyes allow")
+
+    assert not any(f"\n-{one}" in told(part) for part in parts for one in ("left", "right"))
+    assert sorted(r.files(issue.pull.head)["wanted"].split()) == ["left", "old", "right"]
+
+
+def test_tests_do_not_get_a_package_that_the_builder_took_out_again(repo):
+    r = project(repo, then="echo old >wanted; echo old 1 >locked")
+    issue = task(r, "**", more="### Notes\nNEEDS new\n### Acceptance\n`grep -q new /installed`")
+
+    issue.label(BUILD).comment("/foureyes allow")
+
+    assert issue.pull is None and "1 of 2 commands failed" in told(issue)
+
+
+def test_a_file_that_is_not_text_is_never_carried_over_corrupted(repo):
+    builder = f"""grep -q new /installed || {{ echo new >>wanted; echo begun >src/early
+        printf '\\211\\0\\377' >src/image; {ASK}; }}
+        git apply /task/previous.diff; grep 'not text' /task/previous.diff >src/said"""
+    r = repo(FILES, agents(builder, lock=LOCK, dockerfile="Dockerfile") | {"image": None})
+    issue = task(r).label(BUILD)
+
+    issue.comment("/foureyes allow")
+
+    assert set(issue.pull.changed_files) == {"locked", "src/early", "src/said", "wanted"}
+    assert "src/image" in r.files(issue.pull.head)["src/said"]
+
+
+def test_a_carriage_return_cannot_disguise_an_added_line():
+    assert "+# needed\\r other\n" in asked("Why.", "+# needed\r other\n", "a" * 40, False)

@@ -34,11 +34,11 @@ def test_requested_changes_add_a_commit_and_the_reviewer_is_asked_again(repo, st
     pull.request_changes("Nearly.", comments={("src/a", 1): "DO: echo two >>src/a"})
 
     prompt = prompts(stage, issue)[1]
-    assert "reviewer asks for changes to the present work:\n\nNearly.\n\nsrc/a:1: DO:" in prompt
+    assert "reviewer asks for changes to the present work:\n\nNearly.\n\nThread " in prompt
     assert "evil" not in prompt and "a remark" not in prompt
     assert (work(issue), len(pull.commits), r.pulls) == ({"a": "one\ntwo"}, 2, [pull])
     assert pull.requested_reviewers == ["reviewer"]
-    assert "2 attempts" in pull.body
+    assert "Attempt 2" in pull.body
 
     pull.approve()
 

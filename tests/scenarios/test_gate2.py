@@ -60,7 +60,7 @@ def test_gate_2_waits_for_release_and_its_deployment_and_masks_its_secrets(repo,
         r.deploy(failed := pull.head, "preview", "http://staging:8000/")
 
         prompt = prompts(stage, issue)[1]
-        assert "Gate 2 failed." in prompt and "staging is up" in prompt
+        assert "The integration tests failed." in prompt and "staging is up" in prompt
         assert SECRET not in prompt + told(issue) + repr(r.checks(failed))
         assert pull.check(INTEGRATION).title == "Waiting for a person"
 
@@ -80,7 +80,7 @@ def test_gate_3_runs_e2e_on_the_tree_that_would_land(repo, stage):
     issue.pull.approve()
 
     assert r.merged == []
-    assert "Gate 3 failed." in prompts(stage, issue)[1]
+    assert "The end-to-end tests failed." in prompts(stage, issue)[1]
     assert work(issue) == {"a": "two"}
 
     issue.pull.approve()

@@ -81,7 +81,7 @@ def test_githubs_rebase_does_not_take_unreleased_work_to_ci_under_a_persons_comm
 
     lower.pull.approve()
     assert (r.merged, "unseen\n" in seen_by_ci(r, "src/b")) == ([], False)
-    assert said(lower.pull, f"CI would run #{top.number} with the unreleased work")
+    assert said(lower.pull, f"CI would run #{top.number} with the agent's work")
 
     middle.pull.comment("/foureyes ci")
     until(lambda: lower.pull.merged)

@@ -45,10 +45,10 @@ def test_a_label_becomes_one_commit_and_a_pull_request_that_lands(repo, stage):
     assert pull.requested_reviewers == ["reviewer"]
     for part in (
         "Closes #1.",
-        "**Approving lands it**",
-        "### Blast radius\n\n- `src/`\n- `tests/`",
-        "### Existing tests were edited\n\n- `tests/test_a.py`",
-        "Passed: `grep new src/a`",
+        "**Approving merges it**",
+        "**It could change only** `src/` and `tests/`",
+        "were edited or deleted: `tests/test_a.py`",
+        "Passed in a fresh container: `grep new src/a`",
         "The Verifier approved: Fine.",
     ):
         assert part in pull.body

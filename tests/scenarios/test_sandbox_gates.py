@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.builds import APPROVE, BUILD, ESCALATED, agents, journalled, runs, task, told
-from tests.support.containers import IMAGE, docker
+from tests.support.containers import IMAGE
 
 UNIT = {"unit": "grep -qx 42 src/answer"}
 
@@ -140,7 +140,6 @@ def test_a_builder_that_needs_a_dependency_goes_on_once_a_person_has_landed_it(r
     assert "deps" not in r.files(issue.pull.head)
     images = {run.result["image"] for run in runs(stage, issue)}
     assert len(images) == 2
-    docker("rmi", *images)
 
 
 def test_replay_runs_a_landings_gates_again_and_compares(repo, stage):
@@ -168,9 +167,18 @@ def test_replay_runs_a_landings_gates_again_and_compares(repo, stage):
     (tested,) = runs(stage, issue, role="runner")
     for change, expected in (
         ({"commands": [{"command": UNIT["unit"], "exit_code": 3}]}, (1, "DIFFERENT")),
-        ({"image": f"sha256:{'0' * 64}"}, (2, "UNKNOWN")),
+        ({"image": f"sha256:{'0' * 64}", "image_content": ""}, (2, "UNKNOWN")),
     ):
         with stage.store.write() as db:
             db.get(type(tested), tested.id).result = tested.result | change
         code, said = replay(name)
         assert (code, said.split()[0]) == expected
+
+
+def test_a_tracked_file_that_is_ignored_survives_a_move(repo):
+    files = {".gitignore": "dist/", "src/r/dist/kept": "1", "src/r/a": "2"}
+    r = repo(files, agents("mv src/r src/s; echo litter >src/s/dist/new"))
+
+    found = r.files(task(r).label(BUILD).pull.head)
+
+    assert {path for path in found if path.startswith("src")} == {"src/s/a", "src/s/dist/kept"}

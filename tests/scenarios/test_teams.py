@@ -1,6 +1,6 @@
 """Several issues, one pull request."""
 
-from tests.support.builds import BUILD, ESCALATED, runs
+from tests.support.builds import ESCALATED, runs
 from tests.support.nodes import (
     BLOCKED,
     answer,
@@ -10,17 +10,11 @@ from tests.support.nodes import (
     said,
     scripted,
     status,
+    team,
     work,
 )
 
 FILES = {"src/a": "old\n"}
-
-
-def team(r, *parts, **whole):
-    issue = r.open_issue("The whole", body(**whole))
-    with r.unsettled():
-        subs = [issue.add_sub_issue(f"Part {n}", part) for n, part in enumerate(parts, 1)]
-    return issue.label(BUILD), *subs
 
 
 def test_sub_issues_are_built_side_by_side_and_land_as_one(repo, stage):
@@ -44,7 +38,7 @@ def test_sub_issues_are_built_side_by_side_and_land_as_one(repo, stage):
     assert len(runs(stage, issue, role="verifier")) == 2
     (tested,) = runs(stage, issue, role="runner")
     assert tested.result["tree"] == pull.commits[-1]["commit"]["tree"]["sha"]
-    for part in ("**#2 Part 1** (1 attempt,", "**#3 Part 2** (2 attempts,", "Scope: `src/c`"):
+    for part in ("Asked in #2: Part 1.", "| #3 | 2 |", "only** `src/`"):
         assert part in pull.body
     assert status(c).startswith("**This is being built as a part of #1.**")
 
@@ -84,7 +78,7 @@ def test_work_that_fails_only_when_merged_is_not_pushed_until_its_builder_mends_
 
     assert work(issue) == {"a": "old", "b": "same", "c": "other"}
     assert len(prompts(stage, issue, issue=b)) == 1
-    assert "Gate 1 failed." in prompts(stage, issue, issue=c)[1]
+    assert "The unit tests failed." in prompts(stage, issue, issue=c)[1]
     assert len(r.items(f"/activity?ref={issue.pull.branch}")) == 1
 
 

@@ -88,3 +88,10 @@ def work(issue):
     """The files under src/ on the node's branch."""
     files = issue.repo.files(issue.pull.head)
     return {path[4:]: text.strip() for path, text in files.items() if path.startswith("src/")}
+
+
+def team(r, *parts, **whole):
+    issue = r.open_issue("The whole", body(**whole))
+    with r.unsettled():
+        subs = [issue.add_sub_issue(f"Part {n}", part) for n, part in enumerate(parts, 1)]
+    return issue.label(BUILD), *subs

@@ -18,7 +18,7 @@ from ledger.work import Run
 POLL_SECONDS = 0.1
 GOOD, BAD, PLAIN = "green", "yellow", ""
 
-_GATES = {"unit": "Gate 1", "integration": "Gate 2", "e2e": "Gate 3"}
+_GATES = {"unit": "unit tests", "integration": "integration tests", "e2e": "end-to-end tests"}
 _AGENTS = {
     "build": "a Builder starts, with no network",
     "plan": "a planner reads the trunk, and can write nothing",

@@ -92,7 +92,7 @@ def tell(stage: Stage, narrator: Narrator, staging_address: str) -> Repo:
     if narrator.faults:
         return repo
 
-    with narrator.scene("The developer releases the root. Gate 2 runs against the real service."):
+    with narrator.scene("The developer lets CI run the root. Tests run against the real service."):
         pulls[0].comment("/foureyes ci")
     again = [run.issue for run in _builds(stage) if run.attempt == 2]
     narrator.expect(again == [root.sub_issues[1].number], "Only the Builder at fault ran again.")

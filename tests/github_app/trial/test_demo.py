@@ -83,7 +83,7 @@ def test_the_full_story_is_told_and_leaves_no_network_behind(tmp_path):
         "plan version 2 waits for a person",
         "✓ The Builders worked at the same time.",
         "✓ Each Builder tried the staging service, and none could reach it.",
-        "issue #1: Gate 2 failed",
+        "issue #1: integration tests failed",
         "✓ Only the Builder at fault ran again.",
         "✓ All landed, root first.",
     )

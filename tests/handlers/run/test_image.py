@@ -118,3 +118,21 @@ def test_a_recorded_image_is_found_under_another_id(scratch):
 
     assert images.recorded(other_id, result.image_content).content == images.find(IMAGE).content
     assert images.recorded(other_id, "0" * 64) is None
+
+
+def test_no_build_finds_what_another_left_in_a_cache_mount(scratch, buildkit):
+    scratch.sandbox.images = Images(scratch.sandbox.engine, "none")
+    name = scratch.git.path.parent.name
+    dockerfile = (
+        f"FROM {IMAGE}\nCOPY list /list\n"
+        f"RUN --mount=type=cache,id={name},target=/c cat /list >>/c/all; cp /c/all /found\n"
+    )
+    trunk = scratch.commit({"ci/Dockerfile": dockerfile, "list": f"{name} private"})
+    allowed = scratch.commit({"list": f"{name} new"}, trunk)
+
+    found = [
+        scratch.run("runner", trunk, POLICY | {"hidden": []}, commands=["cat /found"], **asked)
+        for asked in ({}, {"dependencies": allowed})
+    ]
+
+    assert [one.commands[0].output for one in found] == [f"{name} private", f"{name} new"]

@@ -59,7 +59,13 @@ def test_a_label_becomes_one_commit_and_a_pull_request_that_lands(repo, stage):
             *("unit-tests", "verifier", "integration"),
         )
     } | {"foureyes/ready": "action_required"}
-    assert [run.role for run in runs(stage, issue)] == ["builder", "runner", "verifier"]
+    assert [run.purpose for run in runs(stage, issue)] == [
+        "build",
+        "unit",
+        "red",
+        "red-base",
+        "verify",
+    ]
     (built,), (judged,) = prompts(stage, issue), prompts(stage, issue, "verifier")
     assert "Use short names." in built and "Use short names." in judged
     assert "tests/test_a.py" in judged.partition("## Existing tests that the change edits")[2]
@@ -201,10 +207,10 @@ def test_cost_adds_up_and_lost_runs_share_one_token_budget(repo, new_stage):
 
         issue = node(r, "true", mend="echo 1 >src/a")
 
-        text = re.sub(r", \d+ s", "", issue.pull.body)
-        assert "**#1 Do the work** (2 attempts, 3,000 tokens, $3.00)" in text
-        assert "$3.00 (builder: 2,000 tokens, $2.00; verifier: 1,000 tokens, $1.00)" in text
-        assert "| 1,000 tokens, $1.00 |\n| #1 | 2 | accepted | 2,000 tokens, $2.00 |" in text
+        text, table = (re.sub(r", \d+ s", "", one) for one in (issue.pull.body, status(issue)))
+        assert "**Cost:** 3,000 tokens, $3.00" in text
+        assert "- Builder: 2,000 tokens, $2.00\n- Verifier: 1,000 tokens, $1.00" in text
+        assert "| 1,000 tokens, $1.00 |\n| #1 | 2 | accepted | 2,000 tokens, $2.00 |" in table
 
         provider.requests.clear()
         provider.script = lambda asked: (

@@ -177,7 +177,7 @@ def test_a_command_that_cannot_be_followed_gets_one_answer(repo, stage):
     typo, modify, ci, state = issue.app_comments[2:]
     assert "`/foureyes retry`" in typo
     assert modify.startswith("Say what to change")
-    assert ci.startswith("There is no work to release yet.")
+    assert ci.startswith("There is no work for CI to run yet.")
     assert "The Builder says: Because." in state
 
 

@@ -18,8 +18,8 @@ _REMEDIES = {
         "A test seems to need a server. Add it under `services` in {policy}."
     ),
     r"name resolution|ENOTFOUND|EAI_AGAIN|UnknownHost|Network is unreachable|dial (?:tcp|udp)": (
-        "A test seems to need the network, and the sandbox has none. Leave it out of `tests.unit` in"
-        " {policy}; `tests.integration` may be granted one."
+        "A test seems to need the network, and the sandbox has none. Leave it out of `tests.unit`"
+        " in {policy}; `tests.integration` may be granted one."
     ),
     r"Read-only file system|EROFS": (
         "Something writes outside /repo, /tmp and $HOME. Point it at one of those with ENV in"

@@ -13,7 +13,16 @@ from sqlalchemy.orm import Session
 from forge.errors import GitHubError, NotFound, RateLimited, Unavailable, Uninstalled
 from forge.parsers import Json, parse_repo
 from handlers.installations import admit, follow_event, serves
-from handlers.intake import checks, commands, labels, pulls, pushes, recovery, reviews
+from handlers.intake import (
+    checks,
+    commands,
+    labels,
+    pulls,
+    pushes,
+    recovery,
+    review_commands,
+    reviews,
+)
 from handlers.intake.effects import Effects
 from handlers.outputs import Outputs
 from handlers.repository import Repository
@@ -34,7 +43,7 @@ READERS: dict[str, Callable[[Effects, Json], None]] = {
     "issues": labels.on_issue,
     "issue_comment": commands.on_comment,
     "pull_request": pulls.on_pull,
-    "pull_request_review": reviews.on_review,
+    "pull_request_review": review_commands.on_review,
     "pull_request_review_thread": reviews.on_thread,
     "push": pushes.on_push,
     "check_run": checks.on_check_run,

@@ -12,7 +12,7 @@ from policies.model.github import Issue
 from policies.model.outputs import Post, Respond, notice
 from policies.model.records import ChangeRecord
 from policies.model.snapshot import Snapshot, lower
-from policies.text.commands import COMMANDS, FOR_WHAT_LANDED, FREEZES
+from policies.text.commands import COMMANDS, FOR_WHAT_LANDED, FREEZES, MISPLACED
 
 
 def replies(s: Snapshot, *, started: bool = True) -> Iterator[Respond | Post]:
@@ -68,6 +68,8 @@ def _anywhere(command: CommandAct) -> str | None:
     """The answer to a command that means the same on every issue and pull request."""
     if command.name in ("help", ""):
         return words.HELP
+    if command.name == MISPLACED:
+        return words.NOT_IN_A_REVIEW
     if command.name == "resume":
         return line.RESUMED
     if command.name in FOR_WHAT_LANDED:

@@ -27,6 +27,10 @@ STILL_NOT_STARTED = (
     "The work still cannot start, for the reason given above. An edit to the issue counts once you"
     " remove the label and set it again."
 )
+NOT_IN_A_REVIEW = (
+    "In a review only `/foureyes ask`, `review`, `status` and `help` are followed. Give any other"
+    " command in a comment of its own."
+)
 MODIFY_WHAT = "Say what to change after the command, as in `/foureyes modify keep the old name`."
 APPROVE_BY_REVIEW = (
     "A pull request is approved with a review. `/foureyes approve SHA` is for its own author, and"

@@ -14,6 +14,10 @@ COMMANDS = (*FOR_NODES, "allow", "ask", "review", "help", "resume", *FREEZES, *F
 # Whoever takes a wrong guess at one of these loses nothing.
 _HARMLESS = ("status", "ask", "review", "help", "modify", "retry")
 
+_CHANGING_NOTHING = ("status", "ask", "review", "help")
+# The name of any other in a review. Nobody can type it.
+MISPLACED = "in a review"
+
 _COMMAND = re.compile(r"\s*/foureyes(?::?\s+(\S+)(.*))?\s*", re.I)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")
 
@@ -47,6 +51,16 @@ def parse_command(comment_body: str | None) -> Command | None:
             for closing in _QUOTING_TAG.findall(line):
                 quoting = max(0, quoting + (-1 if closing else 1))
     return None
+
+
+def in_a_review(text: str, path: str = "", line: int | None = None) -> Command | None:
+    """A question on a line says which."""
+    command = parse_command(text)
+    if command is None or command.name not in _CHANGING_NOTHING:
+        return command and Command(MISPLACED)
+    if command.name == "ask" and command.argument and path:
+        return Command("ask", f"On {path}{f':{line}' if line else ''}: {command.argument}")
+    return command
 
 
 def _command(line: str, below: list[str]) -> Command:

@@ -51,3 +51,16 @@ def test_a_question_is_answered_and_changes_nothing(repo, stage):
         in runs(stage, issue, role="answerer")[0].request["files"]["prompt.md"]
     )
     assert "- Answers: " in pull.body
+
+
+def test_a_question_on_a_line_is_answered_and_an_order_in_a_review_is_not_followed(repo, stage):
+    issue = task(repo(FILES, POLICY)).label(BUILD)
+    pull = issue.pull
+
+    pull.review("/foureyes ask may I?", by="outsider")
+    pull.review("/foureyes abort", comments={("src/a", 1): "/foureyes ask why this?"})
+
+    [run] = runs(stage, issue, role="answerer")
+    assert "On src/a:1: why this?" in run.request["files"]["prompt.md"]
+    assert "> Saw built 0 lo." in told(pull) and "in a comment of its own" in told(pull)
+    assert pull.state == "open" and "aborted" not in told(issue)

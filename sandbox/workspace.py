@@ -97,7 +97,8 @@ class Workspace:
         self._hands_over = spec.read_only or bool(joins_late)
         if spec.services and (engine.is_gvisor or joins_late):
             raise Unfit(_NO_SERVICES if engine.is_gvisor else _NO_SERVICES_WITH_NETWORK)
-        if spec.network and not engine.has_network(spec.network):
+        # Podman lists no network for having none.
+        if spec.network and spec.network != NO_NETWORK and not engine.has_network(spec.network):
             raise Unfit(f"Docker has no network named {spec.network}. The operator must create it.")
 
     def fill(self, files: Iterable[File]) -> None:

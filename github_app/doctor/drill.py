@@ -96,7 +96,7 @@ class Drill:
                 over, "disk", "4MB", "head -c 6000000 /dev/zero >big; sleep 8; rm big"
             ),
             "The budget's processes hold": partial(
-                over, "processes", 16, f"for n in {'x ' * 60}; do sleep 1 & done; wait"
+                over, "processes", 16, f"for n in {'x ' * 60}; do sleep 60 & done; sleep 1"
             ),
             "The budget's output holds": partial(over, "output", "64KB", "yes | head -c 200000"),
             "The budget's minutes hold": partial(over, "minutes", "0.5s", "sleep 3"),

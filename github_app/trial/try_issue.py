@@ -51,6 +51,8 @@ def try_issue(
     with tempfile.TemporaryDirectory(prefix="foureyes-try-") as folder:
         copy = make_copy(clone, policy, Path(folder, "copy.git"), base.policy if base else None)
         tell(try_report.opening(clone.root, copy))
+        # The App may be stopped in the middle of a run, whose files must go with the rest.
+        settings = {**settings, "TMPDIR": folder}
         with passing_stage(Path(folder), settings) as stage, stage.people.unsettled(settle=False):
             issue = _upload(stage, copy).open_issue(title, body)
             trial = _Trial(stage, issue, tell, settings.get("FOUREYES_CURRENCY", "$"))

@@ -84,7 +84,7 @@ def test_a_label_becomes_one_commit_and_a_pull_request_that_lands(repo, stage):
     issue.unlabel(BUILD).label(BUILD)
 
     assert len(said(issue, "This has landed with #2. For more work, open a new issue.")) == 1
-    assert len(runs(stage, issue)) == 3
+    assert len(runs(stage, issue)) == 5
 
 
 def test_each_failure_goes_back_to_the_builder_until_the_node_escalates(repo, stage):

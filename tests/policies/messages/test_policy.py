@@ -8,8 +8,8 @@ from policies.messages.policy import (
     broken_policy,
     no_policy,
     policy_report,
-    unknown_command,
 )
+from policies.messages.replies import unknown_command
 from policies.text.commands import parse_command
 
 
@@ -43,6 +43,7 @@ def test_quoted_text_is_inert():
 
 
 def test_a_mistyped_command():
-    reply = unknown_command(parse_command("/foureyes rety"))
+    command = parse_command("/foureyes rety")
+    reply = unknown_command(command.name, command.nearest)
     assert reply.startswith("`/foureyes rety` is not a command. Did you mean `/foureyes retry`?")
     assert parse_command(reply) is None

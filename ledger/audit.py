@@ -33,3 +33,62 @@ class Evidence(Base):
     # Text by name, within the pull request's folder on the audit branch.
     files: Mapped[dict[str, Any]]
     published: Mapped[bool] = mapped_column(default=False)
+
+
+class KeptRecord(Base):
+    """By the trunk job: a signed version of a control, or a step in an exception's course."""
+
+    __tablename__ = "records"
+    __table_args__ = (
+        Index("records_by_subject", "repo", "subject"),
+        Index("records_by_state", "repo", "published"),
+    )
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    # Records on one subject form a chain.
+    subject: Mapped[str]
+    path: Mapped[str]
+    signed: Mapped[str]
+    published: Mapped[bool] = mapped_column(default=False)
+
+
+class AuditException(Base):
+    """By the trunk job: something that reached a target outside the rules."""
+
+    __tablename__ = "exceptions"
+    __table_args__ = (
+        Index("exceptions_by_state", "state", "repo"),
+        Index("exceptions_by_thread", "repo", "thread"),
+    )
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    repo: Mapped[int]
+    branch: Mapped[str]
+    commit: Mapped[str]
+    # policies.evidence.records.Cause.
+    cause: Mapped[str]
+    pull: Mapped[int | None]
+    title: Mapped[str]
+    by: Mapped[str | None]
+    happened_at: Mapped[datetime]
+    faults: Mapped[list[str]]
+    # Logins, in lower case, that may not accept it: whoever wrote, pushed, merged or explained it.
+    involved: Mapped[list[str]]
+    # The pull request or issue on which it is discussed. None until it is announced.
+    thread: Mapped[int | None] = mapped_column(default=None)
+    # open, explained or accepted.
+    state: Mapped[str] = mapped_column(default="open")
+    explanation: Mapped[str] = mapped_column(default="")
+    explained_by: Mapped[str | None] = mapped_column(default=None)
+    explained_at: Mapped[datetime | None] = mapped_column(default=None)
+    accepted_by: Mapped[str | None] = mapped_column(default=None)
+    accepted_at: Mapped[datetime | None] = mapped_column(default=None)
+    created_at: Mapped[datetime] = mapped_column(default_factory=now)
+
+
+class Watched(Base):
+    """By the trunk job: the commit up to which a target was searched for exceptions."""
+
+    __tablename__ = "watched_targets"
+    repo: Mapped[int] = mapped_column(primary_key=True)
+    lands_on: Mapped[str] = mapped_column(primary_key=True)
+    commit: Mapped[str]

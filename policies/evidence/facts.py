@@ -1,4 +1,6 @@
-"""What was known of a change when it landed. Evidence is made from this."""
+"""What was known of a change when it landed. A field that is None was not recorded."""
+
+from datetime import datetime
 
 from policies.runs.requests import Record
 
@@ -44,6 +46,13 @@ def gate_in_words(code: str) -> str:
     return f"{code} ({_GATES[code]})" if code in _GATES else code
 
 
+class PersonFact(Record):
+    login: str
+    # GitHub's number for the account, which outlasts a new login; and the name on its profile.
+    id: int | None = None
+    name: str | None = None
+
+
 class IssueFact(Record):
     number: int
     title: str
@@ -52,12 +61,14 @@ class IssueFact(Record):
     attempts: int
 
 
-class ApprovalFact(Record):
-    login: str
+class ApprovalFact(PersonFact):
     # What they looked at. Their approval was carried from this change to the head.
     commit: str
     base: str
     self_approval: bool = False
+    at: datetime | None = None
+    # The review's id, or that of the comment with `/foureyes approve`.
+    review: int | None = None
 
 
 class ProtectedFact(Record):
@@ -69,6 +80,13 @@ class ProtectedFact(Record):
 class CheckFact(Record):
     name: str
     state: str
+    url: str | None = None
+    # The App or the account that reported it.
+    producer: str | None = None
+    commit: str | None = None
+    finished_at: datetime | None = None
+    # How many times it had run on that commit before.
+    reruns: int | None = None
 
 
 class RetryFact(Record):
@@ -100,6 +118,7 @@ class LandingFacts(Record):
     title: str
     # Who asked for the work, or opened the pull request.
     requested_by: tuple[str, ...]
+    pushed_by: tuple[str, ...] | None = None
     head: str
     base: str
     # The trunk commit whose policy judged it, and that policy's digest (None if it was broken).

@@ -1,5 +1,7 @@
 """in-toto statements in DSSE envelopes, signed with Ed25519."""
 
+import base64
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -13,11 +15,13 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import Error, VerificationError
 from securesystemslib.signer import CryptoSigner, Key, SSlibKey
 
+from policies.evidence.records import SignedRecord
 from policies.evidence.statement import JournalHead, Predicate
 
 STATEMENT_PAYLOAD = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:foureyes:landing:v1"
+RECORD_PAYLOAD = "application/vnd.foureyes.record.v1+json"
 SEAL_PAYLOAD = "application/vnd.foureyes.journal-head+json"
 
 _PEM = re.compile(r"-----BEGIN PUBLIC KEY-----.+?-----END PUBLIC KEY-----", re.S)
@@ -45,6 +49,9 @@ class Signer:
             "predicate": predicate.model_dump(),
         }
         return self._sign(STATEMENT_PAYLOAD, statement)
+
+    def sign_record(self, record: SignedRecord) -> bytes:
+        return self._sign(RECORD_PAYLOAD, record.model_dump())
 
     def seal(self, head: JournalHead) -> bytes:
         return self._sign(SEAL_PAYLOAD, head.model_dump())
@@ -80,6 +87,20 @@ def read_statement(data: bytes, keys: Sequence[Key] | None) -> Predicate:
     except _MALFORMED:
         raise BadEvidence("cannot be read as a statement") from None
     return predicate
+
+
+def read_record(data: bytes, keys: Sequence[Key] | None) -> SignedRecord:
+    try:
+        return SignedRecord.model_validate(_open(data, RECORD_PAYLOAD, keys))
+    except BadEvidence:
+        raise
+    except _MALFORMED:
+        raise BadEvidence("cannot be read as a record") from None
+
+
+def digest_of(data: bytes) -> str:
+    """Of what is signed in an envelope, however the envelope is laid out."""
+    return hashlib.sha256(base64.b64decode(json.loads(data)["payload"])).hexdigest()
 
 
 def read_seal(data: bytes, key: Key) -> JournalHead | None:

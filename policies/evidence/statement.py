@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from policies.evidence.controls import Rules
 from policies.evidence.facts import LandingFacts
 from policies.runs.requests import Record
 
@@ -75,6 +76,13 @@ class Predicate(Record):
     merged_by: str | None
     landed_at: datetime
     signed_at: datetime
+    # standard: it needed no approval, by a rule of `auto_merge`. emergency: it was urgent, or
+    # merged around the gates.
+    change_type: Literal["standard", "normal", "emergency"] | None = None
+    app_version: str | None = None
+    repository_id: int | None = None
+    # GitHub's rules for its target when it landed.
+    rules: Rules | None = None
     # What the merge added to the trunk's first parents, newest first.
     commits: tuple[str, ...]
     tree: str

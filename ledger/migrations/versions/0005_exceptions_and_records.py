@@ -1,0 +1,46 @@
+"""Keeps exceptions, and the signed records of them and of the controls."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0005"
+down_revision = "0004"
+
+_INT = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_TIME = sa.DateTime(timezone=True)
+_JSON = sa.JSON()
+
+
+def upgrade() -> None:
+    op.create_table(
+        "records",
+        sa.Column("id", _INT, nullable=False),
+        sa.Column("repo", _INT, nullable=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("subject", "path", "signed")),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_records")),
+    )
+    op.create_index("records_by_subject", "records", ["repo", "subject"])
+    op.create_index("records_by_state", "records", ["repo", "published"])
+    texts = ("branch", "commit", "cause", "title", "state", "explanation")
+    op.create_table(
+        "exceptions",
+        sa.Column("id", _INT, nullable=False),
+        sa.Column("repo", _INT, nullable=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
+        *(sa.Column(name, sa.Text()) for name in ("by", "explained_by", "accepted_by")),
+        *(sa.Column(name, _INT) for name in ("pull", "thread")),
+        *(sa.Column(name, _JSON, nullable=False) for name in ("faults", "involved")),
+        *(sa.Column(name, _TIME, nullable=False) for name in ("happened_at", "created_at")),
+        *(sa.Column(name, _TIME) for name in ("explained_at", "accepted_at")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_exceptions")),
+    )
+    op.create_index("exceptions_by_state", "exceptions", ["state", "repo"])
+    op.create_index("exceptions_by_thread", "exceptions", ["repo", "thread"])
+    op.create_table(
+        "watched_targets",
+        sa.Column("repo", _INT, nullable=False),
+        sa.Column("lands_on", sa.Text(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repo", "lands_on", name=op.f("pk_watched_targets")),
+    )

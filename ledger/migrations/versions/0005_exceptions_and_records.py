@@ -8,7 +8,6 @@ down_revision = "0004"
 
 _INT = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _TIME = sa.DateTime(timezone=True)
-_JSON = sa.JSON()
 
 
 def upgrade() -> None:
@@ -30,7 +29,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
         *(sa.Column(name, sa.Text()) for name in ("by", "explained_by", "accepted_by")),
         *(sa.Column(name, _INT) for name in ("pull", "thread")),
-        *(sa.Column(name, _JSON, nullable=False) for name in ("faults", "involved")),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("faults", "involved")),
         *(sa.Column(name, _TIME, nullable=False) for name in ("happened_at", "created_at")),
         *(sa.Column(name, _TIME) for name in ("explained_at", "accepted_at")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_exceptions")),

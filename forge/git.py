@@ -44,10 +44,17 @@ class Git(Objects):
         shas = self._ask("rev-list", "--topo-order", checked(head), *limits, "--")
         return self.commits(decode(shas).split())
 
-    def first_touched(self, head: str, path: str) -> str | None:
-        """The oldest of `head`'s first parents that changed this path."""
-        shas = self._ask("rev-list", "--first-parent", checked(head), "--", path).split()
-        return decode(shas[-1]) if shas else None
+    def touching(self, head: str, *paths: str) -> list[str]:
+        """Those of `head`'s first parents that changed one of these paths, newest first.
+
+        With no path, all of them.
+        """
+        return decode(self._ask("rev-list", "--first-parent", checked(head), "--", *paths)).split()
+
+    def fork_point(self, head: str, trunk: str) -> str:
+        """The newest first parent that both have, or else `head`'s oldest."""
+        shared, own = set(self.touching(trunk)), self.touching(head)
+        return next((sha for sha in own if sha in shared), own[-1])
 
     def restack(self, head: str, base: str, onto: str) -> Merged:
         """The change from `base` to `head`, merged onto the commit `onto`.

@@ -131,12 +131,31 @@ class Objects:
     def changes(self, base: str, head: str) -> list[FileChange]:
         """What differs between two commits or trees. An absent side has an empty blob name."""
         fields = decode(self._ask(*_DIFF, "--raw", "-z", checked(base), checked(head))).split("\0")
-        changes = []
-        for line, path in zip(fields[0:-1:2], fields[1::2], strict=True):
-            old_mode, new_mode, *blobs, _ = line[1:].split()
-            old_blob, new_blob = (blob if blob.strip("0") else "" for blob in blobs)
-            changes.append(FileChange(path, old_mode, new_mode, old_blob, new_blob))
-        return changes
+        return list(map(_parse_change, fields[0:-1:2], fields[1::2]))
+
+    def changes_of_each(self, pairs: Sequence[tuple[str, str]]) -> list[list[FileChange]]:
+        """`changes` for many pairs of commits, in one process."""
+        asked = encode("".join(f"{checked(head)} {checked(base)}\n" for base, head in pairs))
+        listed = self._git.run(*_DIFF, "--raw", "-z", "--stdin", "--always", stdin=asked).stdout
+        found: list[list[FileChange]] = []
+        fields = iter(decode(listed).split("\0")[:-1])
+        for field in fields:
+            if field.startswith(":"):
+                found[-1].append(_parse_change(field, next(fields)))
+            else:
+                found.append([])
+        if len(found) != len(pairs):
+            raise GitError("git diff-tree left out a commit")
+        return found
+
+    def replaced_blobs(self, head: str, folders: Sequence[str]) -> dict[str, str]:
+        """All that was edited or deleted in these folders up to `head`, with the path it had."""
+        flags = ("--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=a")
+        walk = ("--full-history", "--diff-merges=separate", "--no-show-signature")
+        listed = self._git.run("log", *flags, *walk, checked(head), "--", *folders).stdout
+        fields = decode(listed).split("\0")
+        changes = map(_parse_change, fields[0:-1:2], fields[1::2])
+        return {one.old_blob: one.path for one in changes if one.old_mode != SUBMODULE}
 
     def patch(self, base: str, head: str, paths: Sequence[str] | None = None) -> str:
         """A diff for reading. No attribute or NUL byte can hide a file's content from it."""
@@ -252,6 +271,12 @@ class Objects:
                 if output.read(1) != b"\n":
                     raise GitError(f"git cat-file ended before {sha} was read")
                 yield sha, data
+
+
+def _parse_change(line: str, path: str) -> FileChange:
+    old_mode, new_mode, *blobs, _ = line[1:].split()
+    old_blob, new_blob = (blob if blob.strip("0") else "" for blob in blobs)
+    return FileChange(path, old_mode, new_mode, old_blob, new_blob)
 
 
 def _parse_commit(sha: str, raw: bytes) -> Commit:

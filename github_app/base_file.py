@@ -7,7 +7,7 @@ from forge.git import Git
 from github_app.audit.trail import BadInput
 from policies.config.file import BasePolicy, policy_file
 from policies.evidence.signing import BadEvidence, read_statement
-from policies.evidence.statement import AUDIT_BRANCH, STATEMENT_FILE
+from policies.evidence.statement import AUDIT_BRANCH, PULLS_FOLDER, STATEMENT_FILE
 
 
 def read_base(file: Path) -> BasePolicy:
@@ -25,6 +25,8 @@ def base_in_evidence(git: Git) -> BasePolicy | None:
     tip = git.resolve(f"refs/remotes/origin/{AUDIT_BRANCH}")
     if tip is None:
         return None
+    # Later commits may hold only records of exceptions and controls.
+    tip = next(iter(git.touching(tip, PULLS_FOLDER)), tip)
     parents = git.commit(tip).parents
     paths = [one.path for one in (git.changes(parents[0], tip) if parents else git.entries(tip))]
     for path in (path for path in reversed(paths) if path.endswith(STATEMENT_FILE)):

@@ -65,10 +65,10 @@ def write_csv(entries: Iterator[dict[str, Any]], output: TextIO) -> None:
     # All cells are quoted, for spreadsheets that split at semicolons.
     writer = csv.writer(output, quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)
-    writer.writerows([_cell(entry[column]) for column in COLUMNS] for entry in entries)
+    writer.writerows([spreadsheet_cell(entry[column]) for column in COLUMNS] for entry in entries)
 
 
-def _cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
     if isinstance(value, dict | list):
         return json.dumps(value)
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):

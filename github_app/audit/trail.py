@@ -9,6 +9,7 @@ from securesystemslib.signer import Key
 
 from forge.git import Git
 from policies.evidence.facts import LandingFacts
+from policies.evidence.records import Raised
 from policies.evidence.signing import BadEvidence, read_keys
 from policies.evidence.statement import AUDIT_BRANCH, PULLS_FOLDER, STATEMENT_FILE
 from policies.paths.diffs import SUBMODULE
@@ -24,6 +25,16 @@ class BadInput(Exception):
 class Tip:
     name: str
     sha: str
+
+
+@dataclass(frozen=True)
+class AuditFinding:
+    """`commit` is None for a fault that belongs to no commit of the branch."""
+
+    commit: str | None
+    pull: int | None
+    title: str
+    faults: tuple[str, ...]
 
 
 class Trail:
@@ -47,8 +58,13 @@ class Trail:
         self.evidence = (
             self.named(evidence, "--evidence") if evidence else self._newer(AUDIT_BRANCH)
         )
-        entries = self.git.entries(self.evidence.sha, PULLS_FOLDER) if self.evidence else []
+        entries = self.git.entries(self.evidence.sha) if self.evidence else []
         self.files = {entry.path: entry.blob for entry in entries if entry.mode != SUBMODULE}
+
+    @property
+    def branch_name(self) -> str:
+        """The target's, as GitHub has it."""
+        return re.sub(r"^(refs/heads|(refs/remotes/)?origin)/", "", self.target.name)
 
     def named(self, ref: str, option: str) -> Tip:
         sha = self.git.resolve(ref)
@@ -63,7 +79,7 @@ class Trail:
         for path, (_, content) in zip(paths, contents, strict=True):
             yield path, content
 
-    def is_for_target(self, change: LandingFacts) -> bool:
+    def is_for_target(self, change: LandingFacts | Raised) -> bool:
         return change.branch == self.branch if self.branch else change.on_trunk
 
     def _branch(self, name: str) -> Tip:

@@ -1,88 +1,77 @@
 """Checks a target's history against the evidence, with nothing but a clone and public keys."""
 
-import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from securesystemslib.signer import Key
 
 from forge.git import Commit
-from github_app.audit.trail import BadInput, Trail
+from forge.history import History
+from github_app.audit.records import Records, read_records
+from github_app.audit.statements import Landed, Statements, read_statements
+from github_app.audit.trail import AuditFinding, BadInput, Trail
+from policies.audit.courses import Course, courses
+from policies.audit.judgement import CONTROL_PATHS
 from policies.config import POLICY_PATH
-from policies.config.file import BasePolicy, policy_file
-from policies.evidence.faults import recomputed_faults, recorded_faults
-from policies.evidence.signing import BadEvidence, read_statement, signing_keyids
-from policies.evidence.statement import STATEMENT_FILE, JournalHead, Predicate, folder
-from policies.paths.codeowners import find_codeowners, owned_paths
-from policies.paths.rules import TouchedRule
-from policies.stacks.workflows import workflows_at
-from policies.workflows.files import Workflows
+from policies.config.file import BasePolicy
+from policies.evidence.records import EXCEPTIONS_FOLDER, is_signed_by, record_path
 
 NO_EVIDENCE = "It has no evidence."
 
 
-@dataclass(frozen=True)
-class AuditFinding:
-    """`commit` is None for a fault that belongs to no commit of the branch."""
-
-    commit: str | None
-    pull: int | None
-    title: str
-    faults: tuple[str, ...]
-
-
 @dataclass
 class Report:
-    # Commits after this one were checked.
+    # The target's first parents, oldest first. Those after `since` were checked.
+    history: list[Commit]
     since: str
-    commits: int
-    landings: int = 0
-    merged_by_others: int = 0
+    checked: set[str]
+    statements: Statements
+    records: Records
+    # The target's, oldest first.
+    exceptions: list[Course] = field(default_factory=list)
     findings: list[AuditFinding] = field(default_factory=list)
-    # What the statements vouch for in the journal, and the keys that signed them.
-    heads: set[JournalHead] = field(default_factory=set)
-    keyids: set[str] = field(default_factory=set)
-    # Findings about statements that were refused, by the commit that each claims to be for.
-    refused: dict[str, AuditFinding] = field(default_factory=dict)
+
+    @property
+    def landings(self) -> list[Landed]:
+        return [one for one in self.statements.landed if one.landing.commit in self.checked]
+
+    @property
+    def merged_by_others(self) -> int:
+        return sum(one.landing.outcome == "observed" for one in self.landings)
+
+    @property
+    def accepted(self) -> list[Course]:
+        return [one for one in self.exceptions if one.acceptance]
 
 
 def verify(
     trail: Trail, keys: Sequence[Key], since: str | None, bases: Sequence[BasePolicy] = ()
 ) -> Report:
+    history = History(trail.git, trail.trunk.sha)
+    trunk = history.read_branch(trail.trunk.sha, CONTROL_PATHS)
+    commits = history.read_branch(trail.target.sha, CONTROL_PATHS) if trail.branch else trunk
     start = _start(trail, since)
-    commits = trail.git.first_parents(trail.target.sha, [start])
-    earlier = {commit.sha for commit in trail.git.first_parents(start)}
-    checked = {commit.sha for commit in commits}
-    report = Report(start, len(commits))
-    landings: dict[str, Predicate] = {}
-    for path, content in trail.statements():
-        if since and _claimed_commit(content) in earlier:
-            continue
-        try:
-            landing = read_statement(content, keys)
-        except BadEvidence as error:
-            report.findings.append(AuditFinding(None, None, path, (f"This file {error}.",)))
-            if claimed := _claimed_commit(content):
-                report.refused[claimed] = report.findings[-1]
-            continue
-        report.heads.add(landing.journal)
-        report.keyids |= signing_keyids(content)
-        if path != f"{folder(landing.change.pull)}/{STATEMENT_FILE}":
-            fault = f"This file is the statement of pull request {landing.change.pull}."
-            report.findings.append(AuditFinding(None, None, path, (fault,)))
-        elif landing.commit in checked:
-            landings[path] = landing
-        elif landing.commit not in earlier and trail.is_for_target(landing.change):
-            fault = (
-                f"It landed as {landing.commit[:12]}, which is not on {trail.target.name}."
-                " That branch was rewritten, or this clone needs a fetch."
-            )
-            report.findings.append(AuditFinding(None, landing.change.pull, path, (fault,)))
-    report.landings = len(landings)
-    report.merged_by_others = sum(landing.outcome == "observed" for landing in landings.values())
-    report.findings += _judge(trail, commits, list(landings.values()), bases)
+    checked = {commit.sha for commit in trail.git.first_parents(trail.target.sha, [start])}
+    earlier = {commit.sha for commit in commits} - checked
+    excused = {*earlier, *trail.git.touching(start)} if since else set()
+    statements = read_statements(
+        trail, history, keys, bases, checked=checked, earlier=earlier | excused, excused=excused
+    )
+    is_excused = partial(_is_before, excused, history.commit(start))
+    report = Report(commits, start, checked, statements, read_records(trail, keys, is_excused))
+    _refuse_other_repositories(report, is_excused)
+    report.exceptions = [
+        one for one in courses(report.records.valid) if trail.is_for_target(one.raised)
+    ]
+    report.findings = [
+        *statements.findings,
+        *report.records.findings,
+        *_lost(trail, report),
+        *_of_commits(trail, report),
+    ]
+    report.findings += _still_open(report, is_excused)
     return report
 
 
@@ -98,97 +87,94 @@ def _start(trail: Trail, since: str | None) -> str:
             raise BadInput(f"--since: {since} is not in the history of {target.name}.")
         return start
     if trail.branch:
-        shared = {commit.sha for commit in git.first_parents(trunk.sha)}
-        own = git.first_parents(target.sha)
-        return next((commit.sha for commit in own if commit.sha in shared), own[-1].sha)
-    added = git.first_touched(trunk.sha, POLICY_PATH)
-    if added is None:
-        raise BadInput(
-            f"{trunk.name} has never had {POLICY_PATH}. Is this the right repository? If it has"
-            " only a base policy, give --since with the last commit before that came into force."
-        )
-    return added
+        return git.fork_point(target.sha, trunk.sha)
+    if added := git.touching(trunk.sha, POLICY_PATH):
+        return added[-1]
+    raise BadInput(
+        f"{trunk.name} has never had {POLICY_PATH}. Is this the right repository? If it has"
+        " only a base policy, give --since with the last commit before that came into force."
+    )
 
 
-def _claimed_commit(content: bytes) -> str | None:
-    with suppress(BadEvidence):
-        return read_statement(content, None).commit
-    return None
+def _is_before(excused: set[str], start: Commit, path: str) -> bool:
+    """Whether `--since` leaves out the record at this path."""
+    folder, _, rest = path.partition("/")
+    if folder == EXCEPTIONS_FOLDER:
+        return rest.partition("/")[0] in excused
+    return bool(excused) and is_signed_by(path, start.committed_at)
 
 
-def _judge(
-    trail: Trail, commits: list[Commit], landings: list[Predicate], bases: Sequence[BasePolicy]
-) -> Iterator[AuditFinding]:
-    digests = _digests(trail, landings)
-    covered = {sha for landing in landings for sha in landing.commits}
-    by_commit: dict[str, list[Predicate]] = {}
-    for landing in landings:
-        by_commit.setdefault(landing.commit, []).append(landing)
-    for commit in reversed(commits):
+def _refuse_other_repositories(report: Report, is_excused: partial[bool]) -> None:
+    """One key signs for all of an installation, and a fork has the same commits."""
+    statements, records = report.statements, report.records
+    paths = {digest: record_path(one, digest) for digest, one in records.valid.items()}
+    signed = {path: records.valid[d].repository_id for d, path in paths.items()}
+    ids = {path: one for path, one in signed.items() if not is_excused(path)}
+    ids |= {one.path: n for one in report.landings if (n := one.landing.repository_id)}
+    counts = Counter(ids.values()).most_common(2)
+    if len(counts) < 2:
+        return
+    ours = counts[0][0] if counts[0][1] > counts[1][1] else None
+    foreign = {path for path, one in ids.items() if one != ours}
+    fault = "This file was signed for another repository than the rest of the evidence."
+    for one in statements.landed:
+        if one.path in foreign:
+            statements.refuse(one.path, one.landing.commits, fault)
+    statements.landed = [one for one in statements.landed if one.path not in foreign]
+    for digest, path in paths.items():
+        if path in foreign:
+            records.refuse(path, fault)
+            del records.valid[digest]
+
+
+def _lost(trail: Trail, report: Report) -> Iterator[AuditFinding]:
+    removed = {sha for one in report.accepted for sha in one.raised.removed}
+    for one in report.statements.lost:
+        if one.landing.commit not in removed:
+            fault = (
+                f"It landed as {one.landing.commit[:12]}, which is not on {trail.target.name}."
+                " That branch was rewritten, or this clone needs a fetch."
+            )
+            yield AuditFinding(None, one.landing.change.pull, one.path, (fault,))
+
+
+def _of_commits(trail: Trail, report: Report) -> Iterator[AuditFinding]:
+    accepted = {one.raised.statement for one in report.accepted}
+    pushed = {s for one in report.accepted if not one.raised.statement for s in one.raised.commits}
+    # Accepting a commit never makes up for a statement of it that was altered.
+    pushed -= report.statements.refused.keys()
+    covered = {sha for one in report.landings for sha in one.landing.commits}
+    by_commit: dict[str, list[Landed]] = {}
+    for one in report.landings:
+        by_commit.setdefault(one.landing.commit, []).append(one)
+    for commit in report.history:
         title = commit.message.partition("\n")[0]
-        if commit.sha not in covered:
+        if commit.sha in report.checked and commit.sha not in covered and commit.sha not in pushed:
             yield AuditFinding(commit.sha, None, title, (NO_EVIDENCE,))
-        for landing in by_commit.get(commit.sha, ()):
-            faults = recorded_faults(landing) + _recompute(trail, landing, bases)
-            for name, digest in landing.files.items():
-                path = f"{folder(landing.change.pull)}/{name}"
-                if digests.get(path) != digest:
-                    faults.append(f"{path} was changed or removed after it was signed.")
+        for one in by_commit.get(commit.sha, ()):
+            landing = one.landing
+            is_ours = trail.is_for_target(landing.change)
+            is_accepted = one.digest in accepted if is_ours else commit.sha in pushed
+            faults = (() if is_accepted else one.faults) + one.damage
+            if faults and landing.outcome == "observed":
+                faults = (f"It was merged by {landing.merged_by or 'someone else'}.", *faults)
             if faults:
-                if landing.outcome == "observed":
-                    faults.insert(0, f"It was merged by {landing.merged_by or 'someone else'}.")
-                yield AuditFinding(commit.sha, landing.change.pull, title, tuple(faults))
+                yield AuditFinding(commit.sha, landing.change.pull, title, faults)
 
 
-def _digests(trail: Trail, landings: list[Predicate]) -> dict[str, str]:
-    named = (f"{folder(each.change.pull)}/{name}" for each in landings for name in each.files)
-    paths = [path for path in named if path in trail.files]
-    contents = trail.git.blobs(trail.files[path] for path in paths)
-    return {
-        path: hashlib.sha256(content).hexdigest()
-        for path, (_, content) in zip(paths, contents, strict=True)
-    }
-
-
-def _recompute(trail: Trail, landing: Predicate, bases: Sequence[BasePolicy]) -> list[str]:
-    git, change = trail.git, landing.change
-    chain = [git.commit(landing.commit)]
-    for claimed in landing.commits[1:]:
-        if chain[-1].parents[:1] != (claimed,):
-            return ["The statement names commits that do not follow one another."]
-        chain.append(git.commit(claimed))
-    if chain[0].tree != landing.tree or not chain[-1].parents:
-        return ["The statement does not describe this commit."]
-    before = chain[-1].parents[0]
-    if not change.on_trunk and not (
-        git.has(change.policy_commit) and git.is_ancestor(change.policy_commit, trail.trunk.sha)
-    ):
-        return [f"It was judged by the policy of a commit that is not on {trail.trunk.name}."]
-    entry = git.entry(before if change.on_trunk else change.policy_commit, POLICY_PATH)
-    copy = [BasePolicy(landing.base_policy.encode())] if landing.base_policy else []
-    base = next((one for one in (*copy, *bases) if one.sha256 == change.base_policy), None)
-    if change.base_policy and base is None:
-        return [
-            f"It stood on a base policy with the SHA-256 {change.base_policy}, of which the"
-            " evidence has no copy. Give that file with --base-policy."
-        ]
-    policy = policy_file(git.blob(entry.blob) if entry else None, base).policy
-    changes = git.changes(before, landing.commit)
-    owned: tuple[TouchedRule, ...] = ()
-    # Whether GitHub's rules asked for owners that day is known only from the statement.
-    if policy and policy.codeowners == "required":
-        owners = find_codeowners(partial(git.read, before))
-        owned = owned_paths(owners, (one.path for one in changes))
-
-    def workflows() -> list[Workflows]:
-        return [workflows_at(git, commit) for commit in (before, landing.commit)]
-
-    faults = recomputed_faults(landing.change, policy, changes, git.blob, owned, workflows)
-    if not trail.is_for_target(change):
-        faults.append(
-            f"It was approved for {change.branch or 'the default branch'}, not for this branch."
-        )
-    same_file = landing.policy_blob == (entry.blob if entry else None)
-    if not same_file and (policy.digest if policy else None) != landing.change.policy:
-        faults.append("It was judged by another policy than the default branch had at the time.")
-    return faults
+def _still_open(report: Report, is_excused: partial[bool]) -> list[AuditFinding]:
+    """Those that leave no other trace, as when a branch was only wound back."""
+    shown = {finding.commit for finding in report.findings}
+    # A store that was restored from a back-up raises an exception a second time.
+    closed = {(one.raised.statement, sha) for one in report.accepted for sha in one.raised.commits}
+    closed |= {("removed", sha) for one in report.accepted for sha in one.raised.removed}
+    earlier = {commit.sha for commit in report.history} - report.checked
+    found = []
+    for course in report.exceptions:
+        one = course.raised
+        about = {(one.statement, sha) for sha in one.commits if sha not in earlier}
+        if not is_excused(f"{EXCEPTIONS_FOLDER}/{one.commit}") or not one.commits:
+            about |= {("removed", sha) for sha in one.removed}
+        if about - closed and shown.isdisjoint(one.commits):
+            found.append(AuditFinding(one.commit, one.pull, "An open exception", one.faults))
+    return found

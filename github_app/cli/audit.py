@@ -1,28 +1,37 @@
-"""`foureyes audit`: keys, verification, export and redaction."""
+"""`foureyes audit`: keys, verification, the report, export and redaction."""
 
 import getpass
 import json
 import sys
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from github_app.audit.terminal import refusing_bad_input, show
 
-if TYPE_CHECKING:
-    from github_app.audit.trail import Trail
-    from github_app.audit.verify import Report
-
 command = typer.Typer(
-    no_args_is_help=True, help="Check, export or redact the record of what was merged."
+    no_args_is_help=True, help="Check, report, export or redact the record of what was merged."
 )
 
+KeyOption = Annotated[
+    list[Path], Option(metavar="FILE", help="What `foureyes audit key` printed. Repeatable.")
+]
+SinceOption = Annotated[
+    str | None,
+    Option(
+        metavar="REF",
+        help="Check commits after this. Default: after the one that added the policy.",
+    ),
+]
+BaseOption = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="A base policy that the evidence has only by hash. Repeatable."),
+]
 TrunkOption = Annotated[
     str | None, Option(metavar="REF", help="The default branch, if it is not origin's.")
 ]
@@ -40,6 +49,12 @@ ByOption = Annotated[str | None, Option(metavar="NAME", help="Who does this. Def
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
+
+
+class ReportFormat(StrEnum):
+    HTML = "html"
+    CSV = "csv"
+    JSON = "json"
 
 
 @command.callback()
@@ -76,25 +91,12 @@ def key(
 
 @command.command()
 def verify(
-    key: Annotated[
-        list[Path], Option(metavar="FILE", help="What `foureyes audit key` printed. Repeatable.")
-    ],
-    since: Annotated[
-        str | None,
-        Option(
-            metavar="REF",
-            help="Check commits after this. Default: after the one that added the policy.",
-        ),
-    ] = None,
+    key: KeyOption,
+    since: SinceOption = None,
     branch: BranchOption = None,
     trunk: TrunkOption = None,
     evidence: EvidenceOption = None,
-    base_policy: Annotated[
-        list[Path] | None,
-        Option(
-            metavar="FILE", help="A base policy that the evidence has only by hash. Repeatable."
-        ),
-    ] = None,
+    base_policy: BaseOption = None,
     store: Annotated[
         bool | None,
         Option(
@@ -110,8 +112,9 @@ def verify(
     Exit 0 if all holds, 1 if not, 2 on bad input.
     """
     from github_app.audit import verify as verification
+    from github_app.audit.findings import exception_as_json, in_lines
     from github_app.audit.store import existing_store, is_at_hand, journal_faults
-    from github_app.audit.trail import Trail, load_keys
+    from github_app.audit.trail import AuditFinding, Trail, load_keys
     from github_app.base_file import read_base
     from github_app.settings import load_settings
 
@@ -120,53 +123,63 @@ def verify(
         keys, trail = load_keys(key), Trail(Path.cwd(), trunk, evidence, branch)
         report = verification.verify(trail, keys, since, list(map(read_base, base_policy or ())))
         if store or (store is None and is_at_hand(load_settings(), keys)):
+            signed = report.statements
             with existing_store() as opened:
-                entries, faults = journal_faults(opened, keys, report.heads, report.keyids)
+                entries, faults = journal_faults(opened, keys, signed.heads, signed.keyids)
             if faults:
-                report.findings.append(
-                    verification.AuditFinding(None, None, "journal", tuple(faults))
-                )
+                report.findings.append(AuditFinding(None, None, "journal", tuple(faults)))
     if as_json:
         result = {
             "ok": not report.findings,
             "trunk": trail.trunk.sha,
             "branch": trail.target.sha,
             "since": report.since,
-            "commits": report.commits,
-            "landings": report.landings,
+            "commits": len(report.checked),
+            "landings": len(report.landings),
             "merged_by_others": report.merged_by_others,
             "journal_entries": entries,
             "findings": [asdict(finding) for finding in report.findings],
+            "exceptions": list(map(exception_as_json, report.exceptions)),
         }
         typer.echo(json.dumps(result, indent=2))
     else:
-        show(_report_lines(trail, report, entries))
+        show(in_lines(trail, report, entries))
     raise typer.Exit(1 if report.findings else 0)
 
 
-def _report_lines(trail: "Trail", report: "Report", entries: int | None) -> Iterator[str]:
-    from github_app.audit.findings import each_once
-    from policies.messages.markdown import plural
+@command.command()
+def report(
+    key: KeyOption,
+    first: Annotated[str, Option("--from", metavar="DATE", help="The first day, as 2026-01-01.")],
+    last: Annotated[str, Option("--to", metavar="DATE", help="The last day. Days are in UTC.")],
+    form: Annotated[
+        ReportFormat, Option("--format", case_sensitive=False, help="HTML is for printing.")
+    ] = ReportFormat.HTML,
+    sample: Annotated[
+        int | None, Option(min=1, metavar="N", help="List only this many of the changes.")
+    ] = None,
+    seed: Annotated[
+        str | None, Option(metavar="TEXT", help="The auditor's. It decides the sample.")
+    ] = None,
+    since: SinceOption = None,
+    branch: BranchOption = None,
+    trunk: TrunkOption = None,
+    evidence: EvidenceOption = None,
+    base_policy: BaseOption = None,
+) -> None:
+    """Print a period's changes for an auditor, with approvals, exceptions and controls.
 
-    findings = each_once(report)
-    for finding in findings:
-        pull = f"#{finding.pull}" if finding.pull else ""
-        yield " ".join(filter(None, ["FAIL ", (finding.commit or "")[:12], pull, finding.title]))
-        yield from (f"        {fault}" for fault in finding.faults)
-    if findings:
-        yield ""
-    if not trail.evidence:
-        yield "This clone has no foureyes/audit. If origin has one, fetch it."
-    others = f", {report.merged_by_others} merged by others" if report.merged_by_others else ""
-    commits = plural(report.commits, "commit")
-    yield f"Branch:    {trail.target.name}, {commits} after {report.since[:12]}"
-    yield f"Evidence:  {plural(report.landings, 'signed pull request')}{others}"
-    yield f"Journal:   {'not checked' if entries is None else plural(entries, 'entry')}"
-    if findings:
-        yield f"{plural(len(findings), 'finding')}. If this clone is behind, run `git fetch`."
-        yield "Otherwise review each. To check only what came after one, give --since COMMIT."
-    else:
-        yield "All holds."
+    Needs only this clone and the public key. Exit 0 even with findings, 2 on bad input.
+    """
+    from github_app.audit.report import Asked, read_date, write_report
+    from github_app.audit.trail import load_keys
+    from github_app.base_file import read_base
+
+    with refusing_bad_input():
+        period = read_date(first, "--from"), read_date(last, "--to")
+        bases = list(map(read_base, base_policy or ()))
+        asked = Asked(*period, form.value, trunk, evidence, branch, since, bases, sample, seed)
+        typer.echo(write_report(Path.cwd(), load_keys(key), asked), nl=False)
 
 
 @command.command()

@@ -1,5 +1,6 @@
 """Judging a landing again, from its statement and what git says that it changed."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from policies.config import Policy
@@ -14,6 +15,17 @@ from policies.workflows.files import Workflows
 from policies.workflows.starts import awaited_events
 
 PATHS_NAMED = 10
+
+# A gate that the statement admits to, and the fault that says the same with names and numbers.
+_SAID_BETTER = {
+    "approvals": r"It had \d+ of the \d+ approvals",
+    "protected": "Protected, and changed without",
+    "outside-radius": "Changed outside the blast radius",
+    "radius-unreadable": "The blast radius cannot be read",
+    "contract": r".+ (is a contract|changed, but its `)",
+    "gate-failed": r"The \S+ tests did not pass|The Verifier did not approve",
+    **dict.fromkeys(("checks-pending", "checks-failed", "checks-filtered"), "The required check "),
+}
 
 
 def recorded_faults(landing: Predicate) -> list[str]:
@@ -64,6 +76,15 @@ def recomputed_faults(
             if not check.workflow or _starts(check.known_as, workflows(), change, changes)
         ]
     return faults
+
+
+def distinct_faults(faults: Sequence[str]) -> tuple[str, ...]:
+    repeated = tuple(
+        gate_in_words(gate)
+        for gate, better in _SAID_BETTER.items()
+        if any(re.match(better, fault) for fault in faults)
+    )
+    return tuple(fault for fault in dict.fromkeys(faults) if not fault.endswith(repeated))
 
 
 def _starts(

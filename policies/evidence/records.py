@@ -14,6 +14,8 @@ from policies.runs.requests import Record
 
 CONTROLS_FOLDER = "controls"
 EXCEPTIONS_FOLDER = "exceptions"
+FOLDERS = (CONTROLS_FOLDER, EXCEPTIONS_FOLDER)
+_WHEN = "%Y%m%dT%H%M%S"
 
 # merge: around the gates. push: with no pull request. mismatch: another tree than the tested one.
 Cause = Literal["merge", "push", "mismatch"]
@@ -45,6 +47,7 @@ class Explanation(Record):
     commit: str
     by: PersonFact
     at: datetime
+    thread: int
     comment: int
     reason: str
 
@@ -56,6 +59,7 @@ class Acceptance(Record):
     commit: str
     by: PersonFact
     at: datetime
+    thread: int
     comment: int
 
 
@@ -73,7 +77,12 @@ class SignedRecord(Record):
 
 
 def record_path(record: SignedRecord, digest: str) -> str:
-    body, when = record.body, f"{record.signed_at:%Y%m%dT%H%M%S}"
+    body, when = record.body, record.signed_at.strftime(_WHEN)
     if isinstance(body, Control):
         return f"{CONTROLS_FOLDER}/{when}-{body.control}-{digest[:16]}.json"
     return f"{EXCEPTIONS_FOLDER}/{body.commit}/{when}-{body.kind}-{digest[:16]}.json"
+
+
+def is_signed_by(path: str, time: datetime) -> bool:
+    """By its name alone."""
+    return path.rpartition("/")[2].partition("-")[0] <= time.strftime(_WHEN)

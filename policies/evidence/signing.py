@@ -1,6 +1,5 @@
 """in-toto statements in DSSE envelopes, signed with Ed25519."""
 
-import base64
 import hashlib
 import json
 import re
@@ -75,8 +74,14 @@ def read_keys(text: str) -> list[Key]:
 
 def read_statement(data: bytes, keys: Sequence[Key] | None) -> Predicate:
     """With no keys, nothing vouches for the result."""
+    return open_statement(data, keys)[0]
+
+
+def open_statement(data: bytes, keys: Sequence[Key] | None) -> tuple[Predicate, str, set[str]]:
+    """With its digest, and the keys that it names."""
     try:
-        statement = _open(data, STATEMENT_PAYLOAD, keys)
+        envelope = _open(data, STATEMENT_PAYLOAD, keys)
+        statement = json.loads(envelope.payload)
         if (statement["_type"], statement["predicateType"]) != (STATEMENT_TYPE, PREDICATE_TYPE):
             raise BadEvidence("is of a kind that this version of Foureyes does not know")
         predicate = Predicate.model_validate(statement["predicate"])
@@ -86,12 +91,18 @@ def read_statement(data: bytes, keys: Sequence[Key] | None) -> Predicate:
         raise
     except _MALFORMED:
         raise BadEvidence("cannot be read as a statement") from None
-    return predicate
+    return predicate, _digest(envelope), set(envelope.signatures)
 
 
 def read_record(data: bytes, keys: Sequence[Key] | None) -> SignedRecord:
+    return open_record(data, keys)[0]
+
+
+def open_record(data: bytes, keys: Sequence[Key] | None) -> tuple[SignedRecord, str]:
+    """With its digest."""
     try:
-        return SignedRecord.model_validate(_open(data, RECORD_PAYLOAD, keys))
+        envelope = _open(data, RECORD_PAYLOAD, keys)
+        return SignedRecord.model_validate(json.loads(envelope.payload)), _digest(envelope)
     except BadEvidence:
         raise
     except _MALFORMED:
@@ -100,22 +111,22 @@ def read_record(data: bytes, keys: Sequence[Key] | None) -> SignedRecord:
 
 def digest_of(data: bytes) -> str:
     """Of what is signed in an envelope, however the envelope is laid out."""
-    return hashlib.sha256(base64.b64decode(json.loads(data)["payload"])).hexdigest()
+    return _digest(Envelope.from_dict(json.loads(data)))
 
 
 def read_seal(data: bytes, key: Key) -> JournalHead | None:
     """None unless this key signed it."""
     try:
-        return JournalHead.model_validate(_open(data, SEAL_PAYLOAD, [key]))
+        return JournalHead.model_validate_json(_open(data, SEAL_PAYLOAD, [key]).payload)
     except _MALFORMED:
         return None
 
 
-def signing_keyids(data: bytes) -> set[str]:
-    return {signature["keyid"] for signature in json.loads(data)["signatures"]}
+def _digest(envelope: Envelope) -> str:
+    return hashlib.sha256(envelope.payload).hexdigest()
 
 
-def _open(data: bytes, kind: str, keys: Sequence[Key] | None) -> Any:
+def _open(data: bytes, kind: str, keys: Sequence[Key] | None) -> Envelope:
     envelope = Envelope.from_dict(json.loads(data))
     if keys is not None:
         if not any(key.keyid in envelope.signatures for key in keys):
@@ -125,5 +136,5 @@ def _open(data: bytes, kind: str, keys: Sequence[Key] | None) -> Any:
         except VerificationError:
             raise BadEvidence("was changed after it was signed") from None
     if envelope.payload_type != kind:
-        raise BadEvidence("holds something other than a statement")
-    return json.loads(envelope.payload)
+        raise BadEvidence("holds another kind of evidence than its name says")
+    return envelope

@@ -1,0 +1,1 @@
+"""What the evidence comes to: whether a landing holds, exceptions, and periods."""

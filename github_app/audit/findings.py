@@ -30,9 +30,8 @@ def in_lines(trail: Trail, report: Report, journal_entries: int | None) -> Itera
     findings = each_once(report)
     for one in report.accepted:
         yield from _accepted(one)
-    waiting = {
-        s: one for one in report.exceptions if not one.acceptance for s in one.raised.commits
-    }
+    unaccepted = (one for one in report.exceptions if not one.acceptance)
+    waiting = {sha: one for one in unaccepted for sha in (one.raised.commit, *one.raised.commits)}
     for finding in findings:
         yield _headline("FAIL ", finding.commit, finding.pull, finding.title)
         yield from (f"        {fault}" for fault in finding.faults)

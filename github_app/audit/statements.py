@@ -137,5 +137,5 @@ def _digests(trail: Trail, landings: list[Predicate]) -> dict[str, str]:
 def _brief(landing: Predicate) -> Predicate:
     change = landing.change.model_copy(update={"issues": (), "protected": ()})
     runs = dict.fromkeys(("tests", "verdicts", "trials", "attempts", "plans"), ())
-    rest = {"change": change, "base_policy": None, "rules": None, "files": {}}
+    rest: dict[str, object] = {"change": change, "base_policy": None, "rules": None, "files": {}}
     return landing.model_copy(update=runs | rest)

@@ -25,7 +25,7 @@ SinceOption = Annotated[
     str | None,
     Option(
         metavar="REF",
-        help="Check commits after this. Default: after the one that added the policy.",
+        help="Check commits after this. Default: the one that added the policy.",
     ),
 ]
 BaseOption = Annotated[

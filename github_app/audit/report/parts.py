@@ -51,7 +51,8 @@ def report_parts(trail: Trail, report: Report, keys: Sequence[Key], asked: Asked
 
 def _arrivals(report: Report) -> list[datetime]:
     # A push's time is that of its last commit. Those below it may have come long before.
-    signed = {one.raised.commit: one.raised.happened_at for one in report.exceptions}
+    pushes = (one.raised for one in report.exceptions if one.raised.by and one.raised.commits)
+    signed = {one.commit: one.happened_at for one in pushes}
     for one in report.statements.landed:
         signed |= dict.fromkeys(one.landing.commits, one.landing.landed_at)
     return arrivals(report.history, {sha: time.astimezone(UTC) for sha, time in signed.items()})
@@ -123,16 +124,13 @@ def _changes(
         for row in rows or ([] if sha in covered else [_unstated(commit, pushers.get(sha))]):
             found = faults.get((sha, row["pull"]), ())
             result = "accepted exception" if sha in accepted else "holds"
+            result = result if sha in report.checked else "not checked"
             yield {
                 "commit": sha,
                 "at": times[sha],
                 "author": f"{commit.author.name} <{commit.author.email}>",
                 **row,
-                "result": "finding"
-                if found
-                else result
-                if sha in report.checked
-                else "not checked",
+                "result": "finding" if found else result,
                 "faults": found,
             }
 

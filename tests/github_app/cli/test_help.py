@@ -5,7 +5,7 @@ import pytest
 
 from github_app.cli.main import COMMANDS, main
 
-AUDIT = [f"audit {name}" for name in ("key", "verify", "export", "redact")]
+AUDIT = [f"audit {name}" for name in ("key", "verify", "report", "export", "redact")]
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS, *AUDIT])

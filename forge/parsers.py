@@ -185,6 +185,7 @@ def parse_review(data: Json) -> github.Review:
         commit_id=data.get("commit_id"),
         body=data.get("body") or "",
         submitted_at=optional_time(data.get("submitted_at")),
+        author_id=(data.get("user") or {}).get("id"),
     )
 
 
@@ -239,6 +240,8 @@ def parse_check_run(data: Json) -> github.CheckRun:
         summary=output.get("summary") or "",
         text=output.get("text") or "",
         started_at=optional_time(data.get("started_at")),
+        completed_at=optional_time(data.get("completed_at")),
+        url=data.get("html_url") or "",
     )
 
 
@@ -251,6 +254,7 @@ def parse_status(data: Json) -> github.Status:
         creator=login(data.get("creator") or data.get("sender")),
         description=data.get("description") or "",
         created_at=datetime.fromisoformat(data["created_at"]),
+        url=data.get("target_url") or "",
     )
 
 
@@ -270,10 +274,14 @@ def reported_run(run: github.CheckRun, origin: Origin | None) -> Reported:
         event=origin and origin.event,
         file=origin and origin.file,
         run_conclusion=origin and origin.conclusion,
+        commit=run.head_sha,
+        url=run.url,
+        producer=run.app_slug,
+        finished_at=run.completed_at,
     )
 
 
-def reported_status(status: github.Status) -> Reported:
+def reported_status(status: github.Status, commit: str) -> Reported:
     is_an_app = status.creator.endswith(BOT_SUFFIX)
     return Reported(
         status.id,
@@ -283,6 +291,10 @@ def reported_status(status: github.Status) -> Reported:
         is_status=True,
         text=status.description,
         started_at=status.created_at,
+        commit=commit,
+        url=status.url,
+        producer=status.creator.removesuffix(BOT_SUFFIX),
+        finished_at=None if status.state == "pending" else status.created_at,
     )
 
 

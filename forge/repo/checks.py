@@ -41,9 +41,12 @@ class Checks(RepoBase):
 
     def statuses(self, sha: str) -> list[Status]:
         """The latest of each context. The combined status would not name their creators."""
+        return list({one.context.casefold(): one for one in self.every_status(sha)}.values())
+
+    def every_status(self, sha: str) -> list[Status]:
+        """Superseded ones too, oldest first."""
         found = map(parse_status, self._session.items(self._path("commits", sha, "statuses")))
-        latest = {s.context.casefold(): s for s in sorted(found, key=lambda status: status.id)}
-        return list(latest.values())
+        return sorted(found, key=lambda status: status.id)
 
     def create_check(
         self,

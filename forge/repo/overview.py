@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from forge.errors import Forbidden, NotFound, PartialReply, Unprocessable
@@ -35,13 +36,13 @@ fragment Checked on Commit {
     nodes {
       __typename
       ... on CheckRun {
-        databaseId name status conclusion startedAt title summary text
+        databaseId name status conclusion startedAt completedAt permalink title summary text
         checkSuite {
           databaseId status conclusion app { databaseId slug } branch { name }
           workflowRun { event file { path } workflow { databaseId } }
         }
       }
-      ... on StatusContext { context state description createdAt creator { ...Who } }
+      ... on StatusContext { context state description createdAt targetUrl creator { ...Who } }
     }
   } }
 }
@@ -70,7 +71,10 @@ query(
       labels(first: 100) { pageInfo { hasNextPage } nodes { name } }
       reviews(first: 100, states: [APPROVED, CHANGES_REQUESTED, DISMISSED]) {
         pageInfo { hasNextPage }
-        nodes { fullDatabaseId state submittedAt authorCanPushToRepository author { ...Who } }
+        nodes {
+          fullDatabaseId state submittedAt authorCanPushToRepository
+          author { ...Who ... on User { databaseId name } }
+        }
       }
       timelineItems(first: 100, itemTypes: [
         LABELED_EVENT, UNLABELED_EVENT, READY_FOR_REVIEW_EVENT,
@@ -131,7 +135,11 @@ class Overviews(Pulls, Checks):
             data = found["pullRequest"]
             labels = _whole(data["labels"], lambda label: str(label["name"]))
             commits = [found.get("object"), *(one["commit"] for one in data["commits"]["nodes"])]
-            checks = {one["oid"]: _whole(_contexts(one), _reported) for one in commits if one}
+            checks = {
+                one["oid"]: _whole(_contexts(one), partial(_reported, one["oid"]))
+                for one in commits
+                if one
+            }
             return Overview(
                 self.pull(number) if labels is None else _pull(data, labels),
                 _whole(data["reviews"], _review),
@@ -150,7 +158,7 @@ class Overviews(Pulls, Checks):
             while page["hasNextPage"]:
                 data = self._ask(CHECKS, commit=commit, after=page["endCursor"])["object"]
                 contexts = _contexts(data) if data else _NOTHING
-                found += map(_reported, _nodes(contexts))
+                found += (_reported(commit, one) for one in _nodes(contexts))
                 page = contexts["pageInfo"]
         except _UNANSWERED:
             return self._reported_by_rest(commit)
@@ -176,7 +184,7 @@ class Overviews(Pulls, Checks):
         workflows = self.workflows_by_suite(commit) if runs else {}
         return [
             *(reported_run(run, workflows.get(run.suite_id or 0)) for run in runs),
-            *map(reported_status, statuses),
+            *(reported_status(status, commit) for status in statuses),
         ]
 
     def _ask_overview(self, **variables: object) -> Json:
@@ -257,6 +265,8 @@ def _review(data: Json) -> Review:
         body="",
         submitted_at=optional_time(data["submittedAt"]),
         can_write=data["authorCanPushToRepository"],
+        author_id=(data["author"] or {}).get("databaseId"),
+        author_name=(data["author"] or {}).get("name") or None,
     )
 
 
@@ -271,17 +281,18 @@ def _event(data: Json) -> IssueEvent:
     return IssueEvent(0, _EVENTS[data["__typename"]], actor, "[" in actor, label, None, at)
 
 
-def _reported(data: Json) -> Reported:
+def _reported(commit: str, data: Json) -> Reported:
     if data["__typename"] == "StatusContext":
         state = "pending" if data["state"] == "EXPECTED" else data["state"].lower()
         at, said = datetime.fromisoformat(data["createdAt"]), data["description"] or ""
-        return reported_status(Status(0, data["context"], state, _login(data["creator"]), said, at))
+        by, url = _login(data["creator"]), data["targetUrl"] or ""
+        return reported_status(Status(0, data["context"], state, by, said, at, url), commit)
     suite = data["checkSuite"]
     app, started = suite["app"] or {}, suite["workflowRun"]
     run = CheckRun(
         id=data["databaseId"],
         name=data["name"],
-        head_sha="",
+        head_sha=commit,
         external_id="",
         app_id=app.get("databaseId"),
         app_slug=app.get("slug", ""),
@@ -289,6 +300,8 @@ def _reported(data: Json) -> Reported:
         status=data["status"].lower(),
         conclusion=data["conclusion"] and data["conclusion"].lower(),
         started_at=optional_time(data["startedAt"]),
+        completed_at=optional_time(data["completedAt"]),
+        url=data["permalink"],
         **{key: data[key] or "" for key in ("title", "summary", "text")},
     )
     origin = started and Origin(

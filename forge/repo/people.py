@@ -6,6 +6,7 @@ from forge.errors import NotFound
 from forge.parsers import parse_permission
 from forge.repo.base import RepoBase
 from forge.session import segment
+from policies.evidence.facts import PersonFact
 from policies.model.github import Permission
 
 NO_PERMISSION = Permission("none", "none", can_write=False, can_maintain=False)
@@ -23,6 +24,10 @@ class People(RepoBase):
         """Without the id, the address would belong to whoever has the bare name."""
         id = self._session.get(f"/users/{segment(login)}")["id"]
         return f"{id}+{login}@users.noreply.{urlsplit(self.html_url).hostname}"
+
+    def profile(self, login: str) -> PersonFact:
+        found = self._session.get(f"/users/{segment(login)}")
+        return PersonFact(login=login, id=found["id"], name=found.get("name") or None)
 
     def login_of(self, address: str) -> str | None:
         """In lower case. GitHub tells whose a private address is only by crediting a commit."""

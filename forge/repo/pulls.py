@@ -6,7 +6,14 @@ from datetime import datetime
 from itertools import islice, takewhile
 
 from forge.errors import GitHubError, NotFound
-from forge.parsers import Json, parse_async_merge, parse_pull, parse_review, parse_review_comment
+from forge.parsers import (
+    Json,
+    login,
+    parse_async_merge,
+    parse_pull,
+    parse_review,
+    parse_review_comment,
+)
 from forge.repo.issues import Issues
 from forge.session import PAGE_SIZE
 from policies.model.github import AsyncMerge, Pull, Review, ReviewComment
@@ -126,6 +133,13 @@ class Pulls(Issues):
         commits = self._session.items(self._path("pulls", number, "commits"))
         own = (one for one in commits if (one.get("author") or {}).get("login") == login)
         return {one["commit"]["author"]["email"] for one in own}
+
+    def credited_in(self, number: int) -> set[str]:
+        """The accounts that GitHub takes for its commits' authors and committers."""
+        commits = self._session.items(self._path("pulls", number, "commits"))
+        named = (one.get(role) for one in commits for role in ("author", "committer"))
+        # web-flow commits whatever is made on GitHub's own pages.
+        return {login(account) for account in named if account} - {"web-flow"}
 
     def update_branch(self, number: int, expected: str) -> None:
         """GitHub merges the base in a little later."""

@@ -5,7 +5,9 @@ from sqlalchemy.orm import Session, defer
 
 from forge.git import MissingObject
 from forge.mirror import Mirror
+from handlers.audit.details import with_details
 from handlers.audit.keys import journal_head
+from handlers.audit.records import APP_VERSION
 from handlers.repository import Repository
 from ledger.base import now
 from ledger.base_policies import BaseVersion, latest_base
@@ -14,6 +16,7 @@ from ledger.plans import PlanApproval, PlanVersion
 from ledger.work import Attempt, Context, Run
 from policies.config import POLICY_PATH, Policy
 from policies.config.file import policy_file
+from policies.evidence.change_types import change_type
 from policies.evidence.facts import LandingFacts
 from policies.evidence.secrecy import without_commands, without_the_base
 from policies.evidence.statement import (
@@ -44,19 +47,22 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
     builders = {(run.issue, run.attempt): run for run in runs.values() if run.purpose == "build"}
     policy = repo.git.entry(change.policy_commit, POLICY_PATH)
     commits = _landed_commits(repo.git, landing, commit, change.base)
+    landed_at = landing.created_at if landing.state == "observed" else landing.ended_at or now()
     found = Predicate.model_validate(
         {
             "outcome": landing.state,
             "method": landing.method,
             "merged_by": landing.merged_by,
-            "landed_at": landing.ended_at or landing.created_at,
+            "landed_at": landed_at,
             "signed_at": now(),
+            "app_version": APP_VERSION,
+            "repository_id": repo.id,
             "commits": commits,
             "tree": repo.git.tree(commit),
             "tested_tree": landing.tree,
             "as_judged": landing.state != "observed" or _carries(repo.git, change, commits),
             "policy_blob": policy.blob if policy else None,
-            "change": change,
+            "change": with_details(repo, change, commit if landing.route == "queue" else None),
             "tests": [runs[run] for run in change.test_runs if run in runs],
             "verdicts": [runs[run] for run in change.verifier_runs if run in runs],
             "trials": [run for run in runs.values() if run.purpose in TRIALS],
@@ -78,7 +84,7 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
             "files": {},
         }
     )
-    return _with_its_base(repo, found)
+    return _with_its_base(repo, found.model_copy(update={"change_type": change_type(found)}))
 
 
 def documents(repo: Repository, landing: Predicate) -> dict[str, str]:

@@ -10,6 +10,7 @@ from handlers.branch_rules import rules_of
 from handlers.change.read.github import landed_commit
 from handlers.change.read.graph import MirrorGraph
 from handlers.change.read.records import frozen, read_heads
+from handlers.line.hands import with_every_hand
 from handlers.line.state import LineState
 from handlers.repository import Repository
 from ledger.base import now
@@ -93,6 +94,8 @@ def verify(line: LineState, landing: Landing, commit: str, merged_by: str | None
     tested = {landing.tree, git.tree(queued.commit)} if queued else {landing.tree}
     as_tested = git.tree(commit) in tested and tip is not None and git.is_ancestor(commit, tip)
     landing.commit, landing.merged_by = commit, merged_by
+    if not as_tested:
+        landing.facts = with_every_hand(repo, landing.facts)
     if as_tested and landing.route == "queue":
         landing.tree, landing.trunk = git.tree(commit), trunk_before(git, commit, landing.head)
     with repo.store.write() as db:
@@ -160,7 +163,9 @@ def _observe(repo: Repository, change: Change, pull: Pull) -> None:
         method="unknown",
         commit=commit,
         merged_by=pull.merged_by,
-        facts=change.facts,
+        facts=with_every_hand(repo, change.facts, pull),
+        # The App may hear of it much later.
+        created_at=pull.merged_at or now(),
     )
     with repo.store.write() as db:
         _end(repo, db, landing, "observed")

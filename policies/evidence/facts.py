@@ -85,6 +85,8 @@ class CheckFact(Record):
     producer: str | None = None
     commit: str | None = None
     finished_at: datetime | None = None
+    # GitHub's id for a check run. A status, and the App's own checks, have none.
+    run: int | None = None
     # How many times it had run on that commit before.
     reruns: int | None = None
 
@@ -118,7 +120,12 @@ class LandingFacts(Record):
     title: str
     # Who asked for the work, or opened the pull request.
     requested_by: tuple[str, ...]
+    # People only. A push that merely merges its target in is none.
     pushed_by: tuple[str, ...] | None = None
+    # All who are known to have asked for it, written it or pushed it, in lower case.
+    involved: tuple[str, ...] | None = None
+    # It was marked urgent, or a change on top of it was, by a maintainer.
+    urgent: bool = False
     head: str
     base: str
     # The trunk commit whose policy judged it, and that policy's digest (None if it was broken).

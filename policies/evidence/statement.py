@@ -76,8 +76,8 @@ class Predicate(Record):
     merged_by: str | None
     landed_at: datetime
     signed_at: datetime
-    # standard: it needed no approval, by a rule of `auto_merge`. emergency: it was urgent, or
-    # merged around the gates.
+    # emergency: it was urgent, or someone merged it around the gates. standard: otherwise, and a
+    # rule of `auto_merge` let it land with no approval.
     change_type: Literal["standard", "normal", "emergency"] | None = None
     app_version: str | None = None
     repository_id: int | None = None

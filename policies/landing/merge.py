@@ -10,6 +10,7 @@ from policies.evidence.facts import (
     ProtectedFact,
     TestedFact,
 )
+from policies.landing.entry import passes_a_freeze, urgency
 from policies.landing.involvement import port_of
 from policies.landing.judgement import Judgement
 from policies.messages import commits
@@ -18,9 +19,12 @@ from policies.model.graph import Graph
 from policies.model.questions import AddressesOf, MergeSettings
 from policies.model.snapshot import Snapshot
 from policies.reports import gate_check
+from policies.rules.approvals import Approval
 from policies.rules.blockers import LINE, Blocker
+from policies.rules.checks import Check
 from policies.rules.commit_style import titled
 from policies.rules.merge_messages import Squashed, merge_message
+from policies.runs.gates import Gate
 from policies.stacks.bases import own_commits
 from policies.stacks.stack import stack_by_target
 
@@ -31,7 +35,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
     tasks = (node.brief.whole, *node.brief.sub_tasks) if node else ()
     contexts = [attempt.context for attempt in node.attempts if attempt.context] if node else []
     port = port_of(s)
-    askers = j.approvals.askers
+    askers, pushers = j.approvals.askers, j.approvals.pushers
     return LandingFacts(
         repository=s.repo.name,
         branch=s.target,
@@ -40,6 +44,9 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         node=s.change.number if s.change.is_node else None,
         title=pull.title,
         requested_by=node.brief.by if node else (port.by if port else pull.author, *askers),
+        pushed_by=None if pushers is None else tuple(pushers),
+        involved=tuple(sorted(j.approvals.involved)),
+        urgent=urgency(s) is not None or passes_a_freeze(s),
         by_auto_merge=j.auto is not None,
         standard_change=j.auto.rule.model_dump_json() if j.auto and j.auto.is_standard else None,
         port=port.kind if port else None,
@@ -61,20 +68,14 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
             )
             for task in tasks
         ),
-        approvals=tuple(
-            ApprovalFact(login=a.login, commit=a.commit, base=a.base, self_approval=a.self_approval)
-            for a in j.approvals.reviews.approvals
-        ),
+        approvals=tuple(map(_approval, j.approvals.reviews.approvals)),
         protected=tuple(
             ProtectedFact(
                 paths=g.touched.paths, needed=g.touched.rule.count, approved_by=g.approved_by
             )
             for g in j.approvals.protected
         ),
-        checks=(
-            *(CheckFact(name=check.name, state=check.state) for check in j.checks or ()),
-            *(CheckFact(name=gate_check(g.name), state=g.state) for g in j.gates),
-        ),
+        checks=(*map(check_fact, j.checks or ()), *(_gate(s, j, gate) for gate in j.gates)),
         test_runs=tuple(run for gate in j.gates if gate.name != "verifier" for run in gate.runs),
         verifier_runs=tuple(
             run for gate in j.gates if gate.name == "verifier" for run in gate.runs
@@ -82,6 +83,53 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         plan_version=node.brief.plan_version if node else None,
         context_version=max(contexts, default=None),
         failed_gates=tuple(dict.fromkeys(b.code for b in blockers if b.code not in LINE)),
+    )
+
+
+def check_fact(check: Check) -> CheckFact:
+    report = check.culprit or check.proof
+    if report is None:
+        return CheckFact(name=check.name, state=check.state)
+    return CheckFact(
+        name=check.name,
+        state=check.state,
+        url=report.url or None,
+        producer=report.producer or None,
+        commit=report.commit or None,
+        finished_at=report.finished_at,
+        run=None if report.is_status else report.id,
+    )
+
+
+def _gate(s: Snapshot, j: Judgement, gate: Gate) -> CheckFact:
+    name = gate_check(gate.name)
+    last = max((run for run in s.runs if run.id in gate.runs), key=lambda r: r.id, default=None)
+    if last is None or last.result is None:
+        return CheckFact(name=name, state=gate.state)
+    passed = j.readiness.passed
+    elsewhere = passed.tested if passed and gate not in j.head_gates else None
+    return CheckFact(
+        name=name,
+        state=gate.state,
+        url=s.repo.link("runs", last.id),
+        producer=s.repo.bot.removesuffix("[bot]"),
+        commit=elsewhere.commit if elsewhere else j.at.head,
+        finished_at=last.ended_at,
+        reruns=sum(run.key == last.key and run.id < last.id for run in s.runs if run.result),
+    )
+
+
+def _approval(approval: Approval) -> ApprovalFact:
+    source = approval.source
+    return ApprovalFact(
+        login=approval.login,
+        id=source.author_id,
+        name=source.author_name,
+        commit=approval.commit,
+        base=approval.base,
+        self_approval=approval.self_approval,
+        at=source.at,
+        review=source.id,
     )
 
 

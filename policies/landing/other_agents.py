@@ -1,10 +1,11 @@
 """Who asked another agent, such as Copilot's, for the work in a pull request."""
 
 import re
+from collections.abc import Iterable
 
 from policies.landing.revision import Revision
 from policies.messages.commits import is_ours
-from policies.model.graph import Graph
+from policies.model.graph import Commit, Graph
 from policies.model.questions import EventsOf, LoginOf
 from policies.model.snapshot import Snapshot
 
@@ -16,14 +17,22 @@ _NOREPLY = re.compile(r"(?:\d+\+)?([^@]+)@users\.noreply\.[\w.-]+")
 _AGENTS_ADDRESS = re.compile(r"\[bot\]@|\+copilot@|^cursoragent@|^noreply@anthropic\.com$", re.I)
 
 
+def co_authors(commits: Iterable[Commit]) -> set[str]:
+    return {found.lower() for one in commits for found in _CO_AUTHOR.findall(one.message)}
+
+
+def logins_in(addresses: set[str]) -> tuple[set[str], list[str]]:
+    """Those that the addresses spell out, and the addresses to ask GitHub about."""
+    named = {address: found[1] for address in addresses if (found := _NOREPLY.fullmatch(address))}
+    return set(named.values()), sorted(addresses - named.keys())[:MAX_ADDRESSES]
+
+
 def askers(s: Snapshot, git: Graph, at: Revision) -> tuple[str, ...]:
     """Agents credit them as co-authors. GitHub also records who set Copilot to work."""
     own = git.commits_beyond(at.queued_from or at.head, [at.base, s.target_tip])
     written = [c for c in own if _AGENTS_ADDRESS.search(c.author.email) and not is_ours(c.message)]
-    addresses = {found.lower() for one in written for found in _CO_AUTHOR.findall(one.message)}
-    named = {address: found[1] for address in addresses if (found := _NOREPLY.fullmatch(address))}
-    unnamed = sorted(addresses - named.keys())[:MAX_ADDRESSES]
-    found_logins = {*named.values(), *(s.ask(LoginOf(address)) for address in unnamed)}
+    named, unnamed = logins_in(co_authors(written))
+    found_logins = {*named, *(s.ask(LoginOf(address)) for address in unnamed)}
     hands = (at.pull.author, *(commit.author.email for commit in written))
     if any(re.search(r"copilot.*(@|\[bot\])", one, re.I) for one in hands):
         found_logins.update(

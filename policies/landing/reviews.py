@@ -14,7 +14,7 @@ from policies.model.graph import Graph, changed_paths
 from policies.model.questions import PermissionOf, ReviewsOf
 from policies.model.snapshot import Snapshot
 from policies.paths.rules import Radius, RadiusError
-from policies.rules.approvals import LatestReview
+from policies.rules.approvals import LatestReview, Source
 from policies.stacks.bases import reviewed_base, reviewed_for
 
 
@@ -73,7 +73,8 @@ def _from_review(
     base = reviewed_base(s, git, at.stack, act) if act and can_write else None
     if not (act and act.commit and base):
         return given
-    given = replace(given, retargeted=reviewed_for(s, act) != s.change.lands_on)
+    source = Source(review.id, review.submitted_at, review.author_id, review.author_name)
+    given = replace(given, retargeted=reviewed_for(s, act) != s.change.lands_on, source=source)
     return _given_on(git, at, given, base, act.commit, _widened(s, git, at, paths, act.radius))
 
 
@@ -89,7 +90,8 @@ def _from_command(
     given = LatestReview(
         command.actor, "approved", s.ask(PermissionOf(command.actor)).can_write, False
     )
-    given = replace(given, retargeted=then.lands_on != s.change.lands_on)
+    source = Source(command.comment, command.at)
+    given = replace(given, retargeted=then.lands_on != s.change.lands_on, source=source)
     return _given_on(
         git, at, given, then.base, then.commit, _widened(s, git, at, paths, command.radius)
     )

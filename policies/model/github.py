@@ -152,6 +152,9 @@ class Review:
     submitted_at: datetime | None
     # Whether its author may push now. Only GraphQL says.
     can_write: bool | None = None
+    # Its author's number, and the name on their profile, which only GraphQL gives.
+    author_id: int | None = None
+    author_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -220,6 +223,8 @@ class CheckRun:
     summary: str
     text: str
     started_at: datetime | None
+    completed_at: datetime | None = None
+    url: str = ""
 
 
 @dataclass(frozen=True)
@@ -230,6 +235,7 @@ class Status:
     creator: str
     description: str
     created_at: datetime
+    url: str = ""
 
 
 @dataclass(frozen=True)

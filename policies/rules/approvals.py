@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, get_args
 
 from policies.paths.rules import TouchedRule
@@ -10,6 +11,16 @@ Involvement = Literal["asked", "opened", "pushed", "original"]
 Lapse = Literal["dismissed", "unrecorded", "changed", "widened", "retargeted"]
 Flaw = Involvement | Lapse | Literal["bot", "no-access"]
 LAPSES: tuple[Flaw, ...] = get_args(Lapse)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The review, or the comment with `/foureyes approve`; and what GitHub said of its author."""
+
+    id: int | None = None
+    at: datetime | None = None
+    author_id: int | None = None
+    author_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class LatestReview:
     retargeted: bool = False
     # The paths in the diff that they looked at.
     paths: frozenset[str] = frozenset()
+    source: Source = Source()
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,7 @@ class Approval:
     base: str
     self_approval: bool
     paths: frozenset[str] = frozenset()
+    source: Source = Source()
 
 
 @dataclass(frozen=True)
@@ -95,7 +108,9 @@ def count_reviews(
             flawed.append((review.login, flaw))
         elif review.commit and review.base:
             own = review.login in involved
-            approvals.append(Approval(review.login, review.commit, review.base, own, review.paths))
+            approvals.append(
+                Approval(review.login, review.commit, review.base, own, review.paths, review.source)
+            )
     return Reviews(tuple(approvals), tuple(flawed), tuple(objectors), tuple(dismissed), tuple(bots))
 
 

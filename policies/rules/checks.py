@@ -1,7 +1,7 @@
 """Where each required check stands. Only the latest success counts."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
 from typing import Literal
@@ -43,6 +43,11 @@ class Reported:
     # Of Actions: the workflow's path, and what its whole run came to, once that has ended.
     file: str | None = None
     run_conclusion: str | None = None
+    # For the evidence alone. `producer` is an App's slug, or a person's login.
+    commit: str = ""
+    url: str = ""
+    producer: str = ""
+    finished_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Check:
     name: str
     state: State
     culprit: Reported | None = None
+    # Of the reports that it passed by, the last to finish.
+    proof: Reported | None = field(default=None, compare=False)
 
 
 def answering(required: Iterable[Requirement], reported: Sequence[Reported]) -> list[Reported]:
@@ -89,7 +96,7 @@ def judge_checks(
     """One for each name. Where a name has several producers, the worst decides."""
     return worst(
         *(
-            (_judge_workflow if one.is_workflow else _judge_name)(one, reported)
+            _last_first((_judge_workflow if one.is_workflow else _judge_name)(one, reported))
             or [Check(one.name, "missing")]
             for one in required
         )
@@ -122,6 +129,14 @@ def as_in_the_queue(checks: Iterable[Check], rules: BranchRules) -> tuple[Check,
         for check in checks
         if check.name not in awaited
     )
+
+
+def _last_first(checks: Iterable[Check]) -> list[Check]:
+    return sorted(checks, key=lambda check: _finish(check.proof), reverse=True)
+
+
+def _finish(report: Reported | None) -> tuple[float, int]:
+    return (report.finished_at.timestamp(), report.id) if report and report.finished_at else (0, 0)
 
 
 def _latest(requirement: Requirement, reported: Sequence[Reported]) -> list[Reported]:
@@ -175,7 +190,7 @@ def _judge_workflow(requirement: Requirement, reported: Sequence[Reported]) -> l
         if conclusion is None or any(job.conclusion is None for job in run):
             found.append(Check(name, "running"))
         elif conclusion == "success" or (conclusion in NO_VERDICT and requirement.allow_skipped):
-            found.append(Check(name, "passed"))
+            found.append(Check(name, "passed", proof=max(run, key=_finish)))
         else:
             failures = (job for job in run if job.conclusion in CODE_FAILURES)
             found.append(Check(name, "failed", next(failures, run[0])))
@@ -206,9 +221,9 @@ def _judge(report: Reported, requirement: Requirement, reported: Sequence[Report
     if report.conclusion is None:
         return Check(name, "running")
     if report.conclusion == "success":
-        return Check(name, "passed")
+        return Check(name, "passed", proof=report)
     if report.conclusion in NO_VERDICT and requirement.allow_skipped:
-        return Check(name, "passed")
+        return Check(name, "passed", proof=report)
     if report.conclusion in NO_VERDICT and requirement.is_lenient:
         # A job is skipped after a failure too, and a run that skips all must not replace one.
         near = (
@@ -220,7 +235,7 @@ def _judge(report: Reported, requirement: Requirement, reported: Sequence[Report
         others = set({(_run_of(one), one.name): one.conclusion for one in near}.values())
         others.discard("success")
         if others <= {None}:
-            return Check(name, "running" if others else "passed")
+            return Check(name, "running") if others else Check(name, "passed", proof=report)
     return Check(name, "failed", report)
 
 

@@ -19,6 +19,8 @@ class Account:
     login: str
     type: str
     host: str
+    # On a person's profile, if they have given one.
+    name: str | None = field(default=None, kw_only=True)
     # An organisation's members, each with the role held on all of its repositories.
     members: dict[str, str] = field(default_factory=dict)
     teams: dict[str, "Team"] = field(default_factory=dict)

@@ -43,8 +43,8 @@ def user(account: Account) -> Json:
 
 
 def profile(account: Account) -> Json:
-    unset = dict.fromkeys(("name", "company", "blog", "location", "email", "hireable", "bio"))
-    return user(account) | unset | COUNTS | DATES
+    unset = dict.fromkeys(("company", "blog", "location", "email", "hireable", "bio"))
+    return user(account) | {"name": account.name} | unset | COUNTS | DATES
 
 
 def organisation(account: Account) -> Json:

@@ -39,11 +39,14 @@ def suite(repo: Repo, found: Suite) -> Json:
     }
 
 
-def check_run(repo: Repo, found: CheckRun) -> Json:
-    url = f"{repo.url}/check-runs/{found.id}"
-    html_url = f"{repo.html_url}/runs/{found.id}"
+def run_address(repo: Repo, found: CheckRun) -> str:
     if workflow := found.suite.workflow:
-        html_url = f"{repo.html_url}/actions/runs/{workflow.id}/job/{found.id}"
+        return f"{repo.html_url}/actions/runs/{workflow.id}/job/{found.id}"
+    return f"{repo.html_url}/runs/{found.id}"
+
+
+def check_run(repo: Repo, found: CheckRun) -> Json:
+    url, html_url = f"{repo.url}/check-runs/{found.id}", run_address(repo, found)
     return {
         **ids("CR", found.id),
         "name": found.name,

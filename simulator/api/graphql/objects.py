@@ -13,6 +13,7 @@ from simulator.state.accounts import Account, at_least
 from simulator.state.checks import CheckRun, Status, Suite
 from simulator.state.refusals import Json, Refusal
 from simulator.state.repos import IssueEvent, Pull, Repo, Review, ReviewComment
+from simulator.views.checks import run_address
 
 T = TypeVar("T")
 
@@ -189,6 +190,7 @@ def _context(call: Call, repo: Repo, one: CheckRun | Status) -> Json:
             "context": one.context,
             "state": one.state.upper(),
             "description": one.description,
+            "targetUrl": one.target_url,
             "createdAt": one.created_at,
             "creator": _actor(one.creator),
         }
@@ -200,6 +202,8 @@ def _context(call: Call, repo: Repo, one: CheckRun | Status) -> Json:
         "status": one.status.upper(),
         "conclusion": one.conclusion and one.conclusion.upper(),
         "startedAt": one.started_at,
+        "completedAt": one.completed_at,
+        "permalink": run_address(repo, one),
         **{key: one.output.get(key) for key in ("title", "summary", "text")},
         "checkSuite": {
             "databaseId": suite.id,
@@ -239,8 +243,12 @@ def _protection_rule(item: tuple[str, Json]) -> Json:
 
 def _actor(account: Account) -> Json:
     """Unlike REST, it gives a bot's login without `[bot]`."""
-    is_bot = account.type == "Bot"
-    return {"__typename": "Bot" if is_bot else "User", "login": account.login.removesuffix("[bot]")}
+    return {
+        "__typename": "Bot" if account.type == "Bot" else "User",
+        "login": account.login.removesuffix("[bot]"),
+        "databaseId": account.id,
+        "name": account.name,
+    }
 
 
 def _connection(

@@ -105,6 +105,9 @@ class Change(Base):
     base: Mapped[str | None] = mapped_column(default=None)
     # [{code, text, who}], in Markdown: the answer to "why has this not merged?".
     blockers: Mapped[list[Any]] = mapped_column(default_factory=list)
+    # policies.model.waits: a Wait for each blocker that is somebody's to clear now, and Notes.
+    waits: Mapped[list[Any]] = mapped_column(default_factory=list, server_default="[]")
+    notes: Mapped[dict[str, Any]] = mapped_column(default_factory=dict, server_default="{}")
     # Required checks by name: passed, failed, running or missing.
     checks: Mapped[dict[str, Any]] = mapped_column(default_factory=dict)
     # policies.evidence.facts.LandingFacts, for the head.
@@ -135,6 +138,9 @@ class Change(Base):
     progress: Mapped[str] = mapped_column(default="")
     # It was merged into a target in our time and under a policy, so it must have a Landing.
     needs_landing: Mapped[bool] = mapped_column(default=False)
+    # When its pull request was opened, or a node's work first asked for; and when it was merged.
+    began_at: Mapped[datetime | None] = mapped_column(default=None)
+    merged_at: Mapped[datetime | None] = mapped_column(default=None)
     # When its job last began to read GitHub, so that a sweep wakes only what has moved since.
     looked_at: Mapped[datetime] = mapped_column(default_factory=now)
     updated_at: Mapped[datetime] = mapped_column(default_factory=now)
@@ -168,6 +174,8 @@ class Attempt(Base):
     __table_args__ = (
         Index("attempts_by_node", "repo", "node"),
         Index("attempts_by_issue", "repo", "issue"),
+        # With all that the plots read, so that they need not open the rows.
+        Index("attempts_by_end", "ended_at", "repo", "number", "state", "ended_in", "failed_check"),
     )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repo: Mapped[int]
@@ -178,6 +186,8 @@ class Attempt(Base):
     number: Mapped[int]
     # build, radius, gate1, verify, accepted, failed, blocked, escalated or superseded.
     state: Mapped[str] = mapped_column(default="build")
+    # The state that it had before it ended. Empty until then, and where that was not recorded.
+    ended_in: Mapped[str] = mapped_column(default="", server_default="")
     # The node's base at the time; the node's work on that base; and this attempt's on top.
     onto: Mapped[str]
     start: Mapped[str]
@@ -206,7 +216,8 @@ class Run(Base):
     __table_args__ = (
         Index("runs_by_key", "repo", "node", "key"),
         Index("runs_by_state", "state"),
-        Index("runs_by_start", "started_at"),
+        # With all that sums of spend read, so that they need not open the rows.
+        Index("runs_by_start", "started_at", "repo", "role", "tokens", "money"),
     )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repo: Mapped[int]

@@ -5,6 +5,7 @@ from policies.landing import endings
 from policies.landing.advice import advice
 from policies.landing.open_pull import move_pull, publish, with_labels
 from policies.landing.replies import replies
+from policies.landing.waits import noting
 from policies.messages import node as words
 from policies.messages.policy import no_policy
 from policies.model.decision import Decision, conclude, take
@@ -31,13 +32,17 @@ def _decide_pull(s: Snapshot, git: Graph, pull: Pull) -> Decision:
     s = s.changing(
         pull=pull.number, title=pull.title, branch=None if pull.is_fork else pull.head_ref
     )
+    s = noting(s, asked_by=[pull.author])
+    s = s.changing(began_at=pull.created_at, merged_at=pull.merged_at)
     if pull.merged:
         stack = stack_on(s, s.change.parent)
         return conclude(endings.landed(s, git, pull, lambda _: (stack, None, None)))
     if not s.policy_file.exists:
         asked = s.acts.label_counts(pull.number, MERGE_LABEL, lower(pull.labels))
         told = [notice(pull.number, "no-policy", no_policy())] if asked else []
-        return conclude(s.changing(eligible_at=None, blockers=[]), told, store=not s.is_new)
+        return conclude(
+            s.changing(eligible_at=None, blockers=[], waits=[]), told, store=not s.is_new
+        )
     if pull.state == "closed":
         if step := endings.rescue(s, pull):
             return take(s, step)

@@ -5,11 +5,13 @@ from sqlalchemy import select
 from forge.parsers import Json, is_bot, login, parse_check_run
 from handlers.branch_rules import forget_rules
 from handlers.intake.effects import Effects
+from ledger.flakes import CheckResult
 from ledger.line import Candidate
 from ledger.queries import changes_where, codes
 from ledger.work import CheckHint
 from policies.model.line import UNDER_WAY
 from policies.rules.check_news import SUITE_ENDED
+from policies.rules.checks import CODE_FAILURES
 from policies.text.commands import COMMANDS
 
 
@@ -17,6 +19,7 @@ def on_check_run(effects: Effects, payload: Json) -> None:
     run = parse_check_run(payload["check_run"])
     if run.app_id != effects.repo.services.github.app_id:
         _hint(effects, run.head_sha, run.name, run.conclusion)
+        _result(effects, run.head_sha, run.suite_id or 0, run.name, run.conclusion)
     elif payload["action"] == "rerequested":
         _rerun(effects, payload, run.head_sha)
     elif payload["action"] == "requested_action" and run.external_id.isdecimal():
@@ -35,6 +38,7 @@ def on_check_suite(effects: Effects, payload: Json) -> None:
 def on_status(effects: Effects, payload: Json) -> None:
     state = payload["state"]
     _hint(effects, payload["sha"], payload["context"], None if state == "pending" else state)
+    _result(effects, payload["sha"], 0, payload["context"], state)
 
 
 def on_deployment_status(effects: Effects, payload: Json) -> None:
@@ -50,6 +54,12 @@ def on_deployment_status(effects: Effects, payload: Json) -> None:
 def _hint(effects: Effects, head: str, name: str, conclusion: str | None) -> None:
     state = {None: "running", "success": "passed"}.get(conclusion, "failed")
     effects.hints.append(CheckHint(repo=effects.repo.id, head=head, name=name.lower(), state=state))
+
+
+def _result(effects: Effects, head: str, suite: int, name: str, conclusion: str | None) -> None:
+    if conclusion == "success" or conclusion in CODE_FAILURES:
+        passed = conclusion == "success"
+        effects.results.append(CheckResult(effects.repo.id, head, suite, name, passed))
 
 
 def _rerun(effects: Effects, payload: Json, head: str) -> None:

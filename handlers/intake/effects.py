@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from handlers.backlog import judge_again
 from handlers.repository import Repository
+from ledger.flakes import CheckResult, note_result
 from ledger.line import Candidate
 from ledger.queries import change_for, changes_where, check_hints, codes, recorded_acts
 from ledger.work import Act, CheckHint
@@ -28,6 +29,7 @@ class Effects:
     received_at: datetime
     acts: list[Act] = field(default_factory=list)
     hints: list[CheckHint] = field(default_factory=list)
+    results: list[CheckResult] = field(default_factory=list)
     # Issues and pull requests whose change must look again.
     numbers: set[int] = field(default_factory=set)
     trunk_moved: bool = False
@@ -74,6 +76,8 @@ class Effects:
                 self._store(db, act)
         for hint in self.hints:
             db.merge(hint)
+        for result in self.results:
+            note_result(db, result)
         for head in {hint.head for hint in self.hints}:
             self._route_checks(db, head)
         for number in self.numbers:

@@ -14,6 +14,7 @@ from handlers.line.hands import with_every_hand
 from handlers.line.state import LineState
 from handlers.repository import Repository
 from ledger.base import now
+from ledger.endings import note_ending
 from ledger.line import Landing
 from ledger.work import Act, Change
 from policies.landing.endings import trunk_before
@@ -223,4 +224,5 @@ def _end(repo: Repository, db: Session, landing: Landing, state: str) -> None:
     repo.record(db, f"landing_{state}", data, node=landing.facts.get("node"), pull=landing.pull)
     repo.wake_change(db, landing.number)
     if state != "refused":
+        note_ending(db, db.get_one(Change, (repo.id, landing.number)))
         repo.wake_trunk(db)

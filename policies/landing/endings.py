@@ -75,7 +75,7 @@ def trunk_before(git: Graph, landed: str, head: str) -> str:
 
 
 def _ended(s: Snapshot) -> Snapshot:
-    return s.changing(eligible_at=None, incoming=False, merge_asked=False)
+    return s.changing(eligible_at=None, incoming=False, merge_asked=False, waits=[])
 
 
 def _closed_with_its_target(s: Snapshot, pull: Pull) -> bool:

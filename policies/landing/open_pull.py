@@ -17,6 +17,7 @@ from policies.landing.reports import check_runs, judge_queued
 from policies.landing.restacking import wanted_push, wanted_update
 from policies.landing.revision import present_revision
 from policies.landing.unstarted import wanted_run
+from policies.landing.waits import with_waits
 from policies.messages import stuck
 from policies.messages.blockers import stored
 from policies.model.decision import Decision, Effect, conclude, take
@@ -84,7 +85,7 @@ def publish(
     codes = {blocker.code for blocker in blockers}
     eligible = may_enter(codes, behind_its_parent=j.readiness.pace == "together")
     s, queued = judge_queued(s, git, j)
-    s = s.changing(
+    s = with_waits(s, blockers, j).changing(
         blockers=stored(blockers),
         eligible_at=(s.change.eligible_at or s.now) if eligible else None,
         entry=entry_of(s, git, j, codes).model_dump(mode="json", exclude_defaults=True),

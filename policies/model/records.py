@@ -36,6 +36,8 @@ class ChangeRecord:
     base: str | None
     entry: Mapping[str, Any]
     blockers: Sequence[Mapping[str, str]]
+    waits: Sequence[Mapping[str, Any]]
+    notes: Mapping[str, Any]
     checks: Mapping[str, str]
     facts: Mapping[str, Any]
     merge_asked: bool
@@ -53,6 +55,8 @@ class ChangeRecord:
     budget: Mapping[str, Any]
     progress: str
     needs_landing: bool
+    began_at: datetime | None
+    merged_at: datetime | None
     updated_at: datetime
 
     @property
@@ -78,6 +82,8 @@ class Columns(TypedDict, total=False):
     base: str | None
     entry: Mapping[str, Any]
     blockers: Sequence[Mapping[str, str]]
+    waits: Sequence[Mapping[str, Any]]
+    notes: Mapping[str, Any]
     checks: Mapping[str, str]
     facts: Mapping[str, Any]
     merge_asked: bool
@@ -95,6 +101,8 @@ class Columns(TypedDict, total=False):
     budget: Mapping[str, Any]
     progress: str
     needs_landing: bool
+    began_at: datetime | None
+    merged_at: datetime | None
 
 
 @dataclass(frozen=True, kw_only=True)

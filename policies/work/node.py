@@ -7,6 +7,7 @@ from policies.landing import endings
 from policies.landing.advice import advice
 from policies.landing.open_pull import hold_ci_back, move_pull, publish, unheard_labels, with_labels
 from policies.landing.replies import replies, replies_without_order
+from policies.landing.waits import noting, with_waits
 from policies.messages import node as words
 from policies.messages.blockers import stored
 from policies.model.decision import Decision, Effect, conclude, take
@@ -45,7 +46,10 @@ def decide_node(s: Snapshot, git: Graph) -> Decision:
         return conclude(
             s, [*unheard_orders(s, issue), *replies_without_order(s, issue)], store=False
         )
-    s = s.changing(title=order.issue.title)
+    s = noting(s, asked_by=order.by).changing(title=order.issue.title)
+    s = s.changing(
+        began_at=s.change.began_at or order.at, merged_at=pull.merged_at if pull else None
+    )
     if pull and pull.merged:
         return _landed(s, git, issue, order, pull)
 
@@ -57,6 +61,7 @@ def decide_node(s: Snapshot, git: Graph) -> Decision:
     if node:
         issues = [task.issue.number for task in node.brief.sub_tasks]
         s = s.changing(issues=issues, parent=stack.parent_number)
+        s = noting(s, radius=node.declared(node.brief.whole))
     if pull and pull.state == "closed":
         reopening = _reopen(s, git, pull, orders)
         if isinstance(reopening, Decision):
@@ -137,7 +142,7 @@ def _without_pull(
     """Also for one whose pull request is closed."""
     blockers = (Blocker("work", work=progress.work),) if progress else ()
     if progress:
-        s = s.changing(state=progress.state, blockers=stored(blockers))
+        s = with_waits(s, blockers).changing(state=progress.state, blockers=stored(blockers))
         s = s.changing(eligible_at=None, released=False, incoming=False)
     effects: list[Effect] = [
         *unheard_orders(s, issue),

@@ -1,4 +1,5 @@
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from alembic import command
@@ -6,9 +7,11 @@ from alembic.config import Config
 from sqlalchemy import MetaData, insert, select
 
 from ledger import deliveries
+from ledger.backlog import Backlog
 from ledger.base import now
+from ledger.endings import Ending
 from ledger.store import MIGRATIONS, Store
-from ledger.work import Run
+from ledger.work import Attempt, Run
 from tests.support.stores import empty_database
 
 pytestmark = pytest.mark.store
@@ -55,3 +58,26 @@ def test_queued_runs_keep_their_places(first):
     with first.read() as db:
         lacks = db.scalars(select(Run.lacks).order_by(Run.id)).all()
     assert lacks == ["capacity", "tokens", None, None]
+
+
+def test_what_had_ended_is_in_the_history_and_what_is_open_is_judged_again(first):
+    began, merged = now() - timedelta(hours=3), now() - timedelta(hours=1)
+    facts = '{"requested_by":["Ann"],"approvals":[],"failed_gates":["approvals"]}'
+    for number, state in enumerate(["landed", "landed", "aborted", "open"], start=1):
+        own = {"repo": 7, "number": number, "pull": number, "target": "main"}
+        add(first, "changes", **own, state=state, title="Größe")
+    add(first, "heads", repo=7, number=1, at=began)
+    landing = {"repo": 7, "number": 1, "pull": 1, "commit": "abc", "ended_at": merged}
+    add(first, "landings", **landing, state="observed", facts=facts, merged_by="admin")
+    add(first, "attempts", state="failed", test_run=1, commit="abc")
+
+    first.migrate()
+
+    with first.read() as db:
+        around, *others = db.scalars(select(Ending).order_by(Ending.number))
+        assert (around.outcome, around.failed_gates) == ("around", ["approvals"])
+        assert (around.at, around.seconds) == (merged, 7200)
+        assert around.words == "grösse main abc ann admin"
+        assert [one.outcome for one in others] == ["elsewhere", "closed"]
+        assert db.scalar(select(Attempt.ended_in)) == "gate1"
+        assert db.scalars(select(Backlog.number)).all() == [4]

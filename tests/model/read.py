@@ -165,9 +165,10 @@ def _new_change(w, number):
         branch=node_branch(number) if pull is None else None if pull.is_fork else pull.head_ref,
         state="open",
         updated_at=w.now,
-        **dict.fromkeys((*unset, "epoch", "onto")),
+        **dict.fromkeys((*unset, "epoch", "onto", "began_at", "merged_at")),
         **dict.fromkeys(("title", "progress", "lands_on"), ""),
         **dict.fromkeys(("merge_asked", "released", "incoming", "needs_landing"), False),
-        **{name: [] for name in ("blockers", "pushers", "issues")},
+        **{name: [] for name in ("blockers", "pushers", "issues", "waits")},
         **{name: {} for name in ("checks", "entry", "facts", "stuck", "for_children", "budget")},
+        notes={},
     )

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from handlers.repository import Repository
 from ledger.base import now
+from ledger.endings import note_ending
 from ledger.queries import ancestors, changes_where, check_hints, codes, descendants, stack_of
 from ledger.work import Change, Head
 from policies.model.records import ENDED, ChangeRecord, Columns, HeadRecord
@@ -71,6 +72,8 @@ class Writer:
             self.journal(
                 db, "judged", {"state": row.state, "blockers": row.blockers, "inputs": row.facts}
             )
+        if moved and (row.state in ENDED or before.get("state") in ENDED):
+            note_ending(db, row)
         _wake_stack(repo, db, row, before, moved)
         _wake_on_what_we_missed(repo, db, row, moved)
         in_line = row.eligible_at or "eligible_at" in moved or REAPPROVAL in codes(row)

@@ -11,6 +11,7 @@ from ledger.base import now
 from ledger.work import Attempt, Context
 from policies.model.records import AttemptRecord, ContextRecord
 from policies.model.steps import BeginAttempts, ShowManifest, ShowWork
+from policies.rules.attempts import UNDER_WAY
 from policies.rules.marker import Cause
 
 _JOURNALLED = ("state", "commit", "start", "onto", "test_run", "verifier_run", "why", "evidence")
@@ -36,6 +37,8 @@ def move(writer: Writer, attempts: Sequence[AttemptRecord]) -> None:
     with writer.repo.store.write() as db:
         for attempt in attempts:
             row = db.get_one(Attempt, attempt.id)
+            if attempt.state != row.state:
+                row.ended_in = "" if attempt.state in UNDER_WAY else row.state
             for name in (*_JOURNALLED, "ended_at"):
                 setattr(row, name, getattr(attempt, name))
             data = {name: getattr(attempt, name) for name in _JOURNALLED}

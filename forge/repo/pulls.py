@@ -146,6 +146,10 @@ class Pulls(Issues):
         path = self._path("pulls", number, "update-branch")
         self._session.write("PUT", path, {"expected_head_sha": expected})
 
+    def create_stack(self, numbers: Sequence[int]) -> None:
+        """One of GitHub's native stacks, bottom first. NotFound where there are none."""
+        self._session.write("POST", self._path("stacks"), {"pull_requests": list(numbers)})
+
     def turn_to_merge(self) -> AbstractContextManager[None]:
         """Merges are sent at once, so that nothing can change between the last look and them."""
         return self._session.pacing.next_turn()

@@ -57,7 +57,7 @@ def run_drill(only: str | None, image: str | None) -> Iterator[Section]:
         sandbox = own_sandbox(settings)
         for name in [image] if image else _images(settings, sandbox, only):
             sandbox.images.pull(name)
-            with drill(sandbox, name, _keys(settings)) as exercise:
+            with drill(sandbox, name, secrets_of(settings)) as exercise:
                 yield f"Drill in {name}", map(exercise.check, exercise.controls())
     except FAULTS as error:
         yield "Drill", [fault(str(error))]
@@ -88,9 +88,10 @@ def _images(settings: Settings, sandbox: Sandbox, only: str | None) -> list[str]
     return [DEMO_IMAGE]
 
 
-def _keys(settings: Settings) -> list[str]:
+def secrets_of(settings: Settings) -> list[str]:
     own = (settings.anthropic_api_key, settings.openai_api_key, settings.private_key)
     keys = [reveal(key) or "" for key in (*own, settings.webhook_secret, settings.client_secret)]
+    keys += [reveal(settings.metrics_token) or "", settings.database_url or ""]
     keys += [
         value for grant in settings.operator().grants.values() for value in grant.secrets.values()
     ]

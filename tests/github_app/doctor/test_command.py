@@ -1,14 +1,10 @@
 """The command itself, against the simulated GitHub and the real engine."""
 
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from github_app.cli.doctor import command
 from github_app.doctor.drill import Drill
 from github_app.doctor.rules import ENFORCED
 from github_app.trial.people import Rules
@@ -17,21 +13,6 @@ from tests.support.containers import IMAGE
 
 AGENTS = {"image": IMAGE, "builder": {"command": "true"}, "verifier": "none"}
 CANARY = {"path": "broken", "content": "x"}
-
-
-@pytest.fixture
-def doctor(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.upper().startswith("FOUREYES_")]:
-        monkeypatch.delenv(name)
-    app = typer.Typer()
-    app.command()(command)
-
-    def run(env, *arguments):
-        env = {"FOUREYES_DATA_DIR": str(tmp_path / "data")} | env
-        return CliRunner().invoke(app, arguments, env=env, catch_exceptions=False)
-
-    return run
 
 
 def faults(result):

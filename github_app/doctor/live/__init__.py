@@ -1,0 +1,1 @@
+"""`doctor --live`: a rehearsal of the running App on a scratch repository."""

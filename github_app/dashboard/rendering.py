@@ -30,7 +30,7 @@ HEADERS = {
 
 
 class Renderer:
-    def __init__(self, own_url: str, currency: str) -> None:
+    def __init__(self, own_url: str, web_url: str, currency: str) -> None:
         self._files = {path.name: path.read_bytes() for path in STATIC.iterdir()}
         self._templates = Environment(
             loader=PackageLoader("github_app.dashboard"),
@@ -48,7 +48,11 @@ class Renderer:
             plural=plural,
             login=None,
             repo=None,
+            ending=None,
             live=False,
+            is_whole=True,
+            only="",
+            web=web_url,
         )
         self._templates.filters.update(
             markdown=text.markdown,
@@ -58,6 +62,7 @@ class Renderer:
             amount=wording.amount,
             duration=wording.duration,
             sentence=wording.sentence,
+            outside=text.outside,
             size=show_bytes,
             money=lambda value: f"{currency}{value:,.2f}",
             json=lambda value: json.dumps(value, ensure_ascii=False),
@@ -73,3 +78,9 @@ class Renderer:
         # Pages ask for it by a version that changes with its content.
         headers = HEADERS | {"Cache-Control": "public, max-age=31536000, immutable"}
         return Response(self._files[name], 200, headers, mimetypes.guess_type(name)[0])
+
+
+def attachment(name: str, content: bytes) -> Response:
+    """Saved and never shown, so that it does not run as one of our pages."""
+    headers = HEADERS | {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, 200, headers, mimetypes.guess_type(name)[0])

@@ -15,7 +15,7 @@ from github_app.setting_types import reveal
 from github_app.settings import Settings
 
 # One of our pages. It goes after our own address, so it cannot name another host.
-_PAGE = re.compile(r"/r/[\w./-]{1,400}(\?[\w=&%.-]{1,200})?", re.ASCII)
+_PAGE = re.compile(r"/(r/[\w./-]{1,400}|[a-z]{1,20})(\?[\w=&%.+-]{1,1000})?", re.ASCII)
 
 
 class SignIn:

@@ -17,6 +17,7 @@ _JOINING = "\u200c\u200d\ufe0f"
 _SEPARATORS = "\u2028\u2029"
 # Colours and cursor moves. Sequences that carry text, such as titles and links, are spelled out.
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)")
+_WEB_ADDRESS = re.compile(r"https?://[!-~]{1,2000}")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(
     ["link", "image", "autolink", "reference", "heading", "lheading"]
 )
@@ -72,3 +73,8 @@ def _spelled_out(run: re.Match[str]) -> str:
             may_join = 2
         shown.append(character)
     return "".join(shown)
+
+
+def outside(url: str | None) -> str | None:
+    """An address that a check gave, if it is one that a link may have."""
+    return url if url and _WEB_ADDRESS.fullmatch(url) else None

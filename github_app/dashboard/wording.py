@@ -7,6 +7,7 @@ from typing import Literal
 from ledger.base import now
 from ledger.work import Attempt, Change, Run
 from policies.messages.blockers import NOBODY
+from policies.messages.markdown import plural
 from policies.model.line import Place
 from sandbox.gateway.wire.transcript import TranscriptStep
 
@@ -60,6 +61,59 @@ _PURPOSES = {
 class Badge:
     label: str
     tone: Tone
+
+
+PARTIES = {
+    "writer": "any writer",
+    "maintainer": "a maintainer",
+    "admin": "an admin",
+    "people": "nobody who is left",
+    "change": "another change",
+    "ci": "CI",
+    "app": "the App",
+}
+CAUSES = {
+    "merge": "Merged around the gates into",
+    "push": "Pushed directly to",
+    "mismatch": "Not the tested tree. Merged into",
+}
+_OUTCOMES = {
+    "landed": Badge("Landed", "landed"),
+    "by-hand": Badge("Merged by hand", "quiet"),
+    "around": Badge("Merged around the gates", "bad"),
+    "mismatch": Badge("Not as tested", "bad"),
+    "unchecked": Badge("Not checked yet", "waiting"),
+    "elsewhere": Badge("Merged, not judged", "quiet"),
+    "closed": Badge("Closed", "quiet"),
+}
+OUTCOME_NAMES = {outcome: badge.label for outcome, badge in _OUTCOMES.items()}
+_WAITS = {
+    **dict.fromkeys(("approvals", "protected", "reapproval"), "To review"),
+    "changes-requested": "Changes requested",
+    "not-asked": "To label",
+    "unreleased": "To release",
+    "draft": "Draft",
+    "held": "Held",
+    "frozen": "Frozen",
+}
+
+
+def outcome_status(outcome: str) -> Badge:
+    return _OUTCOMES[outcome]
+
+
+def wait_status(code: str, state: str, on: str) -> Badge:
+    if (state, on) == ("planning", "writer"):
+        return Badge("Plan to approve", "waiting")
+    if code == "work":
+        return (
+            Badge("To release", "waiting")
+            if (state, on) == ("building", "writer")
+            else status(state)
+        )
+    return (
+        Badge("Failing", "bad") if code in FAULTS else Badge(_WAITS.get(code, "Waiting"), "waiting")
+    )
 
 
 def status(state: str) -> Badge:
@@ -176,3 +230,20 @@ def ago(moment: datetime) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h ago"
     return f"{minutes} min ago" if minutes > 0 else "just now"
+
+
+def span(seconds: float) -> str:
+    """Like `duration`, for times that run to days."""
+    days, hours = divmod(round(seconds / 3600), 24)
+    if not days:
+        return duration(seconds if seconds < 600 else 60 * round(seconds / 60))
+    return plural(days, "day") + (f" {hours} h" if hours and days < 10 else "")
+
+
+def since(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    return span(60 * (seconds // 60)) if seconds >= 60 else "under a minute"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"

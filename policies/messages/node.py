@@ -56,7 +56,7 @@ _DOING = {
     "gate1": "is being tested",
     "verify": "has passed its tests, and is being judged",
 }
-_CHOICES = {
+CHOICES = {
     "escalated": (
         "`/foureyes modify TEXT` tells the Builder what to do differently.",
         "`/foureyes retry` gives it fresh attempts on the latest base, as after landing a"
@@ -184,7 +184,7 @@ def trouble(state: str, issue: int, where: int, why: str, evidence: str) -> str:
     shown = (
         details("Evidence", fit(block(evidence), MAX_EVIDENCE_BYTES)) if evidence.strip() else ""
     )
-    parts = (f"**{headline}**", prose(why), shown, answer + listing(_CHOICES[state]))
+    parts = (f"**{headline}**", prose(why), shown, answer + listing(CHOICES[state]))
     return "\n\n".join(filter(None, parts))
 
 

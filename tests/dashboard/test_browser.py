@@ -1,9 +1,20 @@
 """In Chromium, on rows whose every text is as awkward as we can make it."""
 
-import pytest
+from urllib.parse import urlencode
 
+import pytest
+from selenium.webdriver.support.select import Select
+
+from github_app.dashboard.site import SURVEYS
 from ledger.work import Run
-from tests.support.dashboard_rows import add_attempt, add_change, add_everything, add_line, add_run
+from tests.support.dashboard_rows import (
+    add_attempt,
+    add_change,
+    add_everything,
+    add_landed,
+    add_line,
+    add_run,
+)
 
 MARKUP = (
     '</pre></title>"><script>window.ran=1</script><img src=/planted onerror="window.ran=1">'
@@ -33,6 +44,8 @@ if (new Set(ids).size < ids.length) faults.push("an id is used twice");
 for (const e of all("a, button:not([hidden]), summary, progress, nav, [tabindex]")) {
   if (!e.ariaLabel && !e.textContent.trim()) faults.push(`unnamed: ${e.outerHTML.slice(0, 80)}`);
 }
+for (const e of all("input, select")) if (!e.labels.length) faults.push(`no label: ${e.name}`);
+for (const e of all("svg")) if (!e.ariaHidden && !e.ariaLabel) faults.push("an unnamed plot");
 return faults;
 """
 
@@ -42,10 +55,19 @@ def work(board):
     repo = board.repo()
     base, head = repo.tip(), repo.commit({"<b>\u202e" + "w" * 200: AWKWARD})
     with board.store.write() as db:
-        repo.paths = [*add_everything(db, repo.id, 10, AWKWARD), "/20/diff", "/history"]
+        repo.paths = [*add_everything(db, repo.id, 10, AWKWARD), "/20/diff"]
         add_change(db, repo.id, 20, AWKWARD, parent=10, base=base, head=head)
         add_change(db, repo.id, 30, AWKWARD, state="landed")
         add_line(db, repo.id, "release/" + "w" * 80, 40, AWKWARD)
+    board.serve_only(repo)
+    typed = urlencode({"q": MARKUP[:45], "who": MARKUP, "on": MARKUP, "seed": MARKUP})
+    repo.urls = [
+        *(repo.url + path for path in repo.paths),
+        *(board.url + path for path in SURVEYS),
+        f"{board.url}/stuck?{typed}",
+        f"{board.url}/trends?{urlencode({'from': MARKUP})}",
+    ]
+    repo.forms = [f"{board.url}/history?{typed}", f"{repo.url}/report?{typed}"]
     return repo
 
 
@@ -79,8 +101,8 @@ def test_all_text_is_inert_and_nothing_loads_from_elsewhere(board, browser, work
     browser.sign_in(work.url, "developer")
     browser.get_log("browser")
 
-    for path in work.paths:
-        browser.get(work.url + path)
+    for path in work.urls:
+        browser.get(path)
         text = browser.execute_script("return document.documentElement.textContent")
         loaded = browser.execute_script("return performance.getEntriesByType('resource')")
 
@@ -89,7 +111,12 @@ def test_all_text_is_inert_and_nothing_loads_from_elsewhere(board, browser, work
         assert not set(browser.page_source) & set("\u202e\x1b\x00"), path
         assert not browser.all("body script, [src*=planted], [href*=planted]"), path
         assert all(one["name"].startswith(board.url + "/") for one in loaded), path
-    assert browser.get_log("browser") == []
+    for path in work.forms:
+        browser.get(path)
+        typed = [field.get_attribute("value") for field in browser.all("input")]
+        assert any(value.startswith(MARKUP[:45]) for value in typed), path
+        assert not browser.all("body script, [src*=planted]"), path
+    assert [one for one in browser.get_log("browser") if "400 (" not in one["message"]] == []
 
 
 def test_the_browser_would_refuse_a_script_or_an_outside_image_that_got_in(board, browser, work):
@@ -119,7 +146,7 @@ def test_every_page_fits_and_can_be_read(board, browser, work, width, scheme):
     assert browser.execute_script(FAULTS) == []
     browser.sign_in(work.url, "developer")
 
-    for url in [board.url, *(work.url + path for path in work.paths)]:
+    for url in [*work.urls, *work.forms]:
         browser.get(url)
         assert browser.execute_script(FAULTS) == [], url
 
@@ -149,3 +176,29 @@ def test_live_output_arrives_without_disturbing_the_reader(board, browser):
 
     browser.delete_all_cookies()
     browser.until(lambda: browser.text("h1") == "Sign in to see the work")
+
+
+def test_a_search_is_typed_filtered_and_kept_from_page_to_page(board, browser):
+    repo = board.repo()
+    board.serve_only(repo)
+    with board.store.write() as db:
+        for number in range(2, 112, 2):
+            add_landed(db, repo.id, number, f"Mend A&B {number}")
+        add_landed(db, repo.id, 200, "Something else")
+        add_change(db, repo.id, 202, "Mend A&B in vain", state="aborted")
+    browser.look(360)
+    browser.sign_in(f"{board.url}/history?q=something+else", "developer")
+    assert len(browser.all("#history .change")) == 1
+
+    browser.all("[name=q]")[0].clear()
+    browser.all("[name=q]")[0].send_keys("a&b mend")
+    Select(browser.all("[name=outcome]")[0]).select_by_visible_text("Landed")
+    Select(browser.all("[name=repo]")[0]).select_by_visible_text(repo.full_name)
+    browser.press("Search")
+    browser.press("Older")
+
+    assert [text.split()[-1] for text in browser.texts("#history .change")] == [
+        *["10", "8", "6", "4", "2"]
+    ]
+    assert browser.all("[name=q]")[0].get_attribute("value") == "a&b mend"
+    assert browser.texts("#filters :checked") == [repo.full_name, "Landed", "Any"]

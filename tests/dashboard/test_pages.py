@@ -1,6 +1,5 @@
 """What pages say of states that are put straight into the store."""
 
-import html
 import re
 import zlib
 from datetime import timedelta
@@ -10,12 +9,14 @@ import pytest
 from github_app.trial.people import Executable, Link, Submodule
 from ledger import bodies, journal
 from ledger.base import now
-from ledger.line import Landing, Line
+from ledger.line import Line
+from tests.support.dashboard import words
 from tests.support.dashboard_rows import (
     COMMIT,
     add_attempt,
     add_change,
     add_exchange,
+    add_landed,
     add_line,
     add_plan,
     add_run,
@@ -33,25 +34,24 @@ def work(board):
 
 @pytest.fixture
 def read(developer, work):
-    def words(path, status=200):
+    def said(path, status=200):
         answer = developer.get(work.url + path)
         assert answer.status_code == status
-        main = answer.text.partition("<main")[2].partition(">")[2]
-        return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", main)).split())
+        return words(answer)
 
-    return words
+    return said
 
 
 @pytest.fixture
 def diff_of(board, work, read):
-    def words(files, query=""):
+    def said(files, query=""):
         base = work.tip()
         head = work.commit(files)
         with board.store.write() as db:
             add_change(db, work.id, 10, base=base, head=head)
         return read("/10/diff" + query)
 
-    return words
+    return said
 
 
 def test_a_node_is_found_by_its_issue_its_pull_request_and_its_sub_issue(board, work, read):
@@ -117,10 +117,7 @@ def test_a_stopped_line_says_how_to_resume_it(board, work, read):
 )
 def test_a_landing_is_vouched_for_only_if_it_was_verified(board, work, read, state, told):
     with board.store.write() as db:
-        facts = add_change(db, work.id, 10, state="landed").facts
-        commits = dict.fromkeys(("head", "trunk", "tree", "commit"), COMMIT)
-        how = {"state": state, "method": "squash", "merged_by": "admin", "facts": facts}
-        db.add(Landing(repo=work.id, number=10, pull=11, **commits, **how))
+        add_landed(db, work.id, 10, how=state)
 
     assert told in read("/10")
     assert "#10 A change" in read("/history")
@@ -128,7 +125,7 @@ def test_a_landing_is_vouched_for_only_if_it_was_verified(board, work, read, sta
 
 def test_a_merge_that_is_not_yet_checked_keeps_its_page_live(board, work, developer):
     with board.store.write() as db:
-        add_change(db, work.id, 10, state="landed")
+        add_change(db, work.id, 10, state="landed", needs_landing=True)
 
     page = developer.get(f"{work.url}/10").text
 
@@ -264,3 +261,17 @@ def test_a_diff_that_cannot_be_fetched_says_so(board, work, read):
         add_change(db, work.id, 10, base=work.tip(), head=COMMIT)
 
     assert "could not be fetched from GitHub" in read("/10/diff")
+
+
+@pytest.mark.parametrize(
+    ("url", "linked"),
+    [("https://ci.example/7?a=1", "https://ci.example/7?a=1"), ("javascript:x", "/pull/11/checks")],
+)
+def test_a_check_links_only_to_a_web_address(board, work, developer, url, linked):
+    with board.store.write() as db:
+        change = add_change(db, work.id, 10)
+        change.facts = change.facts | {"checks": [{"name": "ci", "state": "failed", "url": url}]}
+
+    page = developer.get(f"{work.url}/10").text
+
+    assert f'{linked}"><bdi>ci<' in page and "javascript:" not in page

@@ -1,9 +1,12 @@
 """The dashboard alone, against a simulated GitHub. No job runs, so rows stay as they are put."""
 
+import html
+import re
 import socket
 from contextlib import closing, contextmanager
 
 import httpx
+from sqlalchemy import update
 from starlette.applications import Starlette
 
 from github_app.dashboard import routes
@@ -14,7 +17,7 @@ from github_app.trial.simulate import Simulation
 from github_app.web.server import serving
 from github_app.wiring import build_services
 from ledger.work import Repo
-from tests.support.stores import empty_database
+from tests.support.stores import empty_database, until
 
 
 class Board:
@@ -39,6 +42,10 @@ class Board:
             )
         return repo
 
+    def serve_only(self, *repos):
+        with self.store.write() as db:
+            db.execute(update(Repo).values(active=Repo.id.in_([repo.id for repo in repos])))
+
     def close(self):
         self.people.close()
         self.services.github.close()
@@ -56,6 +63,22 @@ def running_board(directory):
         address = ("127.0.0.1", board.settings.port)
         with socket.create_server(address) as listener, serving(board.app, listener):
             yield board
+
+
+def whole(client, url, **params):
+    """A page across repositories, once GitHub has answered for all of them."""
+
+    def complete():
+        answer = client.get(url, params=params or None)
+        return 'id="partial"' not in answer.text and answer
+
+    return until(complete)
+
+
+def words(answer):
+    """What its main part says."""
+    main = answer.text.partition("<main")[2].partition(">")[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", main)).split())
 
 
 def visitor():

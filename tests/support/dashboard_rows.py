@@ -1,16 +1,21 @@
 """Rows for states that real runs reach only slowly, or never: `words` goes into every text."""
 
 from datetime import timedelta
+from uuid import uuid4
 
 from ledger import journal
+from ledger.audit import AuditException
 from ledger.base import now
-from ledger.line import Candidate, Line
+from ledger.endings import note_ending
+from ledger.flakes import CheckFailure
+from ledger.line import Candidate, Landing, Line
 from ledger.plans import PlanApproval, PlanVersion
 from ledger.work import Act, Attempt, Change, Context, Run
 from policies.config.budget import narrow
 from policies.evidence.facts import ApprovalFact, CheckFact, IssueFact, LandingFacts, ProtectedFact
 from policies.issues.plan import Evidence, Oracle, Piece, Plan, Unknown
 from policies.model.line import Place
+from policies.model.waits import Wait
 from policies.runs.requests import CommandResult, RunRequest, RunResult
 from sandbox.gateway.wire.transcript import Exchange
 from sandbox.gateway.wire.usage import Usage
@@ -52,7 +57,48 @@ def add_change(db, repo, number, words="A change", **columns):
         "blockers": [{"code": "approvals", "text": words, "who": words}],
         "facts": facts.model_dump(mode="json"),
     }
-    return add(db, Change(repo=repo, number=number, **usual | columns))
+    change = add(db, Change(repo=repo, number=number, **usual | columns))
+    note_ending(db, change)
+    return change
+
+
+def wait(code="approvals", on="writer", hours=48, **more):
+    since = now() - timedelta(hours=hours)
+    return Wait(code=code, on=on, since=since, **more).model_dump(
+        mode="json", exclude_defaults=True
+    )
+
+
+def add_landed(db, repo, number, words="A change", how="verified", hours=1, days_ago=0, **columns):
+    """`how` is its landing's state, and `hours` how long it took."""
+    at = now() - timedelta(days=days_ago)
+    times = {"began_at": at - timedelta(hours=hours), "merged_at": at}
+    failed = columns.pop("failed_gates", [])
+    change = add_change(
+        db, repo, number, words, state="landed", needs_landing=True, blockers=[], **times | columns
+    )
+    commits = dict.fromkeys(("head", "trunk", "tree", "commit"), COMMIT)
+    facts = change.facts | {"failed_gates": failed}
+    own = {"state": how, "method": "squash", "merged_by": "admin", "facts": facts, "ended_at": at}
+    add(db, Landing(repo=repo, number=number, pull=change.pull, **commits, **own))
+    note_ending(db, change)
+    return change
+
+
+def add_exception(db, repo, words="An exception", **columns):
+    usual = {"branch": "main", "commit": COMMIT, "cause": "merge", "pull": 7, "thread": 7}
+    usual |= {"title": words, "by": "admin", "faults": [words], "involved": ["admin"]}
+    usual |= {"happened_at": now() - timedelta(hours=5)}
+    return add(db, AuditException(repo=repo, **usual | columns))
+
+
+def add_failure(db, repo, name, is_flaky=True, **columns):
+    add(
+        db,
+        CheckFailure(
+            repo=repo, commit=uuid4().hex, suite=1, name=name, is_flaky=is_flaky, **columns
+        ),
+    )
 
 
 def add_line(db, repo, target, first, words):
@@ -149,16 +195,26 @@ def add_plan(db, change, version, words, approved_by=None):
 
 def add_everything(db, repo, number, words):
     """A node with one of each thing. Returns the paths of its pages, below its repository's."""
-    change = add_change(db, repo, number, words)
-    add_attempt(db, change, 1, words)
-    runs = [add_run(db, change, words), add_run(db, change, words, role="runner")]
+    waits = [wait(people=["developer", words]), wait("held")]
+    notes = {"approvals": words, "checks": {words: words}}
+    change = add_change(db, repo, number, words, waits=waits, notes=notes)
+    add_attempt(db, change, 1, words, ended_at=now(), ended_in="gate1")
+    add_landed(db, repo, number + 2, words, "observed", target=words, failed_gates=[words])
+    add_exception(db, repo, words, by=words, branch=words, involved=[words])
+    said = {"explanation": words, "explained_by": words, "involved": [words]}
+    add_exception(db, repo, words, state="explained", **said)
+    add_failure(db, repo, words)
+    runs = [
+        add_run(db, change, words, tokens=1000, money=0.5),
+        add_run(db, change, words, role="runner"),
+    ]
     entry = add_exchange(db, runs[0], words)
     journal.record(db, "noted", words, journal.Scope(repo, number), {words: words[:150]})
     add_plan(db, change, 1, "The first")
     add_plan(db, change, 2, words, approved_by=words)
     db.add(Context(repo=repo, node=number, version=1, parent=1, contract=words, text=words))
     return [
-        *("", "/journal", f"/journal/{entry.seq}"),
+        *("", "/history", "/trends", "/journal", f"/journal/{entry.seq}"),
         *(f"/{number}{page}" for page in ("", "/plans", "/journal")),
         *(f"/runs/{run.id}" for run in runs),
     ]

@@ -14,7 +14,9 @@ from github_app.dashboard.trees import tree_rows
 from github_app.dashboard.visit import Page, Visit
 from ledger.line import Landing, Line
 from ledger.work import Attempt, Change, Run
+from policies.messages.node import CHOICES
 from policies.model.records import ENDED
+from policies.model.waits import Notes, Wait
 
 ITEMS_PER_PAGE = 20
 STACK_ROWS_AROUND = 10
@@ -50,7 +52,8 @@ def page(visit: Visit) -> Page:
         landing = db.scalars(landings.limit(1)).first()
         facts = landing.facts if landing and change.state == "landed" else change.facts
         # The merge can be heard of before the line has compared its tree.
-        unchecked = landing is None or landing.commit is None
+        unchecked = change.needs_landing and (landing is None or landing.commit is None)
+        notes = Notes.model_validate(change.notes)
         own_runs = (Run.repo == repo, Run.node == change.number)
         return Page(
             "change.html",
@@ -69,9 +72,11 @@ def page(visit: Visit) -> Page:
             landing=landing,
             facts=facts,
             # An absent gate is one that the policy does not have.
-            checks={
-                c["name"]: c["state"] for c in facts.get("checks", ()) if c["state"] != "absent"
-            },
+            checks={c["name"]: c for c in facts.get("checks", ()) if c["state"] != "absent"},
+            notes=notes,
+            radius=facts.get("radius") or notes.radius,
+            waits={wait["code"]: Wait.model_validate(wait) for wait in change.waits},
+            commands=CHOICES.get(change.state, ()),
             titles={issue["number"]: issue["title"] for issue in facts.get("issues", ())},
         )
 

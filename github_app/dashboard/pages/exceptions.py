@@ -1,0 +1,13 @@
+"""What reached a target outside the rules, and is not accepted yet."""
+
+from github_app.dashboard import waiting
+from github_app.dashboard.visit import Page, Survey
+
+ROWS_PER_PAGE = 30
+
+
+def page(survey: Survey) -> Page:
+    with survey.services.store.read() as db:
+        found = waiting.of_exceptions(db, survey)
+    found.sort(key=lambda one: (one.about.happened_at, one.about.id))
+    return Page("exceptions.html", total=len(found), part=survey.part(found, ROWS_PER_PAGE))

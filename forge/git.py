@@ -44,12 +44,13 @@ class Git(Objects):
         shas = self._ask("rev-list", "--topo-order", checked(head), *limits, "--")
         return self.commits(decode(shas).split())
 
-    def touching(self, head: str, *paths: str) -> list[str]:
+    def touching(self, head: str, *paths: str, since: str | None = None) -> list[str]:
         """Those of `head`'s first parents that changed one of these paths, newest first.
 
-        With no path, all of them.
+        With no path, all of them. With `since`, only those after it.
         """
-        return decode(self._ask("rev-list", "--first-parent", checked(head), "--", *paths)).split()
+        tips = [checked(head), *([f"^{checked(since)}"] if since else [])]
+        return decode(self._ask("rev-list", "--first-parent", *tips, "--", *paths)).split()
 
     def fork_point(self, head: str, trunk: str) -> str:
         """The newest first parent that both have, or else `head`'s oldest."""

@@ -17,7 +17,7 @@ OUT_OF_REACH = "is in a repository that the App is not installed on"
 
 def follow_base(services: Services) -> None:
     if name := services.operator.base_policy:
-        if _home(services, name) is None:
+        if home_of(services, name) is None:
             sync_installations(services)
         read_base(services, name)
 
@@ -28,7 +28,7 @@ def read_afresh(repo: Repository) -> None:
 
 
 def read_base(services: Services, name: str) -> BasePolicy:
-    base, is_private, commit = from_github(_home(services, name))
+    base, is_private, commit = from_github(home_of(services, name))
     with services.store.read() as db:
         last = latest_base(db, repository=name)
     if last and (last.sha256, last.problem, last.is_private) == (
@@ -73,7 +73,7 @@ def from_github(home: Repository | None) -> tuple[BasePolicy, bool, str | None]:
     return BasePolicy(content and content[: MAX_POLICY_BYTES + 1], problem), info.private, tip
 
 
-def _home(services: Services, name: str) -> Repository | None:
+def home_of(services: Services, name: str) -> Repository | None:
     query = select(Repo).filter_by(active=True).where(func.lower(Repo.full_name) == name)
     with services.store.read() as db:
         row = db.scalar(query)

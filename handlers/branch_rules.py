@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from forge.app import GitHubApp
 from forge.errors import Forbidden, NotFound, Unprocessable
 from forge.repo import GitHubRepo
+from forge.repo.rules import Protection
 from handlers.repository import Repository
 from ledger.base import now
+from policies.evidence.rule_versions import SeenRuleset
 from policies.model.github import RepoInfo
 from policies.rules import branches
 from policies.rules.branch_rules import BranchRules
@@ -20,6 +23,7 @@ class KeptRules:
     """With an error, the rules are not known, and nothing may land."""
 
     github: GitHubRepo
+    protection: Protection
     rules: BranchRules
     error: str | None
     read_at: datetime
@@ -29,27 +33,32 @@ class KeptRules:
         return self.github.info()
 
     @cached_property
+    def rulesets(self) -> tuple[SeenRuleset, ...]:
+        return self.github.rulesets(self.protection)
+
+    @cached_property
     def protected_names(self) -> frozenset[str]:
         return frozenset() if self.error else self.github.protected_names()
 
 
-_kept: dict[int, dict[str, KeptRules]] = {}
+_kept: dict[tuple[GitHubApp, int], dict[str, KeptRules]] = {}
 
 
 def rules_of(repo: Repository, target: str, *, fresh: bool = False) -> KeptRules:
-    known = _kept.setdefault(repo.id, {})
+    known = _kept.setdefault((repo.services.github, repo.id), {})
     kept = known.get(target)
     if kept and (kept.error or not 0 <= (now() - kept.read_at).total_seconds() < KEPT_SECONDS):
         kept = None
     if kept and not fresh:
         return kept
     try:
-        rules, error = repo.github.rules(target), None
+        protection = repo.github.protection(target)
+        rules, error = repo.github.binding(protection), None
     except (Forbidden, NotFound, Unprocessable) as refusal:
-        rules, error = BranchRules(), str(refusal)
-    if kept and (kept.rules, kept.error) == (rules, error):
+        protection, rules, error = Protection(), BranchRules(), str(refusal)
+    if kept and (kept.protection, kept.rules, kept.error) == (protection, rules, error):
         return kept
-    known[target] = found = KeptRules(repo.github, rules, error, now())
+    known[target] = found = KeptRules(repo.github, protection, rules, error, now())
     return found
 
 
@@ -59,7 +68,7 @@ def trunk_rules(repo: Repository) -> KeptRules:
 
 
 def forget_rules(repo: Repository) -> None:
-    _kept.pop(repo.id, None)
+    _kept.pop((repo.services.github, repo.id), None)
 
 
 def is_long_lived(repo: Repository, branch: str, trunk: str | None) -> bool:

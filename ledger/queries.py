@@ -11,6 +11,8 @@ from policies.model.records import ENDED
 
 # The number under which a freeze and its end are on record.
 WHOLE_REPOSITORY = 0
+# The branch under which edits of GitHub's rules are.
+ANY_BRANCH = ""
 
 
 def live_changes(db: Session, repo: int) -> list[Change]:

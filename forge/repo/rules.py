@@ -1,11 +1,14 @@
 """What GitHub demands of a branch. Where rules overlap, the strictest holds."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from forge.errors import Forbidden, NotFound, Unprocessable
-from forge.parsers import Json
+from forge.parsers import Json, optional_time
 from forge.repo.base import RepoBase
+from forge.repo.rule_lines import classic_lines, ruleset_lines
+from policies.evidence.rule_versions import SeenRuleset
 from policies.rules.branch_rules import (
     MERGE_METHODS,
     BranchRules,
@@ -54,19 +57,48 @@ query($owner: String!, $name: String!, $after: String) {
 """
 
 
+@dataclass(frozen=True)
+class Protection:
+    """A branch's rules as GitHub gives them: those of rulesets, and classic protection."""
+
+    listed: list[Json] = field(default_factory=list)
+    classic: Json = field(default_factory=dict)
+    classic_extras: list[Json] = field(default_factory=list)
+
+
 class Rules(RepoBase):
     def rules(self, branch: str) -> BranchRules:
+        return self.binding(self.protection(branch))
+
+    def protection(self, branch: str) -> Protection:
         """Rulesets and classic protection together. Raises if either cannot be read."""
         try:
             rules = list(self._session.items(self._path("rules", "branches", branch)))
         except Forbidden as error:
             if _needs_paid_plan(error):
-                return BranchRules()
+                return Protection()
             raise
-        rules = [rule for rule in rules if rule["type"] != "update" or self._binds_the_app(rule)]
-        if classic := self._classic_protection(branch):
-            rules += _as_rules(classic) + self._classic_extras(branch)
+        classic = self._classic_protection(branch)
+        return Protection(rules, classic, self._classic_extras(branch) if classic else [])
+
+    def binding(self, found: Protection) -> BranchRules:
+        """What they demand of the App."""
+        rules = [one for one in found.listed if one["type"] != "update" or self._binds_the_app(one)]
+        if found.classic:
+            rules += _as_rules(found.classic) + found.classic_extras
         return combine(rules)
+
+    def rulesets(self, found: Protection) -> tuple[SeenRuleset, ...]:
+        """For the evidence. Each ruleset costs a request."""
+        classic = [found.classic] if found.classic else []
+        seen = [SeenRuleset(ruleset=classic_lines(one, found.classic_extras)) for one in classic]
+        for id in dict.fromkeys(rule["ruleset_id"] for rule in found.listed):
+            data = self._session.get(self._path("rulesets", id))
+            lines = ruleset_lines(data, (rule for rule in found.listed if rule["ruleset_id"] == id))
+            seen.append(
+                SeenRuleset(ruleset=lines, updated_at=optional_time(data.get("updated_at")))
+            )
+        return tuple(seen)
 
     def protected_names(self) -> frozenset[str]:
         """What the rules against deletion or direct pushes name. A wildcard is no branch's name."""

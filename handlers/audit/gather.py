@@ -8,6 +8,7 @@ from forge.mirror import Mirror
 from handlers.audit.details import with_details
 from handlers.audit.keys import journal_head
 from handlers.audit.records import APP_VERSION
+from handlers.audit.rules import rules_at
 from handlers.repository import Repository
 from ledger.base import now
 from ledger.base_policies import BaseVersion, latest_base
@@ -57,6 +58,7 @@ def gather(repo: Repository, landing: Landing, commit: str) -> Predicate:
             "signed_at": now(),
             "app_version": APP_VERSION,
             "repository_id": repo.id,
+            "rules": rules_at(repo, change.branch or repo.trunk, landed_at),
             "commits": commits,
             "tree": repo.git.tree(commit),
             "tested_tree": landing.tree,

@@ -1,5 +1,6 @@
 """Signing keys. Machines that share the App's key and the store share these, with no set-up."""
 
+import hmac
 import secrets
 
 import structlog
@@ -7,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from forge.app import GitHubApp
-from handlers.repository import APP_ACTOR
+from handlers.repository import APP_ACTOR, Repository
 from handlers.services import Services
 from ledger import journal
 from ledger.audit import SigningKey
@@ -51,6 +52,18 @@ def seal_journal(services: Services) -> None:
             row.seal = signer.seal(journal_head(db))
         else:  # A new seal would cover up the damage.
             log.warning("journal_does_not_match_its_seal", remedy="run foureyes audit verify")
+
+
+def digest_key(repo: Repository) -> bytes:
+    """For digests of what a public repository is not shown. It outlasts a rotation."""
+    first = select(SigningKey.salt).order_by(SigningKey.id).limit(1)
+    with repo.store.read() as db:
+        salt = db.scalar(first)
+    if salt is None:
+        with repo.store.write() as db:
+            current_signer(db, repo.services.github)
+            salt = db.scalars(first).one()
+    return hmac.digest(salt, f"withheld from {repo.id}".encode(), "sha256")
 
 
 def journal_head(db: Session) -> JournalHead:

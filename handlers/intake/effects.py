@@ -85,7 +85,7 @@ class Effects:
             repo.wake_change(db, change.number if change else number)
         if self.rules_changed:
             judge_again(repo, db, {})
-        if self.trunk_moved:
+        if self.trunk_moved or self.rules_changed:
             repo.wake_trunk(db)
         if self.trunk_moved or self.line_concerned:
             repo.wake_line(db)

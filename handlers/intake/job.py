@@ -22,6 +22,7 @@ from handlers.intake import (
     recovery,
     review_commands,
     reviews,
+    rules,
 )
 from handlers.intake.effects import Effects
 from handlers.outputs import Outputs
@@ -51,8 +52,8 @@ READERS: dict[str, Callable[[Effects, Json], None]] = {
     "status": checks.on_status,
     "deployment_status": checks.on_deployment_status,
     "merge_group": pulls.on_merge_group,
-    "repository_ruleset": pulls.on_rules,
-    "branch_protection_rule": pulls.on_rules,
+    "repository_ruleset": rules.on_rules,
+    "branch_protection_rule": rules.on_rules,
     recovery.EVENT: recovery.recover,
 }
 

@@ -1,7 +1,6 @@
 """Events of pull requests, and of the rules and the queue that they pass through."""
 
 from forge.parsers import Json, login, parse_pull
-from handlers.branch_rules import forget_rules
 from handlers.intake.effects import Effects
 from handlers.intake.labels import on_label
 from handlers.intake.pushes import record_push, repeats_a_push
@@ -48,11 +47,6 @@ def on_merge_group(effects: Effects, payload: Json) -> None:
             branch_name=branch,
         )
         effects.numbers.add(number)
-
-
-def on_rules(effects: Effects, payload: Json) -> None:
-    forget_rules(effects.repo)
-    effects.rules_changed = True
 
 
 def _is_echo(effects: Effects, payload: Json, pull: Pull) -> bool:

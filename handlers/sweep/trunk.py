@@ -1,6 +1,7 @@
 """The job `trunk:REPO`: a new policy or new owners re-judge what is open; landings get evidence."""
 
 from handlers.audit import publish_evidence
+from handlers.audit.controls import record_controls
 from handlers.backlog import judge_again
 from handlers.repository import Repository
 from ledger.queries import live_changes
@@ -21,6 +22,7 @@ def follow_trunk(repo: Repository) -> None:
     base = repo.base.version if repo.base else None
     if last is None or (last.commit, last.base_policy) != (tip, base):
         _follow(repo, last, Trunk(repo=repo.id, commit=tip, base_policy=base))
+    record_controls(repo)
     publish_evidence(repo)
 
 

@@ -15,7 +15,7 @@ class Ruleset(Record):
     rules: tuple[str, ...]
     # Who may bypass it, and when. None where the App may not read that, or may not publish it.
     bypass: tuple[str, ...] | None = None
-    # The SHA-256 of what a public repository may not be shown.
+    # A keyed SHA-256 of the bypass list, which a public repository may not be shown.
     withheld: str | None = None
 
 

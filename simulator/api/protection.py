@@ -7,7 +7,7 @@ from simulator.http.messages import Reply
 from simulator.http.routing import Call, field, found, route
 from simulator.state.refusals import Json, Refusal
 from simulator.views import repos as views
-from simulator.views.accounts import ids
+from simulator.views.accounts import ids, user
 
 FREE_PLAN = "Upgrade to GitHub Pro or make this repository public to enable this feature."
 RULESET_DEFAULTS: Json = {"target": "branch", "bypass_actors": [], "conditions": {}, "rules": []}
@@ -98,6 +98,10 @@ def get_protection(call: Call) -> Json:
             "required_approving_review_count": reviews.get("required_approving_review_count", 0),
             **{flag: bool(reviews.get(flag)) for flag in flags},
         }
+        if allowed := reviews.get("bypass_pull_request_allowances"):
+            users = [user(call.world.account(login)) for login in allowed.get("users", ())]
+            lists: Json = {"users": users, "teams": [], "apps": []}
+            shown["required_pull_request_reviews"]["bypass_pull_request_allowances"] = lists
     if only := given.get("restrictions"):
         lists = {f"{key}_url": f"{url}/restrictions/{key}" for key in ("users", "teams", "apps")}
         apps = [{"id": call.world.apps[slug].id, "slug": slug} for slug in only["apps"]]
@@ -194,6 +198,7 @@ def _save(call: Call, ruleset: Json) -> Json:
         if field(rule, "type", str) == "required_status_checks":
             field(field(rule, "parameters", dict), "required_status_checks", list)
     source = {"source_type": "Repository", "source": call.repo.full_name}
+    ruleset = {"created_at": call.world.now()} | ruleset | {"updated_at": call.world.now()}
     action = "edited" if ruleset["id"] in call.repo.rulesets else "created"
     call.repo.rulesets[ruleset["id"]] = ruleset | source
     call.announce("repository_ruleset", action, repository_ruleset=ruleset | source)

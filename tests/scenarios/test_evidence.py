@@ -98,7 +98,7 @@ def test_a_landing_through_githubs_queue_has_the_checks_of_the_queues_commit(rep
 def test_a_merge_by_hand_names_every_hand_and_its_own_time_though_no_webhook_came(repo, stage):
     r = repo(None, NO_CHECKS)
     pull = r.open_pull({"a": "1"})
-    r.sim.webhooks("drop")
+    r.sim.webhooks("lose")
     helper = stage.github.world.account("triager").email
     message = f"Mend it\n\nCo-authored-by: T <{helper}>"
     written = r.write_commit({"a": "2"}, message, pull.head, "reviewer2")

@@ -168,3 +168,16 @@ def test_ctrl_c_leaves_a_record_and_the_next_run_clears_up_after_kill_9(operator
     assert "**Interrupted.**" in operator.record
     assert operator.reached == {"Set-up": "pass", "Tidying": "pass"}
     assert operator.leftovers == []
+
+
+def test_it_tidies_alone_if_the_app_stops_and_the_app_undoes_none_of_that(operator, stage):
+    operator.prepare()
+    with operator.started():
+        operator.label()
+        operator.request()
+        stage.app.stop()
+
+    assert operator.process.returncode == 1
+    assert "The App is not running" in operator.record
+    stage.start()
+    assert operator.leftovers == []

@@ -1,5 +1,6 @@
 """The issues that a rehearsal opens, and how what it made is known again later."""
 
+import re
 from dataclasses import dataclass
 
 from github_app.doctor.live.project import GUARDED, SEALED
@@ -10,6 +11,9 @@ from policies.model.github import Issue
 from policies.rules.branches import CANDIDATE_PREFIX
 
 TITLE_PREFIX = "Rehearsal "
+# Bottom first. Like candidates, they lie where the App may delete a branch.
+NATIVE_STACK = ("base", "lower", "upper")
+_OF_THE_LINE = re.compile(rf"{CANDIDATE_PREFIX}(\d+|\d+T\d+Z-({'|'.join(NATIVE_STACK)}))")
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def issues_made(repo: Repository) -> list[Issue]:
 
 
 def is_own_branch(branch: str, issues: list[Issue]) -> bool:
-    return branch.startswith(CANDIDATE_PREFIX) or branch in {branch_of(i.number) for i in issues}
+    return bool(_OF_THE_LINE.fullmatch(branch)) or branch in {branch_of(i.number) for i in issues}
 
 
 def change_of(repo: Repository, issue: int) -> Change | None:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from forge.errors import GitHubError, NotFound
 from forge.git import GitError, MissingObject
-from github_app.doctor.live.nodes import TITLE_PREFIX
+from github_app.doctor.live.nodes import NATIVE_STACK, TITLE_PREFIX
 from github_app.doctor.live.record import Record
 from github_app.doctor.live.waiting import poll
 from handlers.pushes import make_commit, push_branch
@@ -65,7 +65,7 @@ def unreferenced_commit(repo: Repository, stamp: str) -> str:
 
 def stack_rebase(repo: Repository, stamp: str) -> str:
     """The stack stands on a branch of its own, so that nothing reaches the trunk unapproved."""
-    base, lower, upper = (f"{CANDIDATE_PREFIX}{stamp}-{end}" for end in ("base", "lower", "upper"))
+    base, lower, upper = (f"{CANDIDATE_PREFIX}{stamp}-{end}" for end in NATIVE_STACK)
     heads = {base: repo.branches[repo.trunk]}
     push_branch(repo, base, heads[base], None)
     numbers = []

@@ -25,7 +25,7 @@ from github_app.doctor.live.record import Record
 from github_app.doctor.live.waiting import Stopped, Waiter
 from handlers.repository import Repository
 from ledger.base import now
-from ledger.line import Candidate
+from ledger.line import Candidate, Line
 from ledger.work import Head
 from policies.config import Policy
 from policies.issues.briefs import BUILD_LABEL, HOLD_LABEL
@@ -210,6 +210,7 @@ class Scenes:
         with self.repo.store.read() as db:
             found = select(Candidate).filter_by(repo=self.repo.id)
             rows = db.scalars(found.where(Candidate.number.in_(issues))).all()
+            line = db.get(Line, (self.repo.id, ""))
         tested = [
             row
             for row in rows
@@ -222,7 +223,10 @@ class Scenes:
         most = max(at_once, key=len, default=[])
         text = f"{plural(len(tested), 'candidate')} passed CI, {len(most)} at once"
         drafts = _numbers(row.pull for row in most if row.pull)
-        self.record.observe("Parallel line", len(most) > 1, f"{text}: {drafts or 'none'}.")
+        text += f": {drafts}." if drafts else "."
+        if line and line.fallback:
+            text += f" The line went one at a time: {line.fallback['reason']}"
+        self.record.observe("Parallel line", len(most) > 1, text)
 
     def _protected_paths(self) -> None:
         self._watch()

@@ -1,5 +1,6 @@
 """Closing what rehearsals opened, and deleting their branches. The evidence stays."""
 
+import time
 from collections.abc import Callable
 
 from sqlalchemy import select
@@ -13,6 +14,8 @@ from handlers.repository import Repository
 from ledger.line import Candidate
 
 SECONDS = 90
+# The App restores a branch if a pull request into it was closed within the second of its deletion.
+GAP_SECONDS = 2
 
 
 def tidy(repo: Repository, app_is_running: Callable[[], bool]) -> list[str]:
@@ -38,9 +41,10 @@ def tidy(repo: Repository, app_is_running: Callable[[], bool]) -> list[str]:
         ]
         repo.look_again()
         branches = {name: sha for name, sha in repo.branches.items() if is_own_branch(name, issues)}
-        # Before any branch goes, since the App restores one whose deletion closed a pull request.
         for number in pulls:
             repo.github.edit_pull(number, state="closed")
+        if pulls:
+            time.sleep(GAP_SECONDS)
         for name, sha in branches.items():
             push_branch(repo, name, None, sha)
         still_open = [issue.number for issue in issues if issue.state == "open"]

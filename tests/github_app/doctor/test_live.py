@@ -102,10 +102,11 @@ def test_history_that_it_did_not_make_is_refused(github, pushed, live):
     project = github.people.create_repo({"a.py": "1"}, {"version": 1})
     assert "does not begin with a commit that" in live(project, "--reviewer", "reviewer")
 
-    pushed.create_branch("foureyes/node-1")
-    assert "No rehearsal made the branch foureyes/node-1" in live(pushed)
+    for branch in ("idea", "foureyes/node-1", "foureyes/line/mine"):
+        pushed.create_branch(branch)
+        assert f"No rehearsal made the branch {branch}" in live(pushed)
+        pushed.delete_branch(branch)
 
-    pushed.delete_branch("foureyes/node-1")
     pushed.commit({"tests.sh": "true"}, amend=True)
     assert "does not begin with a commit that" in live(pushed)
 

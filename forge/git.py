@@ -52,6 +52,12 @@ class Git(Objects):
         tips = [checked(head), *([f"^{checked(since)}"] if since else [])]
         return decode(self._ask("rev-list", "--first-parent", *tips, "--", *paths)).split()
 
+    def since(self, old: str, head: str) -> list[str] | None:
+        """`head`'s first parents after `old`, oldest first. None if `old` is not one of them."""
+        new = self.first_parents(head, [old])[::-1] if old != head else []
+        follows = new[0].parents[:1] == (old,) if new else old == head
+        return [commit.sha for commit in new] if follows else None
+
     def fork_point(self, head: str, trunk: str) -> str:
         """The newest first parent that both have, or else `head`'s oldest."""
         shared, own = set(self.touching(trunk)), self.touching(head)

@@ -1,6 +1,6 @@
 """From GitHub's JSON, REST or webhook, old or new, to our github."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -40,6 +40,12 @@ def login(user: Json | None) -> str:
     name = str((user or {}).get("login") or (user or {}).get("slug") or GHOST)
     # Copilot's lacks the suffix, and would pass for a person's.
     return name.removesuffix(BOT_SUFFIX) + BOT_SUFFIX if (user or {}).get("type") == "Bot" else name
+
+
+def credited(commits: Iterable[Json]) -> set[str]:
+    named = (one.get(role) for one in commits for role in ("author", "committer"))
+    # web-flow commits whatever is made on GitHub's own pages.
+    return {login(account) for account in named if account} - {"web-flow"}
 
 
 def is_bot(user: Json | None) -> bool:

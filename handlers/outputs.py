@@ -28,6 +28,13 @@ class Outputs:
     def has_comment(self, where: int, key: str) -> bool:
         return comment_key(where, key) in self._rows
 
+    def comment_id(self, where: int, key: str) -> int | None:
+        row = self._rows.get(comment_key(where, key))
+        return row.github_id if row else None
+
+    def as_posted(self, where: int, key: str, body: str) -> str:
+        return f"{fit(body, MAX_COMMENT_BYTES)}\n\n{self.mark(comment_key(where, key))}"
+
     def mark(self, key: str) -> str:
         """By which what was posted can be found again."""
         return f"<!-- foureyes:{digest(f'{self._number}:{key}')[:16]} -->"
@@ -38,14 +45,13 @@ class Outputs:
 
     def comment(self, where: int, key: str, body: str, version: str | None = None) -> None:
         """One comment for each key, edited when its `version`, by default its text, changes."""
-        key = comment_key(where, key)
+        name, key = key, comment_key(where, key)
         wanted = digest(version or body)
         old = self._rows.get(key)
         if old and old.digest == wanted:
             return
         github = self._repo.github
-        mark = self.mark(key)
-        text = f"{fit(body, MAX_COMMENT_BYTES)}\n\n{mark}"
+        mark, text = self.mark(key), self.as_posted(where, name, body)
         comment_id = old.github_id if old else None
         self._note(key, None, comment_id)
         try:

@@ -157,5 +157,5 @@ class Repository:
     def wake_repo(self, db: Session, after: float = 0) -> None:
         self.services.jobs.wake(db, f"repo:{self.id}", after)
 
-    def wake_trunk(self, db: Session) -> None:
-        self.services.jobs.wake(db, f"trunk:{self.id}")
+    def wake_trunk(self, db: Session, after: float = 0) -> None:
+        self.services.jobs.wake(db, f"trunk:{self.id}", after)

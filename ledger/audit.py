@@ -3,10 +3,13 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from ledger.base import Base, now
+
+# The kind of the act of closing or deleting the issue of an open exception.
+THREAD_ENDED = "exception_thread_ended"
 
 
 class SigningKey(Base):
@@ -26,13 +29,18 @@ class Evidence(Base):
     """By the trunk job: what it signed for a landing, kept until and after it is on GitHub."""
 
     __tablename__ = "evidence"
-    __table_args__ = (Index("evidence_by_state", "repo", "published"),)
+    __table_args__ = (
+        Index("evidence_by_state", "repo", "published"),
+        Index("evidence_to_judge", "repo", "judged"),
+    )
     landing: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     repo: Mapped[int]
     pull: Mapped[int]
     # Text by name, within the pull request's folder on the audit branch.
     files: Mapped[dict[str, Any]]
     published: Mapped[bool] = mapped_column(default=False)
+    # It was searched for an exception.
+    judged: Mapped[bool] = mapped_column(default=False, server_default=false())
 
 
 class KeptRecord(Base):
@@ -73,8 +81,12 @@ class AuditException(Base):
     faults: Mapped[list[str]]
     # Logins, in lower case, that may not accept it: whoever wrote, pushed, merged or explained it.
     involved: Mapped[list[str]]
-    # The pull request or issue on which it is discussed. None until it is announced.
+    # The pull request or issue on which it is discussed. None until it has one.
     thread: Mapped[int | None] = mapped_column(default=None)
+    has_own_issue: Mapped[bool] = mapped_column(default=False)
+    announced: Mapped[bool] = mapped_column(default=False)
+    # The reply that shows the explanation.
+    shown_by: Mapped[int | None] = mapped_column(default=None)
     # open, explained or accepted.
     state: Mapped[str] = mapped_column(default="open")
     explanation: Mapped[str] = mapped_column(default="")
@@ -85,6 +97,27 @@ class AuditException(Base):
     created_at: Mapped[datetime] = mapped_column(default_factory=now)
 
 
+class ExceptionReply(Base):
+    """By the trunk job: what comes of an act on an exception's thread."""
+
+    __tablename__ = "exception_replies"
+    __table_args__ = (Index("exception_replies_by_state", "repo", "posted"),)
+    act: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    # The comment that it answers. Acts that are recovered are not stored in that order.
+    answers: Mapped[int]
+    repo: Mapped[int]
+    thread: Mapped[int]
+    text: Mapped[str] = mapped_column(default="")
+    # close or reopen, if its issue is to be.
+    then: Mapped[str] = mapped_column("action", default="")
+    posted: Mapped[bool] = mapped_column(default=False)
+    comment: Mapped[int | None] = mapped_column(default=None)
+
+    @property
+    def key(self) -> str:
+        return f"exception-reply:{self.act}"
+
+
 class Watched(Base):
     """By the trunk job: the commit up to which a target was searched for exceptions."""
 
@@ -92,3 +125,8 @@ class Watched(Base):
     repo: Mapped[int] = mapped_column(primary_key=True)
     lands_on: Mapped[str] = mapped_column(primary_key=True)
     commit: Mapped[str]
+    # A landing may have come and gone, which only the whole history shows.
+    is_in_doubt: Mapped[bool] = mapped_column(default=False)
+    # policies.audit.pushes.Wait.
+    waiting_for: Mapped[str | None] = mapped_column(default=None)
+    waiting_since: Mapped[datetime | None] = mapped_column(default=None)

@@ -50,6 +50,7 @@ class Act(Base):
         Index("acts_by_key", "repo", "key", unique=True),
         Index("acts_by_number", "repo", "number"),
         Index("acts_by_branch", "repo", "branch"),
+        Index("acts_by_kind", "repo", "kind"),
     )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repo: Mapped[int]

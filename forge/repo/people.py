@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from forge.errors import NotFound
-from forge.parsers import parse_permission
+from forge.parsers import credited, parse_permission
 from forge.repo.base import RepoBase
 from forge.session import segment
 from policies.evidence.facts import PersonFact
@@ -35,6 +35,11 @@ class People(RepoBase):
             if commit["author"] and commit["commit"]["author"]["email"].lower() == address:
                 return str(commit["author"]["login"]).lower()
         return None
+
+    def credited_with(self, commit: str) -> set[str]:
+        """The accounts that GitHub takes for its author and its committer."""
+        found = self._session.get(self._path("commits"), sha=commit, per_page=1)
+        return credited(found)
 
     def team_members(self, org: str, slug: str) -> list[str]:
         """Those of child teams too. Raises NotFound for a team that the App cannot see."""

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from forge.errors import GitHubError, NotFound
 from forge.parsers import (
     Json,
-    login,
+    credited,
     parse_async_merge,
     parse_pull,
     parse_review,
@@ -136,10 +136,11 @@ class Pulls(Issues):
 
     def credited_in(self, number: int) -> set[str]:
         """The accounts that GitHub takes for its commits' authors and committers."""
-        commits = self._session.items(self._path("pulls", number, "commits"))
-        named = (one.get(role) for one in commits for role in ("author", "committer"))
-        # web-flow commits whatever is made on GitHub's own pages.
-        return {login(account) for account in named if account} - {"web-flow"}
+        return credited(self._session.items(self._path("pulls", number, "commits")))
+
+    def merged_as(self, commit: str) -> Pull | None:
+        listed = self._session.get(self._path("commits", commit, "pulls"))
+        return next((parse_pull(one) for one in listed if one.get("merged_at")), None)
 
     def update_branch(self, number: int, expected: str) -> None:
         """GitHub merges the base in a little later."""

@@ -1,4 +1,7 @@
-"""Signs each finished landing once, stores that, and then appends it to the audit branch."""
+"""Signs each finished landing once, stores that, and then appends it to the audit branch.
+
+Each step is safe to call at any time, and to kill at any point.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,33 +9,34 @@ from collections.abc import Sequence
 import structlog
 from pydantic import ValidationError
 from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from forge.git import MissingObject
 from forge.mirror import PushRefused, StaleTip
 from handlers.audit.gather import documents, gather
 from handlers.audit.keys import current_signer, journal_head, seal_journal
+from handlers.audit.standing import true_statement
 from handlers.audit.summary import summary
 from handlers.outputs import Outputs
 from handlers.pushes import push_branch
 from handlers.repository import Repository
-from ledger.audit import Evidence, SigningKey
+from ledger.audit import Evidence, KeptRecord
 from ledger.base import now
 from ledger.line import Landing
-from policies.evidence.signing import BadEvidence, read_keys, read_statement
+from policies.evidence.records import EXCEPTIONS_FOLDER
 from policies.evidence.statement import AUDIT_BRANCH, STATEMENT_FILE, SUMMARY_FILE, folder
 from policies.messages import stuck
 from policies.messages.markdown import plural
 from policies.paths.diffs import FILE, Entry
 
 FINISHED = ("verified", "mismatch", "observed")
-LANDINGS_PER_COMMIT = 200
+PER_COMMIT = 200
 PUSH_TRIES = 3
 
 log = structlog.get_logger()
 
 
-def publish_evidence(repo: Repository) -> None:
-    """Safe to call at any time, and to kill at any point."""
+def sign_landings(repo: Repository) -> None:
     for landing in _unsigned(repo):
         try:
             _sign(repo, landing)
@@ -41,18 +45,22 @@ def publish_evidence(repo: Repository) -> None:
             log.warning("evidence_not_signed", repo=repo.id, pull=landing.pull, reason=str(error))
             told = stuck.evidence_unsigned(str(error))
             Outputs(repo, landing.number).notice(landing.pull, "evidence-unsigned", told)
+
+
+def push_evidence(repo: Repository) -> None:
     _restore_deleted_branch(repo)
     try:
         while batch := _unpublished(repo):
-            _publish(repo, batch)
+            _publish(repo, *batch)
     except PushRefused as refusal:
         remedy = f"let the App push to {AUDIT_BRANCH}; the next sweep tries again"
         log.warning("evidence_not_pushed", repo=repo.id, reason=refusal.reason, remedy=remedy)
         # On the first that waits, so that one refusal gives one comment.
-        with repo.store.read() as db:
-            first = db.get_one(Landing, batch[0].landing)
-        told = stuck.evidence_refused(AUDIT_BRANCH, refusal.reason)
-        Outputs(repo, first.number).notice(first.pull, "evidence-refused", told)
+        for evidence in batch[0][:1] if batch else ():
+            with repo.store.read() as db:
+                first = db.get_one(Landing, evidence.landing)
+            told = stuck.evidence_refused(AUDIT_BRANCH, refusal.reason)
+            Outputs(repo, first.number).notice(first.pull, "evidence-refused", told)
     seal_journal(repo.services)
 
 
@@ -82,26 +90,38 @@ def _sign(repo: Repository, landing: Landing) -> None:
 
 def _restore_deleted_branch(repo: Repository) -> None:
     """Edits on the branch are left for `audit verify` to find. Only its loss is made good."""
-    published = select(Evidence.landing).filter_by(repo=repo.id, published=True).limit(1)
     with repo.store.read() as db:
-        if db.scalar(published) is None:
+        if not _has_begun(db, repo.id, published=True):
             return
     if AUDIT_BRANCH not in repo.branches and AUDIT_BRANCH not in repo.git.branches():
         with repo.store.write() as db:
-            db.execute(update(Evidence).filter_by(repo=repo.id).values(published=False))
+            for table in (Evidence, KeptRecord):
+                db.execute(update(table).filter_by(repo=repo.id).values(published=False))
             repo.record(db, "audit_branch_missing", {"branch": AUDIT_BRANCH})
 
 
-def _unpublished(repo: Repository) -> Sequence[Evidence]:
-    query = select(Evidence).filter_by(repo=repo.id, published=False).order_by(Evidence.landing)
+def _has_begun(db: Session, repo: int, **only: bool) -> bool:
+    """The controls alone make no audit branch. They wait for a landing or an exception."""
+    landings = select(Evidence.landing).filter_by(repo=repo, **only)
+    exceptions = select(KeptRecord.id).filter_by(repo=repo, **only)
+    exceptions = exceptions.where(KeptRecord.path.startswith(EXCEPTIONS_FOLDER))
+    return bool(db.scalar(landings.limit(1)) or db.scalar(exceptions.limit(1)))
+
+
+def _unpublished(repo: Repository) -> tuple[Sequence[Evidence], Sequence[KeptRecord]] | None:
+    here = {"repo": repo.id, "published": False}
+    landings = select(Evidence).filter_by(**here).order_by(Evidence.landing)
+    records = select(KeptRecord).filter_by(**here).order_by(KeptRecord.id)
     with repo.store.read() as db:
-        return db.scalars(query.limit(LANDINGS_PER_COMMIT)).all()
+        found = db.scalars(landings.limit(PER_COMMIT)).all()
+        kept = db.scalars(records.limit(PER_COMMIT)).all()
+        return (found, kept) if found or (kept and _has_begun(db, repo.id)) else None
 
 
-def _publish(repo: Repository, batch: Sequence[Evidence]) -> None:
+def _publish(repo: Repository, batch: Sequence[Evidence], records: Sequence[KeptRecord]) -> None:
     for tries_left in reversed(range(PUSH_TRIES)):
         try:
-            _append(repo, batch)
+            _append(repo, batch, records)
             break
         except StaleTip:
             if not tries_left:
@@ -109,21 +129,26 @@ def _publish(repo: Repository, batch: Sequence[Evidence]) -> None:
     with repo.store.write() as db:
         done = Evidence.landing.in_([evidence.landing for evidence in batch])
         db.execute(update(Evidence).where(done).values(published=True))
+        kept = KeptRecord.id.in_([record.id for record in records])
+        db.execute(update(KeptRecord).where(kept).values(published=True))
 
 
-def _append(repo: Repository, batch: Sequence[Evidence]) -> None:
+def _append(repo: Repository, batch: Sequence[Evidence], records: Sequence[KeptRecord]) -> None:
     git = repo.git
     tip = git.branches().get(AUDIT_BRANCH)
     if tip:
         git.fetch(tip)
-        batch = [evidence for evidence in batch if not _is_there(repo, tip, evidence)]
-    if not batch:
-        return
+        # After a crash, or a restore from an older back-up.
+        batch = [evidence for evidence in batch if not true_statement(repo, tip, evidence)]
     files = {f"{folder(e.pull)}/{name}": text for e in batch for name, text in e.files.items()}
+    files |= {record.path: record.signed for record in records}
     blobs = git.write_blobs(map(_bytes, files.values()))
     tree = git.edit_tree(tip, [Entry(p, FILE, blob) for p, blob in zip(files, blobs, strict=True)])
+    if tip and tree == git.tree(tip):
+        return
     what = f"pull request {batch[0].pull}" if len(batch) == 1 else plural(len(batch), "landing")
-    message = f"Record {what} [skip ci]"
+    folders = " and ".join(sorted({record.path.partition("/")[0] for record in records}))
+    message = f"Record {what if batch else folders} [skip ci]"
     commit = git.make_commit(
         tree, [tip] if tip else [], message, at=now(), committer=repo.committer
     )
@@ -134,21 +159,6 @@ def _append(repo: Repository, batch: Sequence[Evidence]) -> None:
         if "signature" not in refusal.reason.lower():
             raise
         push_branch(repo, AUDIT_BRANCH, repo.github.signed_copy(git, commit, tip), tip)
-
-
-def _is_there(repo: Repository, tip: str, evidence: Evidence) -> bool:
-    """After a crash, or a restore from an older back-up. The first true statement stands."""
-    found = repo.git.read(tip, f"{folder(evidence.pull)}/{STATEMENT_FILE}")
-    if found is None:
-        return False
-    with repo.store.read() as db:
-        keys = read_keys("".join(db.scalars(select(SigningKey.public_pem))))
-    ours = read_statement(_bytes(evidence.files[STATEMENT_FILE]), None)
-    try:
-        theirs = read_statement(found, keys)
-    except BadEvidence:
-        return False
-    return (theirs.commit, theirs.change.pull) == (ours.commit, ours.change.pull)
 
 
 def _bytes(text: str) -> bytes:

@@ -9,7 +9,7 @@ from handlers.intake.reviews import radius_of
 from ledger.queries import WHOLE_REPOSITORY, changes_where, codes
 from policies.model.github import Comment
 from policies.rules.blockers import minds_the_line
-from policies.text.commands import FREEZES, Command, parse_command
+from policies.text.commands import FOR_EXCEPTIONS, FREEZES, Command, parse_command
 
 MAX_REASON_CHARACTERS = 500
 
@@ -54,8 +54,10 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
     counts = permission.can_write
     radius: dict[str, Any] = {} if description is None else {"radius": radius_of(description)}
     lifts_one = counts and command.name == "unfreeze" and _names_a_branch(effects, command)
+    # The trunk's job answers these, and no change has to look.
+    is_for_an_exception = counts and command.name in FOR_EXCEPTIONS
     effects.act(
-        "command",
+        command.name if is_for_an_exception else "command",
         command_key(comment),
         comment.author,
         comment.created_at,
@@ -69,7 +71,8 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
         event=comment.id,
         **radius,
     )
-    if counts:
+    effects.trunk_concerned |= is_for_an_exception
+    if counts and not is_for_an_exception:
         effects.numbers.add(comment.issue)
         effects.line_concerned |= command.name == "resume"
     if permission.can_maintain and command.name in FREEZES and not lifts_one:

@@ -33,11 +33,12 @@ class Effects:
     # Issues and pull requests whose change must look again.
     numbers: set[int] = field(default_factory=set)
     trunk_moved: bool = False
+    trunk_concerned: bool = False
     line_concerned: bool = False
     rules_changed: bool = False
 
     def __bool__(self) -> bool:
-        moves = (self.trunk_moved, self.line_concerned, self.rules_changed)
+        moves = (self.trunk_moved, self.trunk_concerned, self.line_concerned, self.rules_changed)
         return any((self.acts, self.hints, self.numbers, *moves))
 
     def act(
@@ -85,7 +86,7 @@ class Effects:
             repo.wake_change(db, change.number if change else number)
         if self.rules_changed:
             judge_again(repo, db, {})
-        if self.trunk_moved or self.rules_changed:
+        if self.trunk_moved or self.trunk_concerned or self.rules_changed:
             repo.wake_trunk(db)
         if self.trunk_moved or self.line_concerned:
             repo.wake_line(db)

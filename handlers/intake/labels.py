@@ -10,6 +10,7 @@ from sqlalchemy import select
 from forge.parsers import Json, login, parse_issue
 from handlers.intake.effects import Effects
 from handlers.repository import Repository
+from ledger.audit import THREAD_ENDED, AuditException
 from ledger.line import Line
 from ledger.queries import change_for
 from policies.issues.briefs import (
@@ -35,7 +36,14 @@ def on_issue(effects: Effects, payload: Json) -> None:
             stops = set(db.scalars(select(Line.stop_issue).filter_by(repo=effects.repo.id)))
             if change_for(db, effects.repo.id, issue.number):
                 effects.numbers.add(issue.number)
+            own = select(AuditException.state).filter_by(repo=effects.repo.id, thread=issue.number)
+            exception = db.scalar(own)
         effects.line_concerned = issue.number in stops
+        if exception not in (None, "accepted") and payload["action"] != "reopened":
+            action, who = payload["action"], login(payload["sender"])
+            key = f"{action}:{issue.number}:{effects.received_at.isoformat()}"
+            effects.act(THREAD_ENDED, key, who, number=issue.number, action=action)
+            effects.trunk_concerned = True
 
 
 def on_label(effects: Effects, payload: Json, number: int, seen: Issue | None) -> bool:

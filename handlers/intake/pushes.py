@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from forge.parsers import Json, is_bot, login
 from handlers.intake.effects import Effects
+from ledger.audit import Watched
 from ledger.line import Line
 from ledger.queries import change_for, changes_where, codes
 from ledger.work import Act, Change
@@ -25,6 +26,7 @@ def on_push(effects: Effects, payload: Json) -> None:
         return
     with repo.store.read() as db:
         is_target = db.get(Line, (repo.id, branch)) is not None
+        effects.trunk_concerned |= db.get(Watched, (repo.id, branch)) is not None
         owners = changes_where(db, repo.id, branch=branch)
         children = changes_where(db, repo.id, target=branch)
     by_app = login(payload["sender"]).lower() == repo.bot

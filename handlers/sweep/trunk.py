@@ -1,8 +1,12 @@
-"""The job `trunk:REPO`: a new policy or new owners re-judge what is open; landings get evidence."""
+"""The job `trunk:REPO`: a new policy or new owners re-judge what is open; evidence; exceptions."""
 
-from handlers.audit import publish_evidence
+from handlers.audit import push_evidence, sign_landings
 from handlers.audit.controls import record_controls
 from handlers.backlog import judge_again
+from handlers.exceptions.commands import follow_commands
+from handlers.exceptions.landings import judge_landings
+from handlers.exceptions.targets import watch_targets
+from handlers.exceptions.threads import announce_exceptions, post_replies
 from handlers.repository import Repository
 from ledger.queries import live_changes
 from ledger.work import Trunk
@@ -23,7 +27,16 @@ def follow_trunk(repo: Repository) -> None:
     if last is None or (last.commit, last.base_policy) != (tip, base):
         _follow(repo, last, Trunk(repo=repo.id, commit=tip, base_policy=base))
     record_controls(repo)
-    publish_evidence(repo)
+    sign_landings(repo)
+    try:
+        judge_landings(repo)
+        watch_targets(repo)
+        follow_commands(repo)
+    finally:
+        # Evidence waits for nothing else, and nobody is told of what is not on the branch yet.
+        push_evidence(repo)
+    announce_exceptions(repo)
+    post_replies(repo)
 
 
 def _follow(repo: Repository, last: Trunk | None, now: Trunk) -> None:

@@ -154,3 +154,8 @@ class LandingFacts(Record):
     context_version: int | None = None
     # The gates that did not hold. Only someone else's merge can have any.
     failed_gates: tuple[str, ...] = ()
+
+    @property
+    def lands_on(self) -> str:
+        """As the store names its target: the trunk has no name there."""
+        return "" if self.on_trunk else self.branch or ""

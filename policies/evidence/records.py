@@ -41,6 +41,11 @@ class Raised(Record):
     # Those who wrote, pushed or merged it.
     involved: tuple[str, ...]
 
+    @property
+    def lands_on(self) -> str:
+        """As the store names its target: the trunk has no name there."""
+        return "" if self.on_trunk else self.branch
+
 
 class Explanation(Record):
     kind: Literal["explanation"] = "explanation"

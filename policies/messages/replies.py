@@ -18,6 +18,7 @@ Anyone with write permission can start a line with `/foureyes` and one of these:
 | `backport BRANCH`, `revert` | On a merged pull request: opens one that copies it, or undoes it |
 | `freeze REASON`, `unfreeze` | From a maintainer: stops all merging, or lets it go on |
 | `resume` | Lets merging go on after the App has stopped it |
+| `explain REASON`, `accept` | On an exception: gives its cause, and then closes it |
 
 The label `foureyes:build` has an agent work on an issue, and `foureyes:plan` has it plan first. \
 On a pull request, `foureyes:merge` asks for its merge, `foureyes:hold` stops that, and \

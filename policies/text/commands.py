@@ -10,7 +10,11 @@ from policies.text.visible import visible_text
 FOR_NODES = ("approve", "modify", "abort", "retry", "ci", "status")
 FREEZES = ("freeze", "unfreeze")
 FOR_WHAT_LANDED = ("backport", "revert")
-COMMANDS = (*FOR_NODES, "allow", "ask", "review", "help", "resume", *FREEZES, *FOR_WHAT_LANDED)
+FOR_EXCEPTIONS = ("explain", "accept")
+COMMANDS = (
+    *(*FOR_NODES, "allow", "ask", "review", "help", "resume"),
+    *(*FREEZES, *FOR_WHAT_LANDED, *FOR_EXCEPTIONS),
+)
 # Whoever takes a wrong guess at one of these loses nothing.
 _HARMLESS = ("status", "ask", "review", "help", "modify", "retry")
 
@@ -25,7 +29,7 @@ _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")
 @dataclass(frozen=True)
 class Command:
     name: str  # in lower case; as typed, so perhaps not one of COMMANDS
-    argument: str = ""  # the rest of the line; for `modify` and `ask`, the rest of the comment
+    argument: str = ""  # the rest of the line; for some, the rest of the comment
     nearest: str | None = None  # for an unknown name, the command that was probably meant
 
     @property
@@ -66,7 +70,7 @@ def in_a_review(text: str, path: str = "", line: int | None = None) -> Command |
 def _command(line: str, below: list[str]) -> Command:
     _, word, rest = [*line.split(maxsplit=2), "", ""][:3]
     name = word.lower().strip("`").rstrip(".,:!")
-    if name in ("modify", "ask"):
+    if name in ("modify", "ask", "explain"):
         rest = "\n".join([rest, *below])
     return Command(name, rest.strip(), None if name in COMMANDS else _meant(name))
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from github_app.cli import audit, why
 from github_app.settings import load_settings
 from github_app.wiring import build_services
-from handlers.audit import publish_evidence
+from handlers.audit import push_evidence, sign_landings
 from handlers.repository import Repository
 from ledger import journal
 from ledger.line import Landing
@@ -74,7 +74,8 @@ class Auditee:
         return pull
 
     def publish(self):
-        publish_evidence(self.repository)
+        sign_landings(self.repository)
+        push_evidence(self.repository)
 
     def foureyes(self, *arguments):
         program = Typer()

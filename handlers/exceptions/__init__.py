@@ -1,0 +1,1 @@
+"""What reached a target outside the rules: finding it, announcing it, and having it closed."""

@@ -1,0 +1,80 @@
+"""Putting an exception on record."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from forge.git import Commit, MissingObject
+from forge.parsers import BOT_SUFFIX
+from handlers.audit.records import keep_record
+from handlers.repository import Repository
+from ledger.audit import AuditException, KeptRecord
+from ledger.base import now
+from policies.evidence.faults import distinct_faults
+from policies.evidence.records import EXCEPTIONS_FOLDER, Raised
+from policies.evidence.signing import read_record
+from policies.landing.other_agents import co_authors, logins_in
+
+# Nobody is told of an older one on its pull request. An upgrade can find years of them.
+NEWS_FOR = timedelta(days=14)
+
+
+def subject(row: AuditException) -> str:
+    return f"exception:{row.id}"
+
+
+def raise_exception(repo: Repository, db: Session, one: Raised, title: str) -> None:
+    taken = select(AuditException.id).filter_by(repo=repo.id, thread=one.pull)
+    thread = one.pull if one.pull and db.scalar(taken) is None else None
+    row = AuditException(
+        repo=repo.id,
+        branch=one.branch,
+        commit=one.commit,
+        cause=one.cause,
+        pull=one.pull,
+        title=title,
+        by=one.by,
+        happened_at=one.happened_at,
+        faults=list(distinct_faults(one.faults)),
+        involved=list(one.involved),
+        thread=thread,
+        announced=thread is not None and now() - one.happened_at > NEWS_FOR,
+    )
+    db.add(row)
+    db.flush()
+    keep_record(repo, db, subject(row), one)
+
+
+def raised_in(db: Session, repo: int, **only: str) -> list[Raised]:
+    query = select(KeptRecord.signed).filter_by(repo=repo, **only)
+    named = KeptRecord.path.like(f"{EXCEPTIONS_FOLDER}/%-exception-%")
+    bodies = (read_record(signed.encode(), None).body for signed in db.scalars(query.where(named)))
+    return [body for body in bodies if isinstance(body, Raised)]
+
+
+def is_at_hand(repo: Repository, *commits: str) -> bool:
+    """GitHub drops in the end what is on no branch."""
+    with suppress(MissingObject):
+        repo.git.fetch(*commits)
+        return True
+    return False
+
+
+def people(logins: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted({one.lower() for one in logins if one and not one.endswith(BOT_SUFFIX)}))
+
+
+def writers(repo: Repository, first_parents: Sequence[str]) -> set[str | None]:
+    """All whom these commits credit, and those that they merged in. It only ever bars someone."""
+    commits: list[Commit] = []
+    for commit in repo.git.commits(first_parents):
+        merged = commit.parents[1:] and repo.git.commits_beyond(commit.sha, commit.parents[:1])
+        commits += merged or [commit]
+    named, unnamed = logins_in(co_authors(commits))
+    found: set[str | None] = {*named, *map(repo.github.login_of, unnamed)}
+    for sha in {(one.author, one.committer): one.sha for one in commits}.values():
+        found |= repo.github.credited_with(sha)
+    return found

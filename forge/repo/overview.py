@@ -4,10 +4,11 @@ Only a whole list is handed on. What comes cut short, or with an error, is read 
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import TypeVar
 
 from forge.errors import Forbidden, NotFound, PartialReply, Unprocessable
@@ -39,6 +40,7 @@ fragment Checked on Commit {
         databaseId name status conclusion startedAt completedAt permalink title summary text
         checkSuite {
           databaseId status conclusion app { databaseId slug } branch { name }
+          checkRuns(first: 1, filterBy: {checkType: ALL}) @include(if: $toMerge) { totalCount }
           workflowRun { event file { path } workflow { databaseId } }
         }
       }
@@ -49,7 +51,9 @@ fragment Checked on Commit {
 """
 CHECKS = (
     """
-query($owner: String!, $name: String!, $commit: GitObjectID!, $after: String) {
+query(
+  $owner: String!, $name: String!, $commit: GitObjectID!, $after: String, $toMerge: Boolean = false
+) {
   repository(owner: $owner, name: $name) { object(oid: $commit) { ...Checked } }
 }"""
     + _SHARED
@@ -58,7 +62,7 @@ OVERVIEW = (
     """
 query(
   $owner: String!, $name: String!, $number: Int!,
-  $commit: GitObjectID, $hasCommit: Boolean!, $withAuthors: Boolean!, $after: String
+  $commit: GitObjectID, $hasCommit: Boolean!, $toMerge: Boolean!, $after: String
 ) {
   repository(owner: $owner, name: $name) {
     object(oid: $commit) @include(if: $hasCommit) { ...Checked }
@@ -91,7 +95,7 @@ query(
         }
       }
       commits(last: 1) { nodes { commit { ...Checked } } }
-      written: commits(first: 100) @include(if: $withAuthors) {
+      written: commits(first: 100) @include(if: $toMerge) {
         pageInfo { hasNextPage }
         nodes { commit { author { email user { login } } } }
       }
@@ -125,27 +129,26 @@ _UNANSWERED = (Forbidden, NotFound, PartialReply, Unprocessable)
 
 class Overviews(Pulls, Checks):
     def overview(
-        self, number: int, commit: str | None = None, *, authors: bool = False
+        self, number: int, commit: str | None = None, *, to_merge: bool = False
     ) -> Overview:
-        """With the checks of its head, and of `commit`. Raises NotFound for an issue."""
+        """With the checks of its head, and of `commit`. Raises NotFound for an issue.
+
+        `to_merge` adds what only a landing needs: its commits' authors, and its checks' re-runs.
+        """
         try:
             found = self._ask_overview(
-                number=number, commit=commit, hasCommit=commit is not None, withAuthors=authors
+                number=number, commit=commit, hasCommit=commit is not None, toMerge=to_merge
             )
             data = found["pullRequest"]
             labels = _whole(data["labels"], lambda label: str(label["name"]))
             commits = [found.get("object"), *(one["commit"] for one in data["commits"]["nodes"])]
-            checks = {
-                one["oid"]: _whole(_contexts(one), partial(_reported, one["oid"]))
-                for one in commits
-                if one
-            }
+            checks = {one["oid"]: _checks(one) for one in commits if one}
             return Overview(
                 self.pull(number) if labels is None else _pull(data, labels),
                 _whole(data["reviews"], _review),
                 _whole(data["timelineItems"], _event),
                 {sha: reported for sha, reported in checks.items() if reported is not None},
-                _whole(data["written"], _author) if authors else None,
+                _whole(data["written"], _author) if to_merge else None,
             )
         except _UNANSWERED:
             return Overview(self.pull(number), None, None, {}, None)
@@ -208,6 +211,25 @@ _NOTHING: Json = {"nodes": [], "pageInfo": {"hasNextPage": False}}
 
 def _contexts(commit: Json) -> Json:
     return commit["statusCheckRollup"]["contexts"] if commit["statusCheckRollup"] else _NOTHING
+
+
+def _checks(commit: Json) -> list[Reported] | None:
+    """With their re-runs, where the list is known to hold every run of their suite."""
+    contexts = _contexts(commit)
+    found = _whole(contexts, lambda one: _reported(commit["oid"], one))
+    if found is None:
+        return None
+    suites = (one["checkSuite"] for one in contexts["nodes"] if "checkSuite" in one)
+    totals = {one["databaseId"]: (one.get("checkRuns") or {}).get("totalCount") for one in suites}
+    listed = Counter(one.suite for one in found)
+
+    def counted(run: Reported) -> Reported:
+        earlier = (
+            (one.suite, one.name) == (run.suite, run.name) for one in found if one.id < run.id
+        )
+        return replace(run, reruns=sum(earlier))
+
+    return [counted(one) if totals.get(one.suite) == listed[one.suite] else one for one in found]
 
 
 def _nodes(connection: Json | None) -> list[Json]:

@@ -118,7 +118,8 @@ def _approval(approval: ApprovalFact) -> list[str]:
 
 def _check(check: CheckFact) -> list[str]:
     known = (check.producer, check.commit, check.finished_at, check.reruns, check.url)
-    return [cell(check.name), cell(check.state), *map(_known, known)]
+    has_ended = check.state in ("passed", "failed")
+    return [cell(check.name), cell(check.state), *(_known(one) * has_ended for one in known)]
 
 
 def _rules(rules: Rules | None) -> list[str]:

@@ -122,7 +122,7 @@ class LandingFacts(Record):
     requested_by: tuple[str, ...]
     # People only. A push that merely merges its target in is none.
     pushed_by: tuple[str, ...] | None = None
-    # All who are known to have asked for it, written it or pushed it, in lower case.
+    # The people who are known to have asked for it, written it or pushed it, in lower case.
     involved: tuple[str, ...] | None = None
     # It was marked urgent, or a change on top of it was, by a maintainer.
     urgent: bool = False

@@ -45,7 +45,7 @@ def landing_facts(s: Snapshot, j: Judgement, blockers: Sequence[Blocker]) -> Lan
         title=pull.title,
         requested_by=node.brief.by if node else (port.by if port else pull.author, *askers),
         pushed_by=None if pushers is None else tuple(pushers),
-        involved=tuple(sorted(j.approvals.involved)),
+        involved=tuple(sorted(one for one in j.approvals.involved if not one.endswith("[bot]"))),
         urgent=urgency(s) is not None or passes_a_freeze(s),
         by_auto_merge=j.auto is not None,
         standard_change=j.auto.rule.model_dump_json() if j.auto and j.auto.is_standard else None,
@@ -98,6 +98,7 @@ def check_fact(check: Check) -> CheckFact:
         commit=report.commit or None,
         finished_at=report.finished_at,
         run=None if report.is_status else report.id,
+        reruns=report.reruns,
     )
 
 

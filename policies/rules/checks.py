@@ -48,6 +48,7 @@ class Reported:
     url: str = ""
     producer: str = ""
     finished_at: datetime | None = None
+    reruns: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def test_one_request_says_what_rest_says(api, r, enterprise):
     api.overview(pull.number)
     before = len(r.sim.requests)
 
-    found = api.overview(pull.number, authors=True)
+    found = api.overview(pull.number, to_merge=True)
 
     assert len(r.sim.requests) == before + 1
     assert found.pull == api.pull(pull.number)
@@ -115,7 +115,7 @@ def with_a_hole(data):
 def test_of_a_partial_reply_nothing_is_used(api, r, github, spoil):
     pull = r.open_pull({"a": "1"})
     pull.request_changes()
-    asked = {"number": pull.number, "hasCommit": False, "withAuthors": False}
+    asked = {"number": pull.number, "hasCommit": False, "toMerge": False}
     data = {"repository": dict(api._ask(overview.OVERVIEW, **asked))}
     fault = r.sim.fail("POST", "/graphql")
     fault.effect = lambda: Reply(200, spoil(data))

@@ -53,6 +53,15 @@ def test_the_apps_own_merge_names_its_approval_its_checks_and_its_pushers(repo, 
     assert "Renée" in shown and "<b>" not in shown and "@all" not in shown
 
 
+def test_checks_that_ran_once_cost_no_request(repo):
+    r = repo(workflow("ci"), NEEDS_CI)
+    pull = r.open_pull({"a": "1"})
+    ask(pull)
+
+    assert [check.reruns for check in evidence(r, pull).change.checks] == [0]
+    assert not [one for one in r.sim.requests if one.is_read and one.path.endswith("/check-runs")]
+
+
 def test_an_approval_by_command_has_its_comment_and_its_authors_name(repo, reviewer):
     r = repo(None, NO_CHECKS | {"approvals": {"allow_self_approval": True}})
     pull = r.open_pull({"a": "1"}, author="reviewer")

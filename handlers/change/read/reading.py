@@ -181,7 +181,7 @@ def _overview(
     own = stored.in_line.own_runs
     earlier = own.commit if own and own.commit != stored.head else None
     return repo.github.overview(
-        number, place.commit if place and place.pull else earlier, authors=to_merge
+        number, place.commit if place and place.pull else earlier, to_merge=to_merge
     )
 
 

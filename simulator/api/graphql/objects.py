@@ -212,8 +212,14 @@ def _context(call: Call, repo: Repo, one: CheckRun | Status) -> Json:
             "app": {"databaseId": suite.app.id, "slug": suite.app.slug},
             "branch": {"name": suite.head_branch} if repo.tip(suite.head_branch or "") else None,
             "workflowRun": partial(_workflow_run, call, repo, suite),
+            "checkRuns": partial(_runs_of, suite),
         },
     }
+
+
+def _runs_of(suite: Suite, _: object, filterBy: Json | None = None, **page: Any) -> Json:
+    every = (filterBy or {}).get("checkType") == "ALL"
+    return {"totalCount": len(suite.runs if every else suite.latest())}
 
 
 def _workflow_run(call: Call, repo: Repo, suite: Suite, _: object) -> Json | None:

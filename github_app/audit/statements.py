@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice
 
 from securesystemslib.signer import Key
@@ -20,11 +21,26 @@ AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
+class Check:
+    """A `CheckFact` in a fifth of the memory. A year of landings has hundreds of thousands."""
+
+    name: str
+    state: str
+    url: str | None
+    producer: str | None
+    commit: str | None
+    finished_at: datetime | None
+    run: int | None
+    reruns: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Landed:
     path: str
     digest: str
-    # Without its long texts and its runs.
+    # Without its long texts, its runs and its checks.
     landing: Predicate
+    checks: tuple[Check, ...] = ()
     # What the change did wrong, which people can accept; and what is wrong with its evidence.
     faults: tuple[str, ...] = ()
     damage: tuple[str, ...] = ()
@@ -80,9 +96,9 @@ def read_statements(
             elif landing.commit in checked:
                 to_judge.append(Landed(path, digest, landing))
             elif landing.commit in earlier:
-                found.landed.append(Landed(path, digest, _brief(landing)))
+                found.landed.append(Landed(path, digest, *_brief(landing)))
             elif trail.is_for_target(landing.change):
-                found.lost.append(Landed(path, digest, _brief(landing)))
+                found.lost.append(Landed(path, digest, *_brief(landing)))
         found.landed += _judged(trail, history, to_judge, bases, checked)
     return found
 
@@ -115,12 +131,14 @@ def _judged(
             for name, digest in landing.files.items()
             if digests.get(path := f"{folder(change.pull)}/{name}") != digest
         ]
+        beside = trail.folders[folder(change.pull)] - {STATEMENT_FILE, *landing.files}
+        damage += [f"{folder(change.pull)}/{name} was added unsigned." for name in sorted(beside)]
         if lacks_base(landing, bases):
             damage.append(
                 f"It stood on a base policy with the SHA-256 {change.base_policy}, of which the"
                 " evidence has no copy. Give that file with --base-policy."
             )
-        judged.append(Landed(one.path, one.digest, _brief(landing), tuple(faults), tuple(damage)))
+        judged.append(Landed(one.path, one.digest, *_brief(landing), tuple(faults), tuple(damage)))
     return judged
 
 
@@ -134,8 +152,9 @@ def _digests(trail: Trail, landings: list[Predicate]) -> dict[str, str]:
     }
 
 
-def _brief(landing: Predicate) -> Predicate:
-    change = landing.change.model_copy(update={"issues": (), "protected": ()})
+def _brief(landing: Predicate) -> tuple[Predicate, tuple[Check, ...]]:
+    change = landing.change.model_copy(update=dict.fromkeys(("issues", "protected", "checks"), ()))
     runs = dict.fromkeys(("tests", "verdicts", "trials", "attempts", "plans"), ())
     rest: dict[str, object] = {"change": change, "base_policy": None, "rules": None, "files": {}}
-    return landing.model_copy(update=runs | rest)
+    checks = tuple(Check(**vars(one)) for one in landing.change.checks)
+    return landing.model_copy(update=runs | rest), checks

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from securesystemslib.signer import Key
@@ -60,6 +61,14 @@ class Trail:
         )
         entries = self.git.entries(self.evidence.sha) if self.evidence else []
         self.files = {entry.path: entry.blob for entry in entries if entry.mode != SUBMODULE}
+
+    @cached_property
+    def folders(self) -> dict[str, set[str]]:
+        """The names of the audit branch's files, by folder."""
+        found: dict[str, set[str]] = {}
+        for folder, _, name in (path.rpartition("/") for path in self.files):
+            found.setdefault(folder, set()).add(name)
+        return found
 
     @property
     def branch_name(self) -> str:

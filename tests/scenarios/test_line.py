@@ -117,14 +117,16 @@ def test_a_landed_tree_that_was_not_tested_stops_the_line_until_a_writer_closes_
 
     ask(raced, waiting)
 
-    (alarm,) = r.issues
+    alarm, pushed = sorted(r.issues, key=lambda issue: issue.title, reverse=True)
+    assert pushed.title.endswith("was pushed straight to main")
+    assert "Exception: an untested tree landed on main" in "".join(raced.app_comments)
     assert alarm.title == "Foureyes stopped the line: pull request 1 did not land as tested"
     assert f"The line is stopped: see #{alarm.number}." in why(waiting)
     alarm.close(by="triager")
     assert (r.merged, alarm.state) == ([raced], "open")
     alarm.close()
     assert r.merged == [raced, waiting]
-    assert r.issues == [alarm]
+    assert len(r.issues) == 2
 
 
 def test_each_component_waits_only_for_its_own_workflow(repo):

@@ -13,8 +13,9 @@ from pydantic import BaseModel
 
 from github_app.audit.export import spreadsheet_cell
 from github_app.audit.report.parts import Part
+from github_app.audit.statements import Check
 from policies.evidence.controls import Rules
-from policies.evidence.facts import ApprovalFact, CheckFact, PersonFact
+from policies.evidence.facts import ApprovalFact, PersonFact
 
 NOT_RECORDED = "not recorded"
 CSV_COLUMNS = (
@@ -32,8 +33,10 @@ CAUSES = {
 
 
 def as_json(parts: Part) -> bytes:
-    def plain(value: BaseModel | date) -> object:
-        return dict(value) if isinstance(value, BaseModel) else _stamp(value)
+    def plain(value: BaseModel | Check | date) -> object:
+        if isinstance(value, Check):
+            return {name: getattr(value, name) for name in Check.__slots__}
+        return vars(value) if isinstance(value, BaseModel) else _stamp(value)
 
     # In pieces, which take a small part of the memory that `dumps` needs with an indent.
     pieces = json.JSONEncoder(indent=2, default=plain).iterencode(parts)
@@ -134,7 +137,7 @@ def _approval(one: ApprovalFact) -> str:
     return f"{_person(one)}, of {one.commit[:12]}{own}, {when}"
 
 
-def _check(one: CheckFact) -> str:
+def _check(one: Check) -> str:
     if one.producer is None and one.finished_at is None:
         return f"{one.name}: {one.state} (details {NOT_RECORDED})"
     commit = one.commit and one.commit[:12]
@@ -149,7 +152,7 @@ def _rules(rules: Rules) -> list[str]:
     for one in rules.rulesets:
         lines += [f"{one.name}:", *(f"  {rule}" for rule in one.rules)]
         bypass = NOT_RECORDED if one.bypass is None else ", ".join(one.bypass) or "nobody"
-        withheld = f" (withheld, with the SHA-256 {one.withheld})" if one.withheld else ""
+        withheld = f" (kept from the public; digest {one.withheld[:12]})" if one.withheld else ""
         lines.append(f"  May be bypassed by: {bypass}{withheld}")
     return lines or ["No rules."]
 

@@ -148,7 +148,7 @@ def _stated(landed: Landed) -> Part:
         "pushed_by": change.pushed_by,
         "merged_by": landing.merged_by or (None if landing.outcome == "observed" else "the App"),
         "approvals": change.approvals,
-        "checks": change.checks,
+        "checks": landed.checks,
         "app_version": landing.app_version,
     }
 

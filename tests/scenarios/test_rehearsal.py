@@ -111,7 +111,9 @@ def test_a_rehearsal_passes_and_run_again_fails_when_a_control_does(operator, st
         operator.approve()
         held = operator.linked_issue(operator.request())
         assert len(repo.merged) == 1
+        repo.sim.ci.hold()  # Or one candidate might pass before the next is made.
         held.unlabel("foureyes:hold")
+        repo.sim.ci.release()
 
     assert operator.process.returncode == 0
     assert operator.reached == dict.fromkeys(EXPECTED, "pass")

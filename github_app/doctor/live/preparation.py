@@ -115,8 +115,12 @@ def _policy(repo: Repository, project: Project) -> Policy:
         raise BadInput(f"The rehearsal's policy cannot be used:\n{file.error}")
     if project.solo and not file.policy.approvals.allow_self_approval:
         raise BadInput("The base policy allows no self-approval. Rehearse without --solo.")
-    if file.policy.tester and file.policy.tester.model:
-        raise BadInput("The base policy has a Tester, and a rehearsal must call no model.")
+    for role, agent in (("Verifier", file.policy.verifier), ("Tester", file.policy.tester)):
+        if agent and agent.model:
+            raise BadInput(
+                f"The base policy brings its own {role}, and a rehearsal calls no model."
+                " Rehearse while the App runs without FOUREYES_BASE_POLICY."
+            )
     return file.policy
 
 

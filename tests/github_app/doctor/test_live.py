@@ -91,6 +91,15 @@ def test_what_it_needs_first_is_named(github, live, tmp_path):
     assert "The App is not running" in live(repo)
 
 
+def test_a_base_policy_that_would_call_a_model_or_forbids_solo_is_refused(github, live):
+    base = {"version": 1, "image": IMAGE, "builder": {"agent": "codex", "model": "m"}}
+    env = {"FOUREYES_BASE_POLICY": github.people.create_repo({}, base).full_name}
+    repo = github.people.create_empty_repo()
+
+    assert "brings its own Verifier" in live(repo, "--reviewer", "reviewer", env=env)
+    assert "allows no self-approval" in live(repo, "--reviewer", "reviewer", "--solo", env=env)
+
+
 def test_it_asks_only_for_what_is_still_missing(pushed, live):
     said = live(pushed)
 

@@ -27,7 +27,7 @@ from policies.evidence.statement import (
 )
 
 TARGET_SECONDS, TARGET_MB, TARGET_GROWTH = 30, 500, 12
-CHECKS = 6
+CHECKS = 10
 YEAR = datetime(2026, 1, 1, tzinfo=UTC)
 MODULES, FILES_PER_MODULE, FILES_PER_CHANGE = 100, 50, 5
 POLICY = b"version: 1\nrequired_checks: [ci]\ncodeowners: required\nprotected:\n" + b"".join(

@@ -74,11 +74,13 @@ def shape(text: str) -> tuple[str, ...]:
     return segments + BELOW if text.endswith(("/", ANY_DEPTH)) and name != ANY_DEPTH else segments
 
 
+@lru_cache(maxsize=4096)
 def narrow_pattern(text: str) -> Pattern:
     """As in a blast radius: from the root, case-sensitive, and `docs/*` is one level."""
     return _compile(text, shape(text))
 
 
+@lru_cache(maxsize=4096)
 def wide_pattern(text: str, *, anchored: bool = False) -> Pattern:
     """As under `protected` and `hidden`: any case, a bare name at any depth, and all below."""
     segments = _comparable(text, wide=True).rstrip("/").split("/")

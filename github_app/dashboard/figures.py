@@ -14,7 +14,7 @@ from ledger.flakes import CheckFailure
 from ledger.work import Attempt, Repo, Run
 from policies.rules.attempts import UNACCEPTED
 
-FLAKIEST = 10
+FLAKIEST = 8
 # In the place of a stage: it was accepted and pushed, and then a required check failed.
 IN_CI = "ci"
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from github_app.dashboard.open_changes import OpenChange
 from ledger.base import now
 from ledger.line import Candidate, Line
-from ledger.work import Change
 from policies.model.line import UNDER_WAY, Place
 
 
 @dataclass(frozen=True)
 class Waiting:
-    change: Change
+    change: OpenChange
     place: Place | None
     # The latest with the tree that it is tested as.
     candidate: Candidate | None
@@ -29,7 +29,7 @@ class LineView:
     fallback: str | None
 
 
-def read_lines(db: Session, repo: int, changes: list[Change]) -> list[LineView]:
+def read_lines(db: Session, repo: int, changes: list[OpenChange]) -> list[LineView]:
     """The trunk's, and each other target's that has anything to show."""
     rows = {row.lands_on: row for row in db.scalars(select(Line).filter_by(repo=repo))}
     targets = {"", *rows, *(change.lands_on for change in changes if change.eligible_at)}
@@ -40,7 +40,7 @@ def read_lines(db: Session, repo: int, changes: list[Change]) -> list[LineView]:
     return [v for v in views if v.waiting or v.row.state == "stopped" or not v.row.lands_on]
 
 
-def in_line(line: Line, changes: list[Change]) -> list[Change]:
+def in_line(line: Line, changes: list[OpenChange]) -> list[OpenChange]:
     """As the line last placed them, then those that it has yet to, then those set aside."""
     order = {int(number): at for at, number in enumerate(line.places)}
     own = (change for change in changes if change.lands_on == line.lands_on)
@@ -56,7 +56,7 @@ def in_line(line: Line, changes: list[Change]) -> list[Change]:
     )
 
 
-def _view(db: Session, line: Line, changes: list[Change]) -> LineView:
+def _view(db: Session, line: Line, changes: list[OpenChange]) -> LineView:
     places = {int(number): Place.model_validate(place) for number, place in line.places.items()}
     trees = [place.tree for place in places.values() if place.tree]
     query = select(Candidate).filter_by(repo=line.repo, lands_on=line.lands_on)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 
 # The margins of the area that is drawn in.
-LEFT, RIGHT, TOP, BOTTOM = 2.0, 98.0, 10.0, 86.0
+LEFT, RIGHT, TOP, BOTTOM = 2.0, 98.0, 4.0, 86.0
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 # Each can be halved into a round time.
 _ROUND_TIMES = (
@@ -67,11 +67,11 @@ def over_time(
         at = {n: Point(x(n), y(own[n]), f"{day(steps[n])}: {words(own[n])}") for n in sorted(own)}
         lines = [(at[a], at[b]) for a, b in pairwise(at) if b == a + 1]
         series.append(Series(name, list(at.values()), lines))
-    last = len(steps) - 1
+    last, is_long = len(steps) - 1, steps[-1] - steps[0] > timedelta(days=180)
     return Plot(
         series,
-        [(y(0), ""), *((y(value), words(value)) for value in (top / 2, top))],
-        [(x(step), day(steps[step])) for step in sorted({0, last // 2, last})],
+        [(y(0), "0"), *((y(value), words(value)) for value in (top / 2, top))],
+        [(x(n), day(steps[n], with_year=n == 0 and is_long)) for n in sorted({0, last // 2, last})],
     )
 
 
@@ -79,5 +79,5 @@ def round_time(seconds: float) -> float:
     return next((time for time in _ROUND_TIMES if time >= seconds), seconds)
 
 
-def day(one: date) -> str:
-    return f"{one.day} {one:%b}"
+def day(one: date, *, with_year: bool = False) -> str:
+    return f"{one:%b %Y}" if with_year else f"{one.day} {one:%b}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ledger.work import Change
+from github_app.dashboard.open_changes import OpenChange
 
 # Deeper rows are not indented further. They name their parent instead.
 MAX_GUIDES = 6
@@ -15,7 +15,7 @@ Guide = Literal["through", "blank", "fork", "last"]
 
 @dataclass(frozen=True)
 class TreeRow:
-    change: Change
+    change: OpenChange
     root: int
     guides: tuple[Guide, ...]
     has_children: bool
@@ -25,16 +25,16 @@ class TreeRow:
         return len(self.guides) == MAX_GUIDES
 
 
-def tree_rows(changes: Sequence[Change]) -> list[TreeRow]:
+def tree_rows(changes: Sequence[OpenChange]) -> list[TreeRow]:
     """Newest stack first. Changes that are stacked on each other in a circle are shown too."""
     oldest_first = sorted(changes, key=lambda change: change.number)
     numbers = {change.number for change in changes}
-    children: dict[int | None, list[Change]] = defaultdict(list)
+    children: dict[int | None, list[OpenChange]] = defaultdict(list)
     for change in oldest_first:
         children[change.parent if change.parent in numbers else None].append(change)
     rows: dict[int, TreeRow] = {}
     for root in [*reversed(children[None]), *oldest_first]:
-        ahead: list[tuple[Change, tuple[Guide, ...]]] = [(root, ())]
+        ahead: list[tuple[OpenChange, tuple[Guide, ...]]] = [(root, ())]
         while ahead and ahead[-1][0].number not in rows:
             change, guides = ahead.pop()
             below = [c for c in children[change.number] if c is not root and c.number not in rows]

@@ -4,20 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session
 
+from github_app.dashboard.open_changes import LIVE
 from github_app.dashboard.visit import Survey
 from ledger.audit import AuditException
 from ledger.line import Landing, Line
 from ledger.work import Change, Repo
-from policies.model.records import ENDED
-from policies.rules.blockers import WorkState
 
-# Named outright, so that the database can look them up and need not pass over all that has ended.
-LIVE = ("open", *(state for state in get_args(WorkState) if state not in ENDED))
 OPEN_EXCEPTIONS = ("open", "explained")
 
 

@@ -247,3 +247,7 @@ def since(moment: datetime) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.0%}"
+
+
+def moment(at: datetime) -> str:
+    return f"{at.day} {at:%b %H:%M} UTC" if at.year == now().year else f"{at.day} {at:%b %Y}"

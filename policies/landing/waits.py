@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, assert_never
 
+from policies.issues.briefs import HOLD_LABEL
 from policies.landing.judgement import Judgement
 from policies.messages.protected import flawed_approvals
 from policies.model.acts import ReviewAct
@@ -94,6 +95,11 @@ def _move(s: Snapshot, j: Judgement | None, blocker: Blocker) -> _Move:
             return _Move("ci", occasion=head)
         case "gate-pending" | "turn" | "behind" | "pushers-unknown":
             return _Move("app", occasion=head)
+        case "held":
+            numbers = {s.change.number, j.at.pull.number}
+            acts = [act for n in sorted(numbers) for act in s.acts.labellings(n, [HOLD_LABEL])[-1:]]
+            holders = [act.actor for act in acts if act.added and not act.actor.endswith("[bot]")]
+            return _Move("writer", holders)
         case "frozen":
             return _Move("maintainer")
         case "stopped":
@@ -104,7 +110,7 @@ def _move(s: Snapshot, j: Judgement | None, blocker: Blocker) -> _Move:
         ):  # fmt: skip
             return _Move("admin")
         case (
-            "work" | "not-asked" | "held" | "dequeued" | "ancestor-closed" | "ancestor-elsewhere"
+            "work" | "not-asked" | "dequeued" | "ancestor-closed" | "ancestor-elsewhere"
             | "other-target" | "would-expose" | "undeployed" | "unresolved"
         ):  # fmt: skip
             return _Move("writer", owners.people)

@@ -94,7 +94,7 @@ def test_stuck_is_what_has_waited_long_or_has_stopped(board, repos, read):
 
     assert listed(page) == ["older", "old", "escalated"]
     assert re.search(r"4 stuck.*The line for main Stopped.*closes #7.*<older>", page)
-    assert "For 8 days 8 h on CI" in page and "For 2 days 2 h on reviewer" in page
+    assert "waited 8 days 8 h for CI, since" in page and "waited 2 days 2 h for reviewer" in page
     assert listed(read("/stuck", over="hour")) == ["older", "old", "fresh", "escalated"]
     assert listed(read("/stuck", over="week")) == ["older", "escalated"]
     assert listed(read("/stuck", on="reviewer")) == ["old"]
@@ -114,8 +114,10 @@ def test_an_exception_waits_for_its_explanation_and_then_for_someone_else(
     page = read("/exceptions")
 
     assert listed(page) == ["unexplained", "explained"]
-    assert "For 5 h on /foureyes explain REASON in its thread, from admin" in page
-    assert re.search(r"admin explains: An outage\. .* accept .* other than admin", page)
+    assert "waited 5 h for admin to say /foureyes explain REASON" in page
+    assert re.search(
+        r"admin explains: An outage\. .* other than admin to say /foureyes accept", page
+    )
     assert "It has no thread yet" in page
     assert f'/{repos[0].full_name}/issues/12"' in client.get(f"{board.url}/exceptions").text
     assert listed(read("/", "admin") + read("/", "admin", show="open")) == ["unexplained"]
@@ -186,7 +188,7 @@ def test_the_plots_count_what_happened_in_the_period(board, repos, read):
     assert "The Builder 25% 1" in page and "CI, once pushed 25% 1" in page
     assert "$4.50 Builder 3 runs, 3k tokens $3.50 Verifier 1 run, 1k tokens $1.00" in page
     assert "leaves out 1 run whose model has no price" in page
-    assert re.search(r"e2e \S+ 2 of 3 failures unit \S+ 1 of 1 failure$", page)
+    assert re.search(r"e2e \S+ 2 of 3 unit \S+ 1 of 1$", page)
     by_week = read("/trends", **{"from": days_ago(50)})
     assert (
         f"{days_ago(43)} 37 days (1) None {days_ago(8)} 3 h (3) None {days_ago(1)} None" in by_week

@@ -50,8 +50,14 @@ return faults;
 """
 
 
+@pytest.fixture
+def work(board, awkward):
+    board.serve_only(awkward)
+    return awkward
+
+
 @pytest.fixture(scope="module")
-def work(board):
+def awkward(board):
     repo = board.repo()
     base, head = repo.tip(), repo.commit({"<b>\u202e" + "w" * 200: AWKWARD})
     with board.store.write() as db:
@@ -59,7 +65,6 @@ def work(board):
         add_change(db, repo.id, 20, AWKWARD, parent=10, base=base, head=head)
         add_change(db, repo.id, 30, AWKWARD, state="landed")
         add_line(db, repo.id, "release/" + "w" * 80, 40, AWKWARD)
-    board.serve_only(repo)
     typed = urlencode({"q": MARKUP[:45], "who": MARKUP, "on": MARKUP, "seed": MARKUP})
     repo.urls = [
         *(repo.url + path for path in repo.paths),
@@ -202,3 +207,17 @@ def test_a_search_is_typed_filtered_and_kept_from_page_to_page(board, browser):
     ]
     assert browser.all("[name=q]")[0].get_attribute("value") == "a&b mend"
     assert browser.texts("#filters :checked") == [repo.full_name, "Landed", "Any"]
+
+
+def test_a_page_fills_in_once_github_answers(board, browser):
+    repo = board.repo()
+    board.serve_only(repo)
+    with board.store.write() as db:
+        add_landed(db, repo.id, 10)
+    repo.sim.fail("GET", "/permission$", times=3)
+
+    browser.sign_in(f"{board.url}/trends", "developer")
+
+    assert "not complete" in browser.text("#partial") and not browser.all(".plot")
+    browser.until(lambda: browser.all(".plot circle") and not browser.all("#partial"))
+    assert browser.all(".plot")[0].accessible_name.startswith("Time to land, by day: 1 h")

@@ -46,7 +46,7 @@ def test_a_pull_request_waits_for_one_person_after_another(repo, stage, visit):
     stage.advance(2 * 3600)
     pull.report_check("lint")
     stuck = words(visit("/stuck", over="hour", repo=r.full_name))
-    assert "1 stuck" in stuck and "For 2 h on acme/qa" in stuck
+    assert "1 stuck" in stuck and "waited 2 h for acme/qa" in stuck
 
     pull.approve(by="reviewer")
     assert "Yours: 0" in waits("reviewer") and "Sort To label" in waits("developer")
@@ -116,7 +116,7 @@ def test_a_check_is_flaky_if_it_fails_and_then_passes_on_the_same_code(repo, vis
 
     flakes = words(visit(f"/r/{r.full_name}/trends")).partition("on the same code.")[2]
 
-    assert re.findall(r"(\w+) 1 of 1 failure", flakes) == ["again", "ci", "status"]
+    assert re.findall(r"(\w+) 1 of 1", flakes) == ["again", "ci", "status"]
 
 
 def test_old_links_lead_on_for_those_who_may_see_the_repository(repo, stage, visit):

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
 from github_app.dashboard.lines import in_line
-from github_app.dashboard.pages.line import open_changes
+from github_app.dashboard.open_changes import open_changes
 from github_app.dashboard.spend import spend
 from github_app.dashboard.trees import tree_rows
 from github_app.dashboard.visit import Page, Visit
@@ -38,14 +38,13 @@ def page(visit: Visit) -> Page:
         items = _timeline(db, change)
         timeline = visit.part(items, ITEMS_PER_PAGE)
         shown = [run for item in timeline.rows for run in item.run_ids]
-        others = open_changes(db, repo)
+        others = [] if change.state in ENDED else open_changes(db, repo)
         line = db.get(Line, (repo, change.lands_on)) or Line(repo=repo, lands_on=change.lands_on)
-        queue = in_line(line, others)
+        queue = [one.number for one in in_line(line, others)]
         rows = tree_rows(others)
-        stack = [
-            row for own in rows if own.change is change for row in rows if row.root == own.root
-        ]
-        at = next((at for at, row in enumerate(stack) if row.change is change), 0)
+        root = next((row.root for row in rows if row.change.number == change.number), None)
+        stack = [row for row in rows if row.root == root]
+        at = next((at for at, row in enumerate(stack) if row.change.number == change.number), 0)
         landings = (
             select(Landing).filter_by(repo=repo, pull=change.pull).order_by(Landing.id.desc())
         )
@@ -68,7 +67,7 @@ def page(visit: Visit) -> Page:
             spent=spend(db, *own_runs),
             stack=stack[max(0, at - STACK_ROWS_AROUND) : at + STACK_ROWS_AROUND],
             line=line,
-            place=queue.index(change) + 1 if change in queue else None,
+            place=queue.index(change.number) + 1 if change.number in queue else None,
             landing=landing,
             facts=facts,
             # An absent gate is one that the policy does not have.
@@ -76,9 +75,17 @@ def page(visit: Visit) -> Page:
             notes=notes,
             radius=facts.get("radius") or notes.radius,
             waits={wait["code"]: Wait.model_validate(wait) for wait in change.waits},
-            commands=CHOICES.get(change.state, ()),
+            commands=_commands(change, items),
             titles={issue["number"]: issue["title"] for issue in facts.get("issues", ())},
         )
+
+
+def _commands(change: Change, items: list[Item]) -> tuple[str, ...]:
+    """A node that is blocked before or between its attempts names its own remedy."""
+    own = (item.attempt for item in items if item.attempt and item.attempt.epoch == change.epoch)
+    if change.state == "blocked" and all(attempt.state != "blocked" for attempt in own):
+        return ()
+    return CHOICES.get(change.state, ())
 
 
 def _timeline(db: Session, change: Change) -> list[Item]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from sqlalchemy import func, select
 
 from github_app.dashboard import waiting
+from github_app.dashboard.open_changes import LIVE
 from github_app.dashboard.viewer import Viewer
 from github_app.dashboard.visit import Page, Survey
 from ledger.line import Line
@@ -15,7 +16,7 @@ ROWS_PER_PAGE = 30
 
 def page(survey: Survey, viewer: Viewer) -> Page:
     counted = select(Change.repo, Change.state, func.count()).group_by(Change.repo, Change.state)
-    counted = counted.where(Change.repo.in_(survey.repos), Change.state.in_(waiting.LIVE))
+    counted = counted.where(Change.repo.in_(survey.repos), Change.state.in_(LIVE))
     wanted = survey.choice("show", ("yours", "open"), "yours")
     states: dict[int, Counter[str]] = defaultdict(Counter)
     with survey.services.store.read() as db:

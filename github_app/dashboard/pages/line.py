@@ -1,16 +1,16 @@
 """A repository: its lines, its stacks, what runs now, and what has landed."""
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, defer
+from sqlalchemy.orm import defer
 
 from github_app.dashboard.lines import read_lines
+from github_app.dashboard.open_changes import open_changes
 from github_app.dashboard.spend import spend, today
 from github_app.dashboard.trees import tree_rows
 from github_app.dashboard.visit import Page, Visit
-from github_app.dashboard.waiting import LIVE
 from ledger.endings import ON_A_TARGET, Ending
 from ledger.queries import freeze_in_force
-from ledger.work import Change, Run
+from ledger.work import Run
 from policies.model.records import ACTIVE
 
 ROWS_PER_PAGE = 60
@@ -19,7 +19,9 @@ SHOWN_IN_A_LIST = 8
 
 def page(visit: Visit) -> Page:
     repo = visit.repo.id
-    active = select(Run).where(Run.repo == repo, Run.state.in_(ACTIVE)).order_by(Run.id)
+    # Adding 0 keeps the database from the index of all the runs that the repository has ever had.
+    own_runs = Run.repo + 0 == repo
+    active = select(Run).where(own_runs, Run.state.in_(ACTIVE)).order_by(Run.id)
     landed = select(Ending).filter_by(repo=repo).where(Ending.outcome.in_(ON_A_TARGET))
     landed = landed.order_by(Ending.at.desc(), Ending.number.desc())
     with visit.services.store.read() as db:
@@ -32,13 +34,7 @@ def page(visit: Visit) -> Page:
             stacks=visit.part(tree_rows(changes), ROWS_PER_PAGE),
             runs=db.scalars(active.options(defer(Run.request), defer(Run.live_output))).all(),
             landed=db.scalars(landed.limit(SHOWN_IN_A_LIST)).all(),
-            today=spend(db, Run.repo == repo, today()),
+            today=spend(db, own_runs, today()),
             daily_tokens=visit.services.operator.daily_tokens,
             shown=SHOWN_IN_A_LIST,
         )
-
-
-def open_changes(db: Session, repo: int) -> list[Change]:
-    unread = (Change.facts, Change.for_children, Change.checks, Change.budget, Change.pushers)
-    query = select(Change).filter_by(repo=repo).where(Change.state.in_(LIVE))
-    return list(db.scalars(query.options(*map(defer, (*unread, Change.waits, Change.notes)))))

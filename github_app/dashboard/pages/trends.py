@@ -51,7 +51,7 @@ def page(survey: Survey) -> Page:
             Bar(
                 one.name,
                 one.flakes,
-                f"{one.flakes:,} of {plural(one.failures, 'failure')}",
+                f"{one.flakes:,} of {one.failures:,}",
                 one.repo.full_name if len(survey.repos) > 1 else "",
             )
             for one in flakes

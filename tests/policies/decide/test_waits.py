@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from policies.issues.briefs import HOLD_LABEL
 from policies.model.waits import Wait
 from tests.policies.decide.test_blockers import CASES
 
@@ -71,3 +72,10 @@ def test_a_blocker_from_before_waits_were_kept_is_as_old_as_its_row(w):
     w.now += timedelta(days=2)
 
     assert waits(w, number)["draft"].since == began
+
+
+def test_a_hold_waits_for_whoever_set_it(w):
+    number = w.ready({"src/a.py": "new"})
+    w.label(number, HOLD_LABEL, by="admin")
+
+    assert waits(w, number)["held"].people == ("admin",)

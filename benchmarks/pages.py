@@ -27,7 +27,7 @@ from tests.support.dashboard_rows import add_attempt, add_change, add_exchange, 
 
 TARGET_MS = 200
 REQUESTS = 20
-IN_STACKS, ATTEMPTS_OF_LARGEST, CALLS_OF_LONGEST, EXCEPTIONS = 200, 30, 1000, 200
+IN_STACKS, ATTEMPTS_OF_LARGEST, CALLS_OF_LONGEST, EXCEPTIONS = 200, 30, 1000, 1000
 
 
 def add_largest(db, repo, numbers):

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session
 
+from forge.parsers import BOT_SUFFIX
 from github_app.dashboard.open_changes import LIVE
 from github_app.dashboard.visit import Survey
 from ledger.audit import AuditException
 from ledger.line import Landing, Line
 from ledger.work import Change, Repo
 
+EXCEPTION = "exception"
 OPEN_EXCEPTIONS = ("open", "explained")
 
 
@@ -32,7 +34,7 @@ class Waiting(NamedTuple):
     change: int | None = None
     # The change's.
     state: str = ""
-    # For a stopped line or an exception: its row.
+    # A stopped line's row, or an exception's id.
     about: Any = None
 
 
@@ -42,6 +44,7 @@ class Row:
 
     waits: list[Waiting]
     change: Any = None
+    exception: AuditException | None = None
 
     def said(self, wait: Waiting) -> Mapping[str, str] | None:
         return next((one for one in self.change.blockers if one["code"] == wait.code), None)
@@ -83,18 +86,19 @@ def of_lines(db: Session, survey: Survey) -> list[Waiting]:
 
 def of_exceptions(db: Session, survey: Survey) -> list[Waiting]:
     """Whoever did it owes the explanation. Any writer who had no part in it may then accept."""
-    query = select(AuditException).where(
-        AuditException.state.in_(OPEN_EXCEPTIONS), AuditException.repo.in_(survey.repos)
+    row = AuditException
+    query = select(
+        row.id, row.repo, row.state, row.by, row.involved, row.happened_at, row.explained_at
     )
+    query = query.where(row.state.in_(OPEN_EXCEPTIONS), row.repo.in_(survey.repos))
     found = []
-    for one in db.scalars(query):
-        wait = Waiting(survey.repos[one.repo], None, "exception", "writer", one.happened_at)
-        if one.state == "explained":
-            since = one.explained_at or wait.since
-            found.append(wait._replace(since=since, barred=one.involved, about=one))
-        else:
-            owes = [one.by.lower()] if one.by and not one.by.endswith("[bot]") else []
-            found.append(wait._replace(people=owes, about=one))
+    for id, repo, state, by, involved, at, explained_at in db.execute(
+        query.order_by(row.happened_at, row.id)
+    ):
+        owes = [by.lower()] if by and not by.endswith(BOT_SUFFIX) else []
+        since, people, barred = (at, owes, []) if state == "open" else (explained_at, [], involved)
+        where = (survey.repos[repo], None, EXCEPTION)
+        found.append(Waiting(*where, "writer", since or at, people, barred, about=id))
     return found
 
 
@@ -102,7 +106,7 @@ def by_change(waits: Iterable[Waiting]) -> list[list[Waiting]]:
     """What is a whole repository's comes first, and then the longest wait."""
     groups: dict[object, list[Waiting]] = defaultdict(list)
     for one in sorted(waits, key=lambda one: (one.number is not None, one.since)):
-        groups[one.repo.id, one.number or one.about].append(one)
+        groups[one.repo.id, one.number, one.about].append(one)
     return list(groups.values())
 
 
@@ -116,4 +120,11 @@ def rows(db: Session, groups: Sequence[list[Waiting]]) -> list[Row]:
         tuple_(Change.repo, Change.number).in_(keys),
     )
     changes = {(one.repo, one.number): one for one in db.execute(query)}
-    return [Row(waits, changes.get((waits[0].repo.id, waits[0].number))) for waits in groups]
+    ids = [first.about for first, *_ in groups if first.code == EXCEPTION]
+    raised = db.scalars(select(AuditException).where(AuditException.id.in_(ids)))
+    exceptions = {one.id: one for one in raised}
+    return [
+        Row(waits, changes.get((first.repo.id, first.number)), exceptions.get(first.about))
+        for waits in groups
+        for first in waits[:1]
+    ]

@@ -114,7 +114,9 @@ def test_all_text_is_inert_and_nothing_loads_from_elsewhere(board, browser, work
         assert "<script>window.ran=1</script>" in text, path
         assert "⟨U+202E⟩gnp.exe" in text, path
         assert not set(browser.page_source) & set("\u202e\x1b\x00"), path
-        assert not browser.all("body script, [src*=planted], [href*=planted]"), path
+        assert not browser.all("body script, [src*=planted], [href*=planted]:not([href^='?'])"), (
+            path
+        )
         assert all(one["name"].startswith(board.url + "/") for one in loaded), path
     for path in work.forms:
         browser.get(path)

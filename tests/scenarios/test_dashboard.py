@@ -119,6 +119,23 @@ def test_a_check_is_flaky_if_it_fails_and_then_passes_on_the_same_code(repo, vis
     assert re.findall(r"(\w+) 1 of 1", flakes) == ["again", "ci", "status"]
 
 
+def test_an_exception_is_listed_until_it_is_accepted(repo, visit):
+    r = repo(policy=POLICY)
+    pull = r.open_pull({"a": "1"}, title="Hotfix")
+    pull.merge(by="admin")
+
+    def read(path, login="reviewer", **more):
+        return words(visit(path, login, repo=r.full_name, **more))
+
+    assert "Hotfix Exception to explain Merged around the gates" in read("/", "admin")
+    assert f'/{r.full_name}/issues/{pull.number}"' in visit("/exceptions", repo=r.full_name).text
+    pull.comment("/foureyes explain It was down & out.", by="admin")
+    assert "admin explains: It was down & out." in read("/", show="open")
+    assert "Hotfix" not in read("/", "admin") + read("/", "developer", show="open")
+    pull.comment("/foureyes accept", by="reviewer")
+    assert "0 open" in read("/exceptions")
+
+
 def test_old_links_lead_on_for_those_who_may_see_the_repository(repo, stage, visit):
     r = repo(policy=POLICY)
     pull, old = r.open_pull({"a": "1"}), r.full_name

@@ -9,5 +9,6 @@ ROWS_PER_PAGE = 30
 def page(survey: Survey) -> Page:
     with survey.services.store.read() as db:
         found = waiting.of_exceptions(db, survey)
-    found.sort(key=lambda one: (one.about.happened_at, one.about.id))
-    return Page("exceptions.html", total=len(found), part=survey.part(found, ROWS_PER_PAGE))
+        part = survey.part(found, ROWS_PER_PAGE)
+        rows = waiting.rows(db, [[one] for one in part.rows])
+    return Page("exceptions.html", total=len(found), part=part, rows=rows)

@@ -1,6 +1,6 @@
 """How each change ended, in rows narrow enough to search and plot a year of them at once."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from sqlalchemy import Index, delete, select
@@ -22,7 +22,8 @@ class Ending(Base):
 
     __tablename__ = "endings"
     __table_args__ = (
-        Index("endings_by_time", "at", "repo", "number", "outcome", "is_node", "seconds"),
+        Index("endings_by_time", "at", "repo", "number", "outcome", "is_node"),
+        Index("endings_by_day", "day", "is_node", "repo", "seconds"),
     )
     repo: Mapped[int] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
@@ -30,6 +31,8 @@ class Ending(Base):
     is_node: Mapped[bool]
     outcome: Mapped[str]
     at: Mapped[datetime]
+    # The ordinal of its date in UTC, by which a plot groups a year without sorting it.
+    day: Mapped[int]
     # How long it took to reach a target.
     seconds: Mapped[int | None]
     # The branch that it was merged into, and the change whose branch that was.
@@ -75,6 +78,7 @@ def ending_of(change: Any, landing: Any) -> dict[str, Any]:
         "is_node": change.is_node,
         "outcome": outcome,
         "at": at,
+        "day": at.astimezone(UTC).toordinal(),
         "seconds": max(0, int((at - change.began_at).total_seconds())) if timed else None,
         "target": change.target,
         "parent": change.parent,

@@ -217,8 +217,9 @@ class Run(Base):
     __table_args__ = (
         Index("runs_by_key", "repo", "node", "key"),
         Index("runs_by_state", "state"),
-        # With all that sums of spend read, so that they need not open the rows.
-        Index("runs_by_start", "started_at", "repo", "role", "tokens", "money"),
+        Index("runs_by_start", "started_at"),
+        # With all that the plot of costs reads, so that it need not open the rows.
+        Index("runs_by_role", "role", "started_at", "repo", "tokens", "money"),
     )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
     repo: Mapped[int]

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import case, func, select
+from sqlalchemy import Text, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from github_app.dashboard.periods import Period
@@ -13,10 +14,12 @@ from ledger.endings import Ending
 from ledger.flakes import CheckFailure
 from ledger.work import Attempt, Repo, Run
 from policies.rules.attempts import UNACCEPTED
+from policies.runs.roles import ROLES
 
 FLAKIEST = 8
 # In the place of a stage: it was accepted and pushed, and then a required check failed.
 IN_CI = "ci"
+_AGENTS = [role for role, traits in ROLES.items() if traits.agents]
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,18 @@ class Flake(NamedTuple):
 
 def times_to_land(db: Session, survey: Survey, period: Period) -> dict[bool, dict[int, list[int]]]:
     """Seconds, by whether it was a node and then by step."""
-    step = period.step_of(Ending.at, db.get_bind().dialect.name)
-    query = select(Ending.is_node, step, Ending.seconds).where(
-        survey.within(Ending.repo), *period.holds(Ending.at), Ending.seconds.is_not(None)
+    # One row for each day, since fetching one for each landing takes several times as long.
+    group, listed = (
+        (Ending.day, Ending.is_node),
+        func.aggregate_strings(cast(Ending.seconds, Text), " "),
+    )
+    days = Ending.day.between(period.first.toordinal(), period.last.toordinal())
+    query = select(*group, listed).where(
+        days, survey.within(Ending.repo), Ending.seconds.is_not(None)
     )
     found: dict[bool, dict[int, list[int]]] = {True: defaultdict(list), False: defaultdict(list)}
-    for is_node, at, seconds in db.connection().execute(query).all():
-        found[is_node][at].append(seconds or 0)
+    for day, is_node, seconds in db.execute(query.group_by(*group)):
+        found[is_node][period.step_on(date.fromordinal(day))] += map(int, seconds.split())
     return found
 
 
@@ -81,6 +89,7 @@ def attempts(db: Session, survey: Survey, period: Period) -> Attempts:
 def costs(db: Session, survey: Survey, period: Period) -> list[Cost]:
     unpriced = func.count() - func.count(Run.money)
     query = select(Run.role, func.count(), func.sum(Run.tokens), func.sum(Run.money), unpriced)
+    query = query.where(Run.role.in_(_AGENTS))
     query = query.where(survey.within(Run.repo), *period.holds(Run.started_at), Run.tokens > 0)
     return [
         Cost(role, runs, int(tokens), money, lacking)

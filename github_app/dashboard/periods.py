@@ -46,6 +46,9 @@ class Period:
     def holds(self, column: Moment) -> list[ColumnElement[bool]]:
         return between(column, self.first, self.last)
 
+    def step_on(self, day: date) -> int:
+        return (day - self.first).days // self._step
+
     def step_of(self, column: Moment, dialect: str) -> ColumnElement[int]:
         """Its place among `steps`. The database counts, since reading each time costs far more."""
         start = start_of(self.first)

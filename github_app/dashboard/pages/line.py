@@ -19,11 +19,11 @@ SHOWN_IN_A_LIST = 8
 
 def page(visit: Visit) -> Page:
     repo = visit.repo.id
-    # Adding 0 keeps the database from the index of all the runs that the repository has ever had.
+    # Adding 0 keeps the database from reading all that the repository has ever had, by that index.
     own_runs = Run.repo + 0 == repo
     active = select(Run).where(own_runs, Run.state.in_(ACTIVE)).order_by(Run.id)
-    landed = select(Ending).filter_by(repo=repo).where(Ending.outcome.in_(ON_A_TARGET))
-    landed = landed.order_by(Ending.at.desc(), Ending.number.desc())
+    landed = select(Ending).where(Ending.repo + 0 == repo, Ending.outcome.in_(ON_A_TARGET))
+    landed = landed.order_by(Ending.at.desc(), Ending.repo.desc(), Ending.number.desc())
     with visit.services.store.read() as db:
         changes = open_changes(db, repo)
         return Page(

@@ -47,8 +47,7 @@ def upgrade() -> None:
         op.add_column("changes", column)
     plotted = ["ended_at", "repo", "number", "state", "ended_in", "failed_check"]
     op.create_index("attempts_by_end", "attempts", plotted)
-    op.drop_index("runs_by_start", "runs")
-    op.create_index("runs_by_start", "runs", ["started_at", "repo", "role", "tokens", "money"])
+    op.create_index("runs_by_role", "runs", ["role", "started_at", "repo", "tokens", "money"])
     op.create_table(
         "check_failures",
         *_columns(_INT, "repo", "suite"),
@@ -62,7 +61,7 @@ def upgrade() -> None:
     op.create_index("check_failures_by_time", "check_failures", ["at", "repo", "name", "is_flaky"])
     endings = op.create_table(
         "endings",
-        *_columns(_INT, "repo", "number"),
+        *_columns(_INT, "repo", "number", "day"),
         *_columns(_INT, "pull", "seconds", "parent", nullable=True),
         *_columns(sa.Boolean(), "is_node"),
         *_columns(UtcTime(), "at"),
@@ -71,8 +70,8 @@ def upgrade() -> None:
         *_columns(JsonText(), "asked_by", "approved_by", "failed_gates"),
         sa.PrimaryKeyConstraint("repo", "number", name=op.f("pk_endings")),
     )
-    plotted = ["at", "repo", "number", "outcome", "is_node", "seconds"]
-    op.create_index("endings_by_time", "endings", plotted)
+    op.create_index("endings_by_time", "endings", ["at", "repo", "number", "outcome", "is_node"])
+    op.create_index("endings_by_day", "endings", ["day", "is_node", "repo", "seconds"])
     _tell_stages()
     _tell_beginnings()
     _tell_endings(endings)

@@ -15,6 +15,7 @@ from tests.support.lines import (
     chain,
     node,
     obedient,
+    other_issues,
     said,
 )
 from tests.support.stores import until
@@ -64,7 +65,7 @@ def test_a_pull_request_that_a_person_enqueues_gets_the_apps_checks_again(repo):
 
     r.api("PUT", f"{pull.path}/merge-async", {"merge_action": "merge_queue"}, "developer")
 
-    assert (r.merged, r.issues) == ([pull], [])
+    assert (r.merged, other_issues(r)) == ([pull], [])
 
 
 def test_a_hold_takes_it_out_of_the_queue(repo):

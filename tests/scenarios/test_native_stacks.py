@@ -37,7 +37,7 @@ def test_only_the_bottom_is_merged_and_the_rest_is_tested_again(repo, github_reb
     assert_landed_as_tested(r, *pulls)
     asked = [request.path.split("/pulls/")[1] for request in merge_requests(r)]
     assert asked == [f"{pull.number}/merge-async" for pull in pulls]
-    assert r.issues == []
+    assert [one.title[-16:] for one in r.issues] == ["straight to main"]
 
 
 def test_a_stack_made_just_before_the_merge_does_not_carry_an_unapproved_member_in(repo):

@@ -17,6 +17,7 @@ from tests.support.lines import (
     merge_requests,
     node,
     obedient,
+    other_issues,
     said,
     why,
 )
@@ -65,7 +66,7 @@ def test_a_stopped_line_is_announced_and_a_writers_command_resumes_it(repo, has_
     ask(raced, waiting)
     waiting.comment("/foureyes resume", by="triager")
 
-    (alarm,) = r.issues or [raced]
+    (alarm,) = other_issues(r) or [raced]
     assert "`/foureyes resume`" in (alarm.body if has_issues else "".join(raced.app_comments))
     assert (r.merged, f"The line is stopped: see #{alarm.number}" in why(waiting)) == (
         [raced],

@@ -13,6 +13,7 @@ from tests.support.lines import (
     ask,
     assert_landed_as_tested,
     evidence,
+    other_issues,
     said,
     seen_by_ci,
     why,
@@ -24,10 +25,10 @@ STABLE = {"branches": ["stable", "release/*"]}
 def landed(repo, policy, files=None, old=None):
     r = repo((files or {}) | {"src/a": "old\n"}, policy | STABLE)
     r.create_branch("stable")
+    pull = r.open_pull({"src/a": "fixed\n"}, title="Fix a")
     if old:
         r.commit(old, branch="stable")
     r.commit({"only-on-main": "1"})
-    pull = r.open_pull({"src/a": "fixed\n"}, title="Fix a")
     pull.push({"src/b": "new\n"}, by="maintainer")
     ask(pull)
     assert pull.merged
@@ -105,7 +106,7 @@ def test_one_command_serves_several_branches_and_a_second_opens_no_twin(repo):
     pull.comment("/foureyes backport origin/stable")
 
     assert [one.base for one in r.pulls[1:]] == ["stable", "release/1"]
-    assert said(pull, "#2 is the backport of #1 to `stable` already.")
+    assert said(pull, f"#{r.pulls[1].number} is the backport of #1 to `stable` already.")
 
 
 def test_a_builder_resolves_a_conflict_unreleased_and_within_the_originals_paths(repo):
@@ -113,11 +114,11 @@ def test_a_builder_resolves_a_conflict_unreleased_and_within_the_originals_paths
     r, pull = landed(repo, agents(builder, required_checks=["ci"]), CI, {"src/a": "older\n"})
 
     pull.comment("/foureyes backport stable", "reviewer2")
-    assert said(pull, "conflicts in:\n\n- `src/a`") and r.issues == []
+    assert said(pull, "conflicts in:\n\n- `src/a`") and other_issues(r) == []
     assert said(pull, "`/foureyes backport stable resolve`")
     pull.comment("/foureyes backport stable resolve", "reviewer2")
 
-    (issue,) = r.issues
+    (issue,) = other_issues(r)
     port = issue.pull
     assert (port.base, port.changed_files) == ("stable", ["src/a", "src/b"])
     assert "### Blast radius\n\n- `src/a`\n- `src/b`\n" in issue.body
@@ -141,4 +142,4 @@ def test_a_kill_just_after_its_pull_request_is_opened_opens_no_second(repo, stag
     stage.start()
     stage.settle()
 
-    assert len(r.pulls) == 2 and len(said(pull, "#2 is the backport")) == 1
+    assert len(r.pulls) == 2 and len(said(pull, "is the backport")) == 1

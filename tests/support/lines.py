@@ -137,3 +137,8 @@ def import_ruleset(repo):
     policy = load_policy(repo.files()[POLICY_PATH].encode())
     admins = {"bypass_actors": Rules().ruleset()["bypass_actors"]}
     repo.api("POST", "/rulesets", ruleset(policy, repo.client.github.app.id) | admins)
+
+
+def other_issues(r):
+    """All but those that announce the test's own pushes to a target."""
+    return [issue for issue in r.issues if "was pushed straight to" not in issue.title]

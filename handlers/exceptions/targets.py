@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from handlers.audit.publish import FINISHED
 from handlers.audit.standing import commits_stated_only_on_github
@@ -125,7 +125,7 @@ def _stated(repo: Repository, lands_on: str, commits: Sequence[str]) -> set[str]
 def _awaited(repo: Repository, lands_on: str, start: str, added: Sequence[str]) -> set[str]:
     """Commits that may be those of a merge which the App is making, or has yet to record."""
     here = {"repo": repo.id, "lands_on": lands_on}
-    recent = Landing.created_at > now() - PATIENCE
+    recent = func.coalesce(Landing.ended_at, Landing.created_at) > now() - PATIENCE
     unsigned = ~select(Evidence.landing).where(Evidence.landing == Landing.id).exists()
     under_way = (Landing.state == "intended") | (Landing.state.in_(FINISHED) & recent & unsigned)
     recorded = select(Landing.number).filter_by(repo=repo.id).where(Landing.state != "refused")

@@ -112,6 +112,7 @@ def test_only_a_private_repository_is_told_who_may_bypass_its_rules(repo, stage,
         assert "triager" not in shown and "role admin" not in shown
 
 
+@pytest.mark.faults
 def test_a_failure_to_read_is_no_change_of_rules_unless_a_refusal_lasts(repo, stage):
     r, ruleset = protected(repo)
     before = versions(stage, r)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from handlers.branch_rules import KEPT_SECONDS
 from policies.messages.labels import LABELS
 from tests.support.builds import BUILD, agents, containers, runs, task
 from tests.support.stores import until
@@ -135,7 +136,8 @@ def test_nothing_is_pushed_to_another_repository_that_took_the_name_unheard(repo
             others.append(stage.people.create_empty_repo(name, auto_init=True))
             stage.github.switches.webhooks("deliver")
 
-    # The rules are the last thing read before a node's first push.
+    # The rules are the last thing read before a node's first push, unless they are still kept.
+    stage.advance(KEPT_SECONDS)
     r.sim.after("GET", "/branches/main$", give_the_name_away)
     issue = task(r).label(BUILD)
     until(lambda: issue.pull)

@@ -168,7 +168,7 @@ _Service = Annotated[Service, short_for("image", Service)]
 
 
 class UnitTest(Section):
-    """A command of Gate 1."""
+    """A command of the unit tests."""
 
     command: Text
     """Runs with `sh -c` in /repo, with no network."""
@@ -208,11 +208,11 @@ class Tests(Section):
     __test__ = False  # pytest would collect it by its name
 
     unit: Annotated[tuple[_Unit, ...], one_or_many(_Unit)] = ()
-    """Gate 1: one command or a list, lint included."""
+    """Run on each attempt: one command or a list, lint included."""
     integration: _Staged | None = None
-    """Gate 2: runs on the node's merged work."""
+    """Runs on the node's merged work."""
     e2e: _Staged | None = None
-    """Gate 3: runs on the tree that will land."""
+    """Runs on the tree that will land."""
     canary: Canary | None = None
 
 

@@ -10,8 +10,9 @@ from policies.workflows.files import MAX_DEPTH, MAX_VALUES
 __all__ = ["Carried", "carry_over"]
 
 # Each tool reads the first of its files that exists.
+_MERGIFY = (".mergify", ".mergify/config", ".github/mergify")
 _TOOLS = (
-    ((".mergify.yml", ".mergify/config.yml", ".github/mergify.yml"), from_mergify),
+    (tuple(f"{name}.{end}" for name in _MERGIFY for end in ("yml", "yaml")), from_mergify),
     ((".policy.yml",), from_policy_bot),
 )
 

@@ -127,3 +127,12 @@ def test_the_loss_of_a_version_of_the_rules_is_found(books):
     books.publish({last: newer}, anew=True)
     assert books.findings()[0]["faults"] == ["The record before this one is missing."]
     assert books.findings("--since", books.push(day(3))) == []
+
+
+def test_a_push_that_a_restored_store_raises_again_stays_accepted(books):
+    pushed = books.push(day(1))
+    books.exception(pushed, day(1), *CLOSED)
+    books.exception(pushed, day(2))
+    books.publish()
+
+    assert books.findings() == []

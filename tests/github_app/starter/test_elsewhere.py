@@ -118,7 +118,7 @@ def test_policy_bots_rules_are_carried_over(init):
 
 
 @pytest.mark.parametrize(
-    "file", [{".mergify.yml": "extends: other"}, {".policy.yml": "remote: a/b"}]
+    "file", [{".github/mergify.yaml": "extends: other"}, {".policy.yml": "remote: a/b"}]
 )
 def test_rules_in_another_repository_are_named_as_lost(init, file):
     init(file)

@@ -8,6 +8,7 @@ import pytest
 from policies.issues.briefs import HOLD_LABEL
 from policies.model.waits import Wait
 from tests.policies.decide.test_blockers import CASES
+from tests.policies.decide.test_states import planned, planning
 
 
 def waits(w, number):
@@ -79,3 +80,13 @@ def test_a_hold_waits_for_whoever_set_it(w):
     w.label(number, HOLD_LABEL, by="admin")
 
     assert waits(w, number)["held"].people == ("admin",)
+
+
+def test_a_plan_waits_for_the_app_and_then_for_whoever_asked(w):
+    number = planning(w)
+    assert waits(w, number)["work"].on == "app"
+
+    planned(w, number)
+
+    wait = waits(w, number)["work"]
+    assert (wait.on, wait.people) == ("writer", tuple(w.changes[number].notes["asked_by"]))

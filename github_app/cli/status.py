@@ -81,4 +81,4 @@ def _text(repository: str, change: "Change") -> str:
 
     pull = f" (pull request #{change.pull})" if change.pull not in (None, change.number) else ""
     heading = f"{repository}#{change.number}{pull} [{change.state}] {change.title}"
-    return f"{heading}\n{plain_text(status(change.state, change.blockers))}"
+    return f"{heading}\n{plain_text(status(change.state, change.blockers, change.target))}"

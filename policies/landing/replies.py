@@ -26,7 +26,7 @@ def replies_once_landed(change: ChangeRecord, acts: Acts) -> Iterator[Respond]:
     """These need nothing of GitHub's or git's. A backport or a revert has a decision of its own."""
     landed = words.already_landed(change.pull)
     for command in acts.commands():
-        status = blockers.status("landed", ()) if command.name == "status" else None
+        status = blockers.status("landed", (), change.target) if command.name == "status" else None
         if command.name not in FOR_WHAT_LANDED:
             yield _respond(change, command, status or _anywhere(command) or landed)
     for order in acts.orderings(change.number)[-1:]:
@@ -85,7 +85,7 @@ def _anywhere(command: CommandAct) -> str | None:
 def _reply_to(s: Snapshot, command: CommandAct, started: bool) -> str | None:
     change, name, policy = s.change, command.name, s.policy_file.policy
     if name == "status":
-        return blockers.status(change.state, change.blockers)
+        return blockers.status(change.state, change.blockers, change.target)
     if name in ("retry", "modify") and not started:
         return words.STILL_NOT_STARTED
     if name == "approve" and command.number == change.pull:

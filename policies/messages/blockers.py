@@ -48,9 +48,9 @@ def blocker_list(blockers: Iterable[Mapping[str, str]]) -> str:
     return listing((f"{b['text']} *Who can clear it: {b['who']}.*" for b in blockers), limit=50)
 
 
-def status(state: str, blockers: Sequence[Mapping[str, str]]) -> str:
+def status(state: str, blockers: Sequence[Mapping[str, str]], into: str | None = None) -> str:
     if state == "landed":
-        return "This has landed."
+        return f"This was merged into {code(into)}." if into else "This was merged."
     if not blockers:
         return "Nothing is in its way."
     return f"**Why this has not merged**\n\n{blocker_list(blockers)}"

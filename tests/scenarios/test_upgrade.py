@@ -133,3 +133,33 @@ def test_work_that_the_first_release_began_is_finished_once(
     verified = audit(stage, r.clone(tmp_path / "clone"), "verify", "--key", tmp_path / "key.pub")
     assert "4 signed pull requests" in verified
     assert verified.endswith(" entries\nAll holds.\n")
+
+
+def test_what_went_around_the_first_release_can_be_closed_and_is_reported(
+    first_release, new_stage, repo, tmp_path
+):
+    stage = new_stage({"PYTHONPATH": str(first_release)})
+    stage.skips_pauses = False
+    r = repo(None, {"version": 1, "required_checks": []}, stage=stage)
+    proper, forced = r.open_pull({"a": "1"}), r.open_pull({"b": "1"})
+    ask(proper)
+    forced.merge()
+    r.commit({"c": "1"})
+    stage.kill()
+
+    stage.env["PYTHONPATH"] = str(ROOT)
+    stage.start()
+    stage.settle()
+    for thread in (forced, *r.issues):
+        thread.comment("/foureyes explain It was urgent.", by="admin")
+        thread.comment("/foureyes accept", by="reviewer")
+    forced.comment("/foureyes status")
+
+    assert said(forced, "This was merged into `main`.")
+    clone, key = r.clone(tmp_path / "clone"), tmp_path / "key.pub"
+    key.write_text(audit(stage, tmp_path, "key"))
+    assert audit(stage, clone, "verify", "--key", key).endswith("All holds.\n")
+    period = ("--from", "2000-01-01", "--to", "2999-01-01", "--format", "json")
+    rows = json.loads(audit(stage, clone, "report", "--key", key, *period))["changes"][-3:]
+    assert [row["result"] for row in rows] == ["holds", *2 * ["accepted exception"]]
+    assert [(one["login"], one["at"]) for one in rows[0]["approvals"]] == [("reviewer", None)]

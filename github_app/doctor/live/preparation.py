@@ -19,8 +19,14 @@ from policies.evidence.statement import AUDIT_BRANCH
 from policies.messages import line
 from policies.rules.branch_rules import RuleCheck
 from policies.rules.pace import why_alone
+from sandbox.errors import EngineDown, Unfit
+from sandbox.images import Images
 
 ELSEWHERE = "Nothing was changed. Make a new repository with no README, and rehearse there."
+OTHER_IMAGE = (
+    "The first commit names the image and cannot be changed, so for another one, make a new"
+    " repository with no README and rehearse there with --image NAME."
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,9 @@ class Wishes:
     image: str | None
 
 
-def prepared(repo: Repository, wishes: Wishes, directory: Path) -> tuple[Project, Policy]:
+def prepared(
+    repo: Repository, wishes: Wishes, directory: Path, images: Images
+) -> tuple[Project, Policy]:
     """Raises BadInput, with what to do, until the first commit and the rules are there."""
     pushed = _pushed_project(repo) if repo.branches else None
     project = pushed or _new_project(wishes)
@@ -43,6 +51,7 @@ def prepared(repo: Repository, wishes: Wishes, directory: Path) -> tuple[Project
             f"{project.reviewer} may not write to {repo.name}, so their approval would not count."
             f" Check the login, or add them at {repo.github.html_url}/settings/access."
         )
+    _check_image(images, project.image, is_pushed=pushed is not None)
     rules = repo.github.rules(repo.trunk)
     pinned = {RuleCheck(name, repo.services.github.app_id) for name in CHECKS}
     has_rules = rules.pull_request and rules.up_to_date and pinned <= set(rules.required_checks)
@@ -107,6 +116,20 @@ def _check_wishes(project: Project, wishes: Wishes) -> None:
             f"The first commit was prepared with {given}."
             " Leave those options out, or rehearse on a new repository."
         )
+
+
+def _check_image(images: Images, name: str, *, is_pushed: bool) -> None:
+    try:
+        images.pull(name)
+    except (EngineDown, Unfit) as error:
+        remedy = (
+            f"Give this machine's Docker that image, with `docker pull`, `load` or `tag`, and run"
+            f" this again. {OTHER_IMAGE}"
+            if is_pushed
+            else "No first commit was prepared. Run this again with --image NAME, for an image"
+            " that this machine's Docker has or can pull."
+        )
+        raise BadInput(f"The sandbox's base image cannot be had. {error}\n{remedy}") from None
 
 
 def _policy(repo: Repository, project: Project) -> Policy:

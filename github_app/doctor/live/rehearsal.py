@@ -17,7 +17,7 @@ from github_app.audit.trail import BadInput
 from github_app.doctor import github, repository
 from github_app.doctor.finding import Finding
 from github_app.doctor.live.evidence import check_evidence
-from github_app.doctor.live.preparation import Wishes, prepared
+from github_app.doctor.live.preparation import OTHER_IMAGE, Wishes, prepared
 from github_app.doctor.live.project import Project
 from github_app.doctor.live.questions import ask_questions
 from github_app.doctor.live.record import Record
@@ -57,7 +57,7 @@ def rehearse(
                 raise BadInput(NOT_RUNNING)
             stack.enter_context(_alone(settings, repo))
             directory.mkdir(parents=True, exist_ok=True)
-            project, policy = prepared(repo, wishes, directory)
+            project, policy = prepared(repo, wishes, directory, sandbox.images)
             began = now()
             stamp = f"{began:%Y%m%dT%H%M%SZ}"
             facts = _facts(settings, repo, project, engine)
@@ -145,6 +145,8 @@ def _check_set_up(repo: Repository, sandbox: Sandbox, record: Record) -> None:
     """Before anyone is asked for anything."""
     found = [*github.findings(repo.services), *repository.findings(repo, sandbox, tests=False)]
     faults = [f"{one.text} {one.remedy}".strip() for one in found if one.level == "FAIL"]
+    # A commit of the operator's on the trunk would have the repository refused.
+    faults = [one.replace("Mend it on the trunk.", OTHER_IMAGE) for one in faults]
     sandbox_started = found[-1].text
     record.observe("Set-up", not faults, " ".join(faults) or f"No fault. {sandbox_started}.")
     if faults:

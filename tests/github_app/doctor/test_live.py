@@ -1,17 +1,19 @@
 """What `--live` refuses, and its record. tests/scenarios/test_rehearsal.py has the rehearsal."""
 
 import json
+import socket
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from github_app.doctor.live import preparation
 from github_app.doctor.live.record import EXPECTED, Record
 from github_app.trial.people import Rules
 from ledger.base import now
 from ledger.schedule import Worker
 from ledger.store import Store
-from tests.support.containers import IMAGE
+from tests.support.containers import IMAGE, derived_image, docker
 
 NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
 
@@ -105,6 +107,47 @@ def test_it_asks_only_for_what_is_still_missing(pushed, live):
 
     assert "1. Import the rules" in said and " push " not in said
     assert "prepared with --reviewer reviewer" in live(pushed, "--solo")
+
+
+@pytest.fixture
+def out_of_reach():
+    """An image whose registry refuses connections."""
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{port.getsockname()[1]}/base"
+
+
+def test_an_image_out_of_reach_is_named_before_the_first_commit_and_after(
+    github, live, tmp_path, monkeypatch, out_of_reach
+):
+    monkeypatch.setattr(preparation, "DEFAULT_IMAGE", out_of_reach)
+    repo = github.people.create_empty_repo()
+    first = tmp_path / "foureyes-rehearsal/first-commit.git"
+
+    assert "Run this again with --image NAME" in live(repo, "--reviewer", "reviewer")
+    assert not first.exists()
+
+    docker("tag", IMAGE, out_of_reach)
+    try:
+        live(repo, "--reviewer", "reviewer")
+    finally:
+        docker("rmi", out_of_reach)
+    repo.git(first, "push", repo.clone_url, "main")
+    said = live(repo)
+
+    assert out_of_reach in said and "`docker pull`" in said and "make a new repository" in said
+
+
+def test_an_image_that_does_not_build_is_not_to_be_mended_on_the_trunk(github, live, tmp_path):
+    repo, files = github.people.create_empty_repo(), tmp_path / "foureyes-rehearsal"
+    live(repo, "--reviewer", "reviewer", "--image", derived_image("ONBUILD COPY none /"))
+    repo.git(files / "first-commit.git", "push", repo.clone_url, "main")
+    repo.api("POST", "/rulesets", json.loads((files / "ruleset.json").read_text()))
+
+    said = live(repo, env={"FOUREYES_PUBLIC_URL": None}, status=1)
+
+    assert "does not build. The first commit names the image" in said
+    assert "on the trunk" not in said
 
 
 def test_history_that_it_did_not_make_is_refused(github, pushed, live):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from github_app.dashboard.access import Access
-from github_app.dashboard.waiting import Waiting
+from github_app.dashboard.waiting import EXCEPTION, Waiting
 from policies.model.github import Permission
 
 # It names them, their team or their role; or any writer could do it.
@@ -23,6 +23,8 @@ class Viewer:
         if login in one.barred:
             return None
         has_role = {"maintainer": permission.can_maintain, "admin": permission.level == "admin"}
-        if has_role.get(one.on) or any(name == login or name in teams for name in one.people):
+        # Any writer may accept an exception, but its thread names the maintainers.
+        role = "maintainer" if (one.code, one.state) == (EXCEPTION, "explained") else one.on
+        if has_role.get(role) or any(name == login or name in teams for name in one.people):
             return "yours"
         return "open" if one.on == "writer" and not one.people else None

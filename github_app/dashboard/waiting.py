@@ -32,7 +32,7 @@ class Waiting(NamedTuple):
     people: Sequence[str] = ()
     barred: Sequence[str] = ()
     change: int | None = None
-    # The change's.
+    # The change's, or the exception's.
     state: str = ""
     # A stopped line's row, or an exception's id.
     about: Any = None
@@ -85,21 +85,25 @@ def of_lines(db: Session, survey: Survey) -> list[Waiting]:
 
 
 def of_exceptions(db: Session, survey: Survey) -> list[Waiting]:
-    """Whoever did it owes the explanation. Any writer who had no part in it may then accept."""
     row = AuditException
     query = select(
         row.id, row.repo, row.state, row.by, row.involved, row.happened_at, row.explained_at
     )
     query = query.where(row.state.in_(OPEN_EXCEPTIONS), row.repo.in_(survey.repos))
-    found = []
-    for id, repo, state, by, involved, at, explained_at in db.execute(
-        query.order_by(row.happened_at, row.id)
-    ):
-        owes = [by.lower()] if by and not by.endswith(BOT_SUFFIX) else []
-        since, people, barred = (at, owes, []) if state == "open" else (explained_at, [], involved)
-        where = (survey.repos[repo], None, EXCEPTION)
-        found.append(Waiting(*where, "writer", since or at, people, barred, about=id))
-    return found
+    found = db.execute(query.order_by(row.happened_at, row.id))
+    return [_of_exception(survey.repos[one.repo], one) for one in found]
+
+
+def _of_exception(repo: Repo, one: Any) -> Waiting:
+    """Whoever did it owes the explanation. Any writer who had no part in it may then accept."""
+    owes = [one.by.lower()] if one.by and not one.by.endswith(BOT_SUFFIX) else []
+    people, barred = (owes, []) if one.state == "open" else ([], one.involved)
+    since = one.explained_at or one.happened_at
+    return Waiting(repo, None, EXCEPTION, "writer", since, people, barred, None, one.state, one.id)
+
+
+def exception_row(repo: Repo, one: AuditException) -> Row:
+    return Row([_of_exception(repo, one)], exception=one)
 
 
 def by_change(waits: Iterable[Waiting]) -> list[list[Waiting]]:

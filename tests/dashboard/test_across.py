@@ -22,6 +22,11 @@ from tests.support.harness import populate
 pytestmark = pytest.mark.store
 
 
+@pytest.fixture(scope="session")
+def staff(board):
+    populate(board.github)
+
+
 @pytest.fixture
 def repos(board):
     both = board.repo(), board.repo()
@@ -51,8 +56,7 @@ def days_ago(days):
     return (now() - timedelta(days=days)).date()
 
 
-def test_what_waits_for_me_goes_by_name_team_and_role(board, repos, read):
-    populate(board.github)
+def test_what_waits_for_me_goes_by_name_team_and_role(board, staff, repos, read):
     board.github.set_team("security", ["reviewer", "maintainer"])
     waits = {
         "named": wait(people=["developer"], hours=1),
@@ -102,7 +106,7 @@ def test_stuck_is_what_has_waited_long_or_has_stopped(board, repos, read):
 
 
 def test_an_exception_waits_for_its_explanation_and_then_for_someone_else(
-    board, repos, read, client
+    board, staff, repos, read, client
 ):
     with board.store.write() as db:
         add_exception(db, repos[0].id, "<unexplained>", thread=12)
@@ -122,6 +126,9 @@ def test_an_exception_waits_for_its_explanation_and_then_for_someone_else(
     assert f'/{repos[0].full_name}/issues/12"' in client.get(f"{board.url}/exceptions").text
     assert listed(read("/", "admin") + read("/", "admin", show="open")) == ["unexplained"]
     assert listed(read("/", "reviewer", show="open")) == ["explained"]
+    assert listed(read("/", "reviewer")) == []
+    assert listed(read("/", "maintainer")) == ["explained"]
+    assert listed(read("/", "maintainer", show="open")) == []
 
 
 @pytest.mark.parametrize(

@@ -132,8 +132,23 @@ def test_an_exception_is_listed_until_it_is_accepted(repo, visit):
     pull.comment("/foureyes explain It was down & out.", by="admin")
     assert "admin explains: It was down & out." in read("/", show="open")
     assert "Hotfix" not in read("/", "admin") + read("/", "developer", show="open")
+    assert "Hotfix Exception to accept" in read("/", "maintainer")
     pull.comment("/foureyes accept", by="reviewer")
     assert "0 open" in read("/exceptions")
+    for page in (read("/exceptions", state="accepted"), read(f"/r/{r.full_name}/{pull.number}")):
+        assert "admin explains: It was down & out. Accepted by reviewer" in page
+
+
+def test_a_pull_request_says_that_it_was_pushed_off_its_branch(repo, visit):
+    r = repo(policy=POLICY)
+    start, pull = r.tip(), r.open_pull({"a": "1"})
+    pull.merge(by="admin")
+
+    r.api("PATCH", "/git/refs/heads/main", {"sha": start, "force": True})
+
+    (thread,) = r.issues
+    said = words(visit(f"/r/{r.full_name}/{pull.number}"))
+    assert re.search(rf"by admin took commit \w+ off main .* thread, #{thread.number}", said)
 
 
 def test_old_links_lead_on_for_those_who_may_see_the_repository(repo, stage, visit):

@@ -203,6 +203,8 @@ def add_everything(db, repo, number, words):
     add_exception(db, repo, words, by=words, branch=words, involved=[words])
     said = {"explanation": words, "explained_by": words, "involved": [words]}
     add_exception(db, repo, words, state="explained", **said)
+    accepted = {"state": "accepted", "accepted_by": words, "accepted_at": now()}
+    add_exception(db, repo, words, pull=change.pull, **accepted, **said)
     add_failure(db, repo, words)
     runs = [
         add_run(db, change, words, tokens=1000, money=0.5),

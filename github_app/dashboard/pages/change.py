@@ -7,11 +7,13 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
+from github_app.dashboard.change_exceptions import raised_for, taken_off_by
 from github_app.dashboard.lines import in_line
 from github_app.dashboard.open_changes import open_changes
 from github_app.dashboard.spend import spend
 from github_app.dashboard.trees import tree_rows
 from github_app.dashboard.visit import Page, Visit
+from github_app.dashboard.waiting import exception_row
 from ledger.line import Landing, Line
 from ledger.work import Attempt, Change, Run
 from policies.messages.node import CHOICES
@@ -69,6 +71,8 @@ def page(visit: Visit) -> Page:
             line=line,
             place=queue.index(change.number) + 1 if change.number in queue else None,
             landing=landing,
+            exceptions=[exception_row(visit.repo, one) for one in raised_for(db, change)],
+            removal=taken_off_by(db, change, landing),
             facts=facts,
             # An absent gate is one that the policy does not have.
             checks={c["name"]: c for c in facts.get("checks", ()) if c["state"] != "absent"},

@@ -33,7 +33,7 @@ READERS = {
         "check_runs",
     ),
     rf"{REPO}/(statuses/\w+|commits/\w+/statuses)": (p.parse_status, None),
-    rf"{REPO}/deployments(/\d+)?": (lambda data: p.parse_deployment(data, None), None),
+    rf"{REPO}/deployments(/\d+)?": (lambda data: p.parse_deployment(data, ()), None),
     rf"{REPO}/branches/[^/]+/protection": (lambda data: combine(_as_rules(data)), None),
 }
 # Our field, and where the reply says it.

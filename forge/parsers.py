@@ -1,6 +1,6 @@
 """From GitHub's JSON, REST or webhook, old or new, to our github."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -131,6 +131,7 @@ def parse_issue(data: Json) -> github.Issue:
 
 
 def parse_issue_event(data: Json) -> github.IssueEvent:
+    dismissed = data.get("dismissed_review") or {}
     return github.IssueEvent(
         id=data["id"],
         event=data["event"],
@@ -140,6 +141,8 @@ def parse_issue_event(data: Json) -> github.IssueEvent:
         commit_id=data.get("commit_id"),
         created_at=datetime.fromisoformat(data["created_at"]),
         app=(data.get("performed_via_github_app") or {}).get("slug"),
+        review=int(dismissed["review_id"]) if dismissed else None,
+        was=dismissed.get("state") or (data.get("rename") or {}).get("from"),
     )
 
 
@@ -304,7 +307,9 @@ def reported_status(status: github.Status, commit: str) -> Reported:
     )
 
 
-def parse_deployment(data: Json, status: Json | None) -> github.Deployment:
+def parse_deployment(data: Json, statuses: Sequence[Json]) -> github.Deployment:
+    status = max(statuses, key=lambda one: one["id"], default=None)
+    successes = (one["created_at"] for one in statuses if one["state"] == "success")
     return github.Deployment(
         id=data["id"],
         sha=data["sha"],
@@ -312,6 +317,7 @@ def parse_deployment(data: Json, status: Json | None) -> github.Deployment:
         creator=login(data.get("creator")),
         state=status["state"] if status else None,
         url=(status or {}).get("environment_url") or "",
+        succeeded_at=min(map(datetime.fromisoformat, successes), default=None),
     )
 
 

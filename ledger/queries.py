@@ -1,6 +1,7 @@
 """Questions about changes that several jobs ask."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -85,10 +86,11 @@ def check_hints(db: Session, repo: int, head: str) -> list[CheckHint]:
     return list(db.scalars(select(CheckHint).filter_by(repo=repo, head=head)))
 
 
-def freeze_in_force(db: Session, repo: int) -> Freeze | None:
+def freeze_in_force(db: Session, repo: int, at: datetime | None = None) -> Freeze | None:
     """GitHub's times are whole seconds. Within one, its ids give the order."""
     acts = db.scalars(select(Act).filter_by(repo=repo, number=WHOLE_REPOSITORY))
-    last = max(acts, key=lambda act: (act.at, act.data["event"]), default=None)
+    given = (act for act in acts if at is None or act.at <= at)
+    last = max(given, key=lambda act: (act.at, act.data["event"]), default=None)
     if last is None or last.kind != "freeze":
         return None
     return Freeze(last.actor, last.data["reason"], last.data["where"])

@@ -86,8 +86,7 @@ class Checks(RepoBase):
             self._path("deployments"), sha=sha, environment=environment
         ):
             statuses = self._session.items(self._path("deployments", item["id"], "statuses"))
-            latest = max(statuses, key=lambda status: status["id"], default=None)
-            deployments.append(parse_deployment(item, latest))
+            deployments.append(parse_deployment(item, list(statuses)))
         return sorted(deployments, key=lambda deployment: deployment.id, reverse=True)
 
     def last_deployed_environment(self) -> str | None:

@@ -109,7 +109,18 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { isResolved path }
+      nodes { isResolved path comments(first: 1) { nodes { createdAt } } }
+    }
+  } }
+}"""
+# Newest first, down to the text that it was opened with. Each `diff` is a whole version.
+EDITS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    body lastEditedAt
+    userContentEdits(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { editedAt deletedAt diff }
     }
   } }
 }"""
@@ -164,10 +175,10 @@ class Overviews(Pulls, Checks):
                 found += (_reported(commit, one) for one in _nodes(contexts))
                 page = contexts["pageInfo"]
         except _UNANSWERED:
-            return self._reported_by_rest(commit)
+            return self._reported_by_rest(commit, self.statuses)
         return found
 
-    def unresolved_threads(self, number: int) -> list[str]:
+    def unresolved_threads(self, number: int, begun_by: datetime | None = None) -> list[str]:
         """The path of each that GraphQL tells of. GitHub itself refuses a merge for any other."""
         paths: list[str] = []
         page: Json = {"hasNextPage": True, "endCursor": None}
@@ -175,13 +186,37 @@ class Overviews(Pulls, Checks):
             while page["hasNextPage"]:
                 found = self._ask(THREADS, number=number, after=page["endCursor"])["pullRequest"]
                 threads = found["reviewThreads"]
-                paths += (one["path"] for one in _nodes(threads) if not one["isResolved"])
+                unresolved = (one for one in _nodes(threads) if not one["isResolved"])
+                paths += (one["path"] for one in unresolved if _was_begun(one, begun_by))
                 page = threads["pageInfo"]
         return paths
 
-    def _reported_by_rest(self, commit: str) -> list[Reported]:
+    def ever_reported(self, commit: str) -> list[Reported]:
+        """With the runs and statuses that later ones have replaced."""
+        return self._reported_by_rest(commit, self.every_status)
+
+    def description_at(self, number: int, at: datetime) -> str | None:
+        """None if it was edited since, and its history lacks the version of that time."""
+        page: Json = {"hasNextPage": True, "endCursor": None}
+        versions: list[Json] = []
+        with suppress(*_UNANSWERED):
+            while page["hasNextPage"]:
+                found = self._ask(EDITS, number=number, after=page["endCursor"])["pullRequest"]
+                if (optional_time(found["lastEditedAt"]) or at) <= at:
+                    return str(found["body"])
+                versions += _nodes(found["userContentEdits"])
+                page = found["userContentEdits"]["pageInfo"]
+            earlier = (one for one in versions if datetime.fromisoformat(one["editedAt"]) <= at)
+            last = max(earlier, key=lambda one: one["editedAt"], default=None)
+            if last and not last["deletedAt"]:
+                return str(last["diff"] or "")
+        return None
+
+    def _reported_by_rest(
+        self, commit: str, read_statuses: Callable[[str], list[Status]]
+    ) -> list[Reported]:
         try:
-            runs, statuses = self.check_runs(commit), self.statuses(commit)
+            runs, statuses = self.check_runs(commit), read_statuses(commit)
         except (NotFound, Unprocessable):  # A push that was intended may never have arrived.
             return []
         workflows = self.workflows_by_suite(commit) if runs else {}
@@ -241,6 +276,11 @@ def _nodes(connection: Json | None) -> list[Json]:
 def _whole(connection: Json, parse: Callable[[Json], T]) -> list[T] | None:
     nodes = _nodes(connection)
     return None if connection["pageInfo"]["hasNextPage"] else list(map(parse, nodes))
+
+
+def _was_begun(thread: Json, by: datetime | None) -> bool:
+    times = (datetime.fromisoformat(one["createdAt"]) for one in _nodes(thread["comments"]))
+    return by is None or all(time <= by for time in times)
 
 
 def _login(actor: Json | None) -> str:

@@ -7,7 +7,7 @@ from typing import Protocol
 from policies.config import POLICY_PATH
 from policies.config.file import BasePolicy, policy_file
 from policies.config.values import WORKFLOWS
-from policies.evidence.faults import recomputed_faults, recorded_faults
+from policies.evidence.faults import in_time, recomputed_faults, recorded_faults
 from policies.evidence.statement import Predicate
 from policies.model.graph import Commit
 from policies.paths.codeowners import PLACES, CodeOwners, find_codeowners, owned_paths
@@ -52,7 +52,7 @@ def _base(landing: Predicate, bases: Sequence[BasePolicy]) -> BasePolicy | None:
 
 
 def _recompute(history: History, landing: Predicate, bases: Sequence[BasePolicy]) -> list[str]:
-    git, change = history.git, landing.change
+    git, change = history.git, in_time(landing)
     chain = [history.commit(landing.commit)]
     for claimed in landing.commits[1:]:
         if chain[-1].parents[:1] != (claimed,):

@@ -19,6 +19,7 @@ _GATES = {
     "purged": "it held commits that had been taken off its target branch",
     "empty": "it changed nothing",
     "radius-unreadable": "its blast radius could not be read",
+    "radius-unknown": "its description was edited later, and the earlier text is gone",
     "outside-radius": "it changed paths outside its blast radius",
     "contract": "a contract changed without a higher version",
     "changes-requested": "changes were requested",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 
 from policies.config import Policy
 from policies.evidence.facts import LandingFacts, gate_in_words
@@ -28,9 +29,32 @@ _SAID_BETTER = {
 }
 
 
+def in_time(landing: Predicate) -> LandingFacts:
+    """Its facts, less the approvals and passes that they date after someone else's merge."""
+    change = landing.change
+    if landing.outcome != "observed":
+        return change
+
+    def is_late(time: datetime | None) -> bool:
+        # GitHub's times are whole seconds.
+        return time is not None and time.replace(microsecond=0) > landing.landed_at
+
+    approvals = tuple(one for one in change.approvals if not is_late(one.at))
+    checks = tuple(
+        one.model_copy(update={"state": "running"}) if is_late(one.finished_at) else one
+        for one in change.checks
+    )
+    return change.model_copy(update={"approvals": approvals, "checks": checks})
+
+
 def recorded_faults(landing: Predicate) -> list[str]:
     """What the statement itself admits."""
     faults = [f"A gate did not hold: {gate_in_words(gate)}" for gate in landing.change.failed_gates]
+    faults += [
+        f"The required check {check.name} had not passed."
+        for check, then in zip(landing.change.checks, in_time(landing).checks, strict=True)
+        if check.state == "passed" != then.state
+    ]
     if landing.outcome == "mismatch" or (
         landing.outcome == "verified" and landing.tree != landing.tested_tree
     ):

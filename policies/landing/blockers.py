@@ -31,7 +31,7 @@ def find_blockers(s: Snapshot, git: Graph, j: Judgement) -> tuple[Blocker, ...]:
     ]
     found += [*unmet_rules(s, git, j), *_tests(s, j), *_refusals(s, j)]
     codes = {blocker.code for blocker in found}
-    if minds_the_line(codes):
+    if minds_the_line(codes) or j.at.pull.merged:
         found.extend(_halts(s) or _place(s, j, codes))
     return tuple(found)
 

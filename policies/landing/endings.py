@@ -9,6 +9,7 @@ from policies.landing.blockers import find_blockers
 from policies.landing.judgement import judge
 from policies.landing.merge import landing_facts
 from policies.landing.revision import present_revision
+from policies.landing.rewinding import as_at_the_merge
 from policies.messages.blockers import stored
 from policies.model.github import Pull
 from policies.model.graph import Graph
@@ -26,6 +27,7 @@ from policies.model.steps import ReopenPull, RestoreBranch
 from policies.rules.blockers import Blocker, Work
 from policies.stacks.stack import Stack, stack_on
 
+TRUNK_PUSHES = 100
 # A pull request's stack, brief and unfinished work under the policy of a snapshot.
 Circumstances = Callable[[Snapshot], tuple[Stack, Node | None, Work | None]]
 
@@ -101,25 +103,41 @@ def came_with_another(s: Snapshot, git: Graph, commit: str, head: str) -> bool:
 
 
 def _observed(s: Snapshot, git: Graph, pull: Pull, circumstances: Circumstances) -> Snapshot:
-    """Judges someone else's merge by the tip that it went onto, if there was a policy then."""
+    """Judges someone else's merge as things stood at that moment, if there was a policy then."""
     commit, head = s.ask(LandedCommit(pull.number)), s.ask(PullHead(pull.number))
     if came_with_another(s, git, commit, head):
         return s.changing(needs_landing=False)
     before = trunk_before(git, commit, head)
-    then = replace(
-        s,
-        branches={**s.branches, pull.base_ref: before},
-        policy_file=s.policy_file
-        if s.change.lands_on
-        else policy_file(git.read(before, POLICY_PATH), s.policy_file.base),
-    )
+    then = _with_tip(s, git, pull.base_ref, before)
+    if s.change.lands_on:
+        then = _with_the_earlier_trunk(then, git, pull)
     if not then.policy_file.exists:
         return s.changing(needs_landing=False)
+    then, pull, knows_radius = as_at_the_merge(then, pull)
     then, at = present_revision(then, git, pull, *circumstances(then))
     judgement = judge(then, git, at)
     facts = landing_facts(then, judgement, find_blockers(then, git, judgement))
-    if git.tree(commit) != git.tree(at.head):
-        facts = facts.model_copy(update={"failed_gates": (*facts.failed_gates, "untested-tree")})
+    failed = facts.failed_gates + ("radius-unknown",) * (not knows_radius)
+    failed += ("untested-tree",) * (git.tree(commit) != git.tree(at.head))
+    facts = facts.model_copy(update={"failed_gates": failed})
     return s.changing(
         needs_landing=True, head=at.head, base=at.base, facts=facts.model_dump(mode="json")
     )
+
+
+def _with_tip(s: Snapshot, git: Graph, branch: str, tip: str) -> Snapshot:
+    s = replace(s, branches={**s.branches, branch: tip})
+    if branch != s.repo.trunk:
+        return s
+    return replace(s, policy_file=policy_file(git.read(tip, POLICY_PATH), s.policy_file.base))
+
+
+def _with_the_earlier_trunk(s: Snapshot, git: Graph, pull: Pull) -> Snapshot:
+    """A merge into another target is under the policy that the trunk had at the time."""
+    pushes = s.ask(ActivityOn(s.repo.name, s.repo.trunk, limit=TRUNK_PUSHES)) or []
+    later = [push for push in pushes if pull.merged_at and push.at > pull.merged_at]
+    tip = later[-1].before if later else None
+    if not (tip and git.has(tip) and git.is_ancestor(tip, s.trunk_tip)):
+        return s
+    then = _with_tip(s, git, s.repo.trunk, tip)
+    return then if then.is_target(pull.base_ref) else s

@@ -99,6 +99,9 @@ class IssueEvent:
     created_at: datetime
     # The slug of the App through which the actor did it.
     app: str | None = None
+    # The review that was dismissed; and its state before that, or the title before a renaming.
+    review: int | None = None
+    was: str | None = None
 
 
 @dataclass(frozen=True)
@@ -247,3 +250,4 @@ class Deployment:
     # Of its latest status; None before the first.
     state: str | None
     url: str
+    succeeded_at: datetime | None = None

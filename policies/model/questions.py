@@ -5,6 +5,7 @@ again from the start.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Generic, TypeVar
 
 from policies.model.github import (
@@ -117,9 +118,18 @@ class LoginOf(OfGitHub[str | None]):
 
 @dataclass(frozen=True)
 class UnresolvedThreads(OfGitHub[list[str]]):
-    """The path of each."""
+    """The path of each. GitHub says when one was begun, but not when it was resolved."""
 
     pull: int
+    begun_by: datetime | None = None
+
+
+@dataclass(frozen=True)
+class DescriptionAt(OfGitHub[str | None]):
+    """A pull request's. None if it was edited since, and GitHub no longer shows what it said."""
+
+    pull: int
+    at: datetime
 
 
 @dataclass(frozen=True)
@@ -199,6 +209,13 @@ class TimelineOf(OfGitHub[list[IssueEvent]]):
 @dataclass(frozen=True)
 class ChecksOn(OfGitHub[list[Reported]]):
     """Others' check runs and statuses."""
+
+    commit: str
+
+
+@dataclass(frozen=True)
+class EveryCheckOn(OfGitHub[list[Reported]]):
+    """With those that a later one has replaced."""
 
     commit: str
 
@@ -290,7 +307,7 @@ class CandidatesOf(OfStore[list[CandidateRecord]]):
 
 @dataclass(frozen=True)
 class FreezeInForce(OfStore[Freeze | None]):
-    pass
+    at: datetime | None = None
 
 
 @dataclass(frozen=True)

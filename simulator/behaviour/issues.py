@@ -82,7 +82,9 @@ def edit_text(world: World, issue: Issue, given: Json, by: Account) -> Json:
         issue.title = given["title"]
     if "body" in given and (given["body"] or None) != issue.body:
         changes["body"] = {"from": issue.body or ""}
+        issue.versions = issue.versions or [{"editedAt": issue.created_at, "diff": issue.body}]
         issue.body, issue.last_edited_at = given["body"] or None, world.now()
+        issue.versions.append({"editedAt": issue.last_edited_at, "diff": issue.body})
     return changes
 
 

@@ -100,6 +100,8 @@ class Issue:
     state_reason: str | None = None
     # Only a change to the body counts, as for GraphQL's lastEditedAt.
     last_edited_at: str | None = None
+    # Once it is edited, each text that the body has had. Oldest first.
+    versions: list[Json] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     events: list[IssueEvent] = field(default_factory=list)

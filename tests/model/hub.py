@@ -45,6 +45,8 @@ def policy_text(**keys):
 class Hub:
     def __init__(self):
         self.unresolved = []
+        # What an edited description said at its merge.
+        self.descriptions = {}
         self.git, self.ids = Git(), count(1)
         self.now = self.since = datetime(2026, 1, 1, tzinfo=UTC)
         self.branches = {TRUNK: self.git.edit(None, FILES | {POLICY_PATH: policy_text()})}
@@ -136,6 +138,8 @@ class Hub:
         one = self.pulls.get(number) or self.issues[number]
         others = [name for name in one.labels if name != label]
         self.edit(number, labels=(*others, label) if added else tuple(others))
+        event = "labeled" if added else "unlabeled"
+        self.events[number].append(IssueEvent(0, event, by, False, label, None, self.now))
         counts, order = self.permission(by).can_write, None
         if label in ORDER_LABELS and added and counts:
             frozen = FrozenIssue(number, one.title, one.body)

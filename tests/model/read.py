@@ -72,7 +72,7 @@ def _of_github(w, question):
             return w.permission(login)
         case q.MergeSettings():
             return w.settings
-        case q.ChecksOn(commit):
+        case q.ChecksOn(commit) | q.EveryCheckOn(commit):
             return w.checks[commit]
         case q.RulesOn(branch):
             return w.branch_rules[branch]
@@ -84,6 +84,8 @@ def _of_github(w, question):
             return None
         case q.UnresolvedThreads():
             return w.unresolved
+        case q.DescriptionAt(number):
+            return w.descriptions.get(number, w.pulls[number].body)
         case q.IssueNumbered(number):
             return w.issues.get(number)
         case q.PullNumbered(number):

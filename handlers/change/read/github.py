@@ -34,8 +34,10 @@ def ask_github(repo: Repository, question: q.Question[object]) -> object:
             return repo.git.fetch_pull(number)
         case q.ReviewsOf(number):
             return github.reviews(number)
-        case q.UnresolvedThreads(number):
-            return github.unresolved_threads(number)
+        case q.UnresolvedThreads(number, begun_by):
+            return github.unresolved_threads(number, begun_by)
+        case q.DescriptionAt(number, at):
+            return github.description_at(number, at)
         case q.EventsOf(number) | q.TimelineOf(number):
             return github.issue_events(number)
         case q.LandedCommit(number):
@@ -48,6 +50,8 @@ def ask_github(repo: Repository, question: q.Question[object]) -> object:
             return repo.git.branches().get(branch)
         case q.ChecksOn(commit):
             return checks_on(repo, commit)
+        case q.EveryCheckOn(commit):
+            return others_only(repo, github.ever_reported(commit))
         case q.JobLog(check):
             return github.job_log(check)
         case q.DeploymentsOf(commit, environment):

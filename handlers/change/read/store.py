@@ -66,8 +66,8 @@ def _ask(db: Session, repo: int, question: q.Question[object]) -> object:
             tries = tries.where((Candidate.tree == tree) | (Candidate.number == number))
             tries = tries.where(Candidate.state.in_(("passed", "failed"))).order_by(Candidate.id)
             return [frozen(CandidateRecord, row) for row in db.scalars(tries)]
-        case q.FreezeInForce():
-            return freeze_in_force(db, repo)
+        case q.FreezeInForce(when):
+            return freeze_in_force(db, repo, when)
         case q.PortsOf(original):
             ports = select(Port).filter_by(repo=repo, original=original)
             return [frozen(PortRecord, row) for row in db.scalars(ports)]

@@ -122,6 +122,7 @@ def _pull(call: Call, pull: Pull) -> Json:
         "updatedAt": pull.updated_at,
         "mergedAt": pull.merged_at,
         "lastEditedAt": pull.last_edited_at,
+        "userContentEdits": partial(_connection, pull.versions[::-1], dict),
         "headRefName": pull.head_ref,
         "headRefOid": head,
         "headRepository": None
@@ -142,7 +143,9 @@ def _pull(call: Call, pull: Pull) -> Json:
 
 def _thread(pull: Pull, first: ReviewComment) -> Json:
     said = [one for one in pull.review_comments if first in (one, one.in_reply_to)]
-    comments = partial(_connection, said, lambda one: {"fullDatabaseId": str(one.id)})
+    comments = partial(
+        _connection, said, lambda one: {"fullDatabaseId": str(one.id), "createdAt": one.created_at}
+    )
     return {"isResolved": first.is_resolved, "path": first.path, "comments": comments}
 
 

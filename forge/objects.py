@@ -63,6 +63,10 @@ class Objects:
     def is_shallow(self) -> bool:
         return self._git.run("rev-parse", "--is-shallow-repository").stdout == b"true\n"
 
+    def is_single_branch(self) -> bool:
+        fetched = self._git.run("config", "--get-all", "remote.origin.fetch", ok=None).stdout
+        return bool(fetched) and b"*" not in fetched
+
     def has(self, sha: str) -> bool:
         try:
             self.size(sha)

@@ -8,8 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from ledger.base import Base, now
 
-# The kind of the act of closing or deleting the issue of an open exception.
-THREAD_ENDED = "exception_thread_ended"
+# Kinds of acts: closing or deleting an open exception's issue, `/foureyes status` on such an issue,
+# and rewriting a target.
+THREAD_ENDED, THREAD_STATUS, FORCE_PUSH = "exception_thread_ended", "exception_status", "force_push"
 
 
 class SigningKey(Base):
@@ -130,3 +131,7 @@ class Watched(Base):
     # policies.audit.pushes.Wait.
     waiting_for: Mapped[str | None] = mapped_column(default=None)
     waiting_since: Mapped[datetime | None] = mapped_column(default=None)
+    began_at: Mapped[datetime] = mapped_column(default_factory=now)
+    # How far its force-pushes are known: from GitHub's list, and from webhooks.
+    rewrites_read_at: Mapped[datetime] = mapped_column(default_factory=now)
+    last_act: Mapped[int] = mapped_column(default=0)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from github_app.audit.trail import AuditFinding, Trail
+from github_app.audit.trail import FETCH_EVIDENCE, AuditFinding, Trail
 from github_app.audit.verify import NO_EVIDENCE, Report
 from policies.audit.courses import Course
 from policies.evidence.faults import distinct_faults
+from policies.evidence.statement import AUDIT_BRANCH
 from policies.messages.markdown import plural
 
 
@@ -41,7 +42,7 @@ def in_lines(trail: Trail, report: Report, journal_entries: int | None) -> Itera
     if findings or report.accepted:
         yield ""
     if not trail.evidence:
-        yield "This clone has no foureyes/audit. If origin has one, fetch it."
+        yield f"This clone has no {AUDIT_BRANCH}. If origin has one, run `{FETCH_EVIDENCE}`."
     others = f", {report.merged_by_others} merged by others" if report.merged_by_others else ""
     accepted = f", {plural(len(report.accepted), 'accepted exception')}" if report.accepted else ""
     commits = plural(len(report.checked), "commit")

@@ -10,6 +10,8 @@ from github_app.audit.trail import AuditFinding, Trail
 from policies.evidence.records import FOLDERS, SignedRecord, record_path
 from policies.evidence.signing import BadEvidence, open_record
 
+REMOVED = "This file was removed. Put it back from the branch's history."
+
 
 @dataclass
 class Records:
@@ -47,7 +49,7 @@ def read_records(trail: Trail, keys: Sequence[Key], is_excused: Callable[[str], 
         with suppress(BadEvidence):
             record, digest = open_record(content, keys)
             if digest not in present and (path := record_path(record, digest)) not in refused:
-                found.refuse(path, "This file was removed. Put it back from the branch's history.")
+                found.refuse(path, REMOVED)
             present.add(digest)
     for digest, record in found.valid.items():
         if record.previous and record.previous not in present:

@@ -15,6 +15,7 @@ from policies.evidence.signing import BadEvidence, read_keys
 from policies.evidence.statement import AUDIT_BRANCH, PULLS_FOLDER, STATEMENT_FILE
 from policies.paths.diffs import SUBMODULE
 
+FETCH_EVIDENCE = f"git fetch origin {AUDIT_BRANCH}:refs/remotes/origin/{AUDIT_BRANCH}"
 _STATEMENT = re.compile(rf"{PULLS_FOLDER}/\d+/{re.escape(STATEMENT_FILE)}")
 
 

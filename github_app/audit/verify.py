@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 
 from securesystemslib.signer import Key
 
 from forge.git import Commit
 from forge.history import History
-from github_app.audit.records import Records, read_records
+from github_app.audit.records import REMOVED, Records, read_records
 from github_app.audit.statements import Landed, Statements, read_statements
 from github_app.audit.trail import AuditFinding, BadInput, Trail
 from policies.audit.courses import Course, courses
@@ -17,6 +18,7 @@ from policies.audit.judgement import CONTROL_PATHS
 from policies.config import POLICY_PATH
 from policies.config.file import BasePolicy
 from policies.evidence.records import EXCEPTIONS_FOLDER, is_signed_by, record_path
+from policies.evidence.statement import STATEMENT_FILE, folder
 
 NO_EVIDENCE = "It has no evidence."
 
@@ -32,6 +34,8 @@ class Report:
     # The target's, oldest first.
     exceptions: list[Course] = field(default_factory=list)
     findings: list[AuditFinding] = field(default_factory=list)
+    # When those happened that have no place on the branch, by their commit and title.
+    dated: dict[tuple[str | None, str], datetime] = field(default_factory=dict)
 
     @property
     def landings(self) -> list[Landed]:
@@ -98,8 +102,8 @@ def _start(trail: Trail, since: str | None) -> str:
 
 def _is_before(excused: set[str], start: Commit, path: str) -> bool:
     """Whether `--since` leaves out the record at this path."""
-    folder, _, rest = path.partition("/")
-    if folder == EXCEPTIONS_FOLDER:
+    top, _, rest = path.partition("/")
+    if top == EXCEPTIONS_FOLDER:
         return rest.partition("/")[0] in excused
     return bool(excused) and is_signed_by(path, start.committed_at)
 
@@ -135,7 +139,11 @@ def _lost(trail: Trail, report: Report) -> Iterator[AuditFinding]:
                 f"It landed as {one.landing.commit[:12]}, which is not on {trail.target.name}."
                 " That branch was rewritten, or this clone needs a fetch."
             )
+            report.dated[None, one.path] = one.landing.landed_at
             yield AuditFinding(None, one.landing.change.pull, one.path, (fault,))
+    for pull in sorted({pull for one in report.exceptions for pull in one.raised.unlanded}):
+        if (path := f"{folder(pull)}/{STATEMENT_FILE}") not in trail.files:
+            yield AuditFinding(None, pull, path, (REMOVED,))
 
 
 def _of_commits(trail: Trail, report: Report) -> Iterator[AuditFinding]:
@@ -176,5 +184,7 @@ def _still_open(report: Report, is_excused: partial[bool]) -> list[AuditFinding]
         if not is_excused(f"{EXCEPTIONS_FOLDER}/{one.commit}") or not one.commits:
             about |= {("removed", sha) for sha in one.removed}
         if about - closed and shown.isdisjoint(one.commits):
-            found.append(AuditFinding(one.commit, one.pull, "An open exception", one.faults))
+            title = f"{'Rewritten' if one.removed else 'Changed'} on {one.happened_at:%Y-%m-%d}"
+            report.dated[one.commit, title] = one.happened_at
+            found.append(AuditFinding(one.commit, one.pull, title, one.faults))
     return found

@@ -9,7 +9,7 @@ from handlers.exceptions.threads import acceptors
 from handlers.intake.recovery import all_on_record
 from handlers.outputs import Outputs
 from handlers.repository import Repository
-from ledger.audit import THREAD_ENDED, AuditException, ExceptionReply
+from ledger.audit import THREAD_ENDED, THREAD_STATUS, AuditException, ExceptionReply
 from ledger.work import Act
 from policies.audit.answers import refusal_to_accept, refusal_to_explain
 from policies.evidence.records import Acceptance, Explanation
@@ -24,7 +24,7 @@ Signed = Explanation | Acceptance | None
 def follow_commands(repo: Repository) -> None:
     answered = select(ExceptionReply.act).where(ExceptionReply.act == Act.id).exists()
     query = select(Act).filter_by(repo=repo.id)
-    query = query.where(Act.kind.in_((*FOR_EXCEPTIONS, THREAD_ENDED)), ~answered)
+    query = query.where(Act.kind.in_((*FOR_EXCEPTIONS, THREAD_ENDED, THREAD_STATUS)), ~answered)
     with repo.store.read() as db:
         acts = sorted(db.scalars(query), key=lambda act: (act.at, act.data.get("event", 0)))
     behind: set[int] = set()
@@ -40,8 +40,8 @@ def follow_commands(repo: Repository) -> None:
             row = db.scalar(select(AuditException).filter_by(repo=repo.id, thread=thread))
         comment = act.data.get("event", 0)
         reply = ExceptionReply(act=act.id, answers=comment, repo=repo.id, thread=thread)
-        follow = {"explain": _explain, "accept": _accept}.get(act.kind, _thread_ended)
-        signed = follow(repo, act, row, reply)
+        follow = {"explain": _explain, "accept": _accept, THREAD_STATUS: _status}
+        signed = follow.get(act.kind, _thread_ended)(repo, act, row, reply)
         with repo.store.write() as db:
             db.add(reply)
             if row:
@@ -79,7 +79,9 @@ def _accept(repo: Repository, act: Act, row: Row, reply: ExceptionReply) -> Sign
         return None
     comment = reply.answers
     refusal = refusal_to_accept(row.state, act.actor, row.involved, comment, _shown_in(repo, row))
-    if refusal == "unseen":
+    if refusal in (None, "unseen") and act.data["argument"].strip(" .!"):
+        reply.text = exceptions.ACCEPT_ALONE
+    elif refusal == "unseen":
         reply.text = f"{exceptions.REFUSALS[refusal]}\n\n{_explanation(repo, row)}"
         row.shown_by = act.id
     elif refusal:
@@ -92,6 +94,11 @@ def _accept(repo: Repository, act: Act, row: Row, reply: ExceptionReply) -> Sign
         reply.then = "close" if row.has_own_issue else ""
         by = repo.github.profile(act.actor)
         return Acceptance(commit=row.commit, by=by, at=act.at, thread=reply.thread, comment=comment)
+    return None
+
+
+def _status(repo: Repository, act: Act, row: Row, reply: ExceptionReply) -> Signed:
+    reply.text = exceptions.STATUS[row.state] if row else exceptions.REFUSALS["none"]
     return None
 
 

@@ -11,12 +11,15 @@ from forge.git import Commit, MissingObject
 from forge.parsers import BOT_SUFFIX
 from handlers.audit.records import keep_record
 from handlers.repository import Repository
-from ledger.audit import AuditException, KeptRecord
+from ledger.audit import AuditException, Evidence, KeptRecord
 from ledger.base import now
+from ledger.line import Landing
+from policies.audit.pushes import Push
 from policies.evidence.faults import distinct_faults
 from policies.evidence.records import EXCEPTIONS_FOLDER, Raised
 from policies.evidence.signing import read_record
 from policies.landing.other_agents import co_authors, logins_in
+from policies.messages.exceptions import push_faults
 
 # Nobody is told of an older one on its pull request. An upgrade can find years of them.
 NEWS_FOR = timedelta(days=14)
@@ -48,6 +51,35 @@ def raise_exception(repo: Repository, db: Session, one: Raised, title: str) -> N
     keep_record(repo, db, subject(row), one)
 
 
+def raised_for(
+    repo: Repository, branch: str, tip: str, push: Push, others: Sequence[str] = ()
+) -> Raised:
+    """`others` had a hand in it too."""
+    commit = push.commits[0] if push.commits else tip
+    pull = repo.github.merged_as(commit) if push.is_a_merge else None
+    claimed = min(repo.git.commit(commit).committed_at, now()) if push.commits else now()
+    signed = select(Landing.commit, Landing.pull).join(Evidence, Evidence.landing == Landing.id)
+    with repo.store.read() as db:
+        landed = db.execute(signed.where(Landing.repo == repo.id)).all() if push.removed else []
+    removed = set(push.removed)
+    unlanded = sorted(number for sha, number in landed if sha in removed)
+    hands = (push.by, pull.author if pull else None, *others, *writers(repo, push.commits))
+    return Raised(
+        cause="merge" if push.is_a_merge else "push",
+        branch=branch,
+        on_trunk=branch == repo.trunk,
+        commit=commit,
+        commits=push.commits,
+        removed=push.removed,
+        unlanded=tuple(unlanded),
+        pull=pull.number if pull else None,
+        by=push.by,
+        happened_at=push.activity.at if push.activity else claimed,
+        faults=push_faults(len(push.commits), len(removed), unlanded, is_a_merge=push.is_a_merge),
+        involved=people(hands),
+    )
+
+
 def raised_in(db: Session, repo: int, **only: str) -> list[Raised]:
     query = select(KeptRecord.signed).filter_by(repo=repo, **only)
     named = KeptRecord.path.like(f"{EXCEPTIONS_FOLDER}/%-exception-%")
@@ -74,6 +106,8 @@ def writers(repo: Repository, first_parents: Sequence[str]) -> set[str | None]:
         merged = commit.parents[1:] and repo.git.commits_beyond(commit.sha, commit.parents[:1])
         commits += merged or [commit]
     named, unnamed = logins_in(co_authors(commits))
+    makers = (who for one in commits for who in (one.author, one.committer) if who)
+    named |= logins_in({who.email.lower() for who in makers})[0]
     found: set[str | None] = {*named, *map(repo.github.login_of, unnamed)}
     for sha in {(one.author, one.committer): one.sha for one in commits}.values():
         found |= repo.github.credited_with(sha)

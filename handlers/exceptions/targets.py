@@ -7,7 +7,8 @@ from sqlalchemy import func, select
 
 from handlers.audit.publish import FINISHED
 from handlers.audit.standing import commits_stated_only_on_github
-from handlers.exceptions.raising import is_at_hand, people, raise_exception, raised_in, writers
+from handlers.exceptions.raising import is_at_hand, raise_exception, raised_for, raised_in
+from handlers.exceptions.rewrites import find_rewrites
 from handlers.outputs import CLOCK_SLACK
 from handlers.repository import Repository
 from ledger.audit import Evidence, Watched
@@ -16,10 +17,8 @@ from ledger.line import Landing
 from ledger.work import Change
 from policies.audit.pushes import PATIENCE, Push, Wait, due_pushes, first_watched, pushes_of
 from policies.config import POLICY_PATH
-from policies.evidence.records import Raised
 from policies.evidence.signing import read_statement
 from policies.evidence.statement import STATEMENT_FILE
-from policies.messages.exceptions import push_faults
 from policies.rules.branches import is_target
 
 LOOK_AGAIN_SECONDS = 30
@@ -46,6 +45,8 @@ def watch_targets(repo: Repository) -> None:
                 start = _start(repo, branch, tip, trunk)
                 row = Watched(repo=repo.id, lands_on=lands_on, commit=start, is_in_doubt=True)
             _follow(repo, row, tip, trunk)
+        if row.commit == tip and not row.waiting_since:
+            find_rewrites(repo, row)
 
 
 def _had_a_policy(repo: Repository, commit: str) -> bool:
@@ -73,7 +74,7 @@ def _follow(repo: Repository, row: Watched, tip: str, trunk: str) -> None:
     settled = list(takewhile(lambda sha: sha not in ours, added))
     pushes = _pushes(repo, row, added, bare.intersection(settled), removed)
     due, settled = due_pushes(pushes, settled, wait, repo.since - CLOCK_SLACK)
-    found = [_raised(repo, branch, tip, push) for push in due]
+    found = [raised_for(repo, branch, tip, push) for push in due]
     is_held = any(push.removed for push in pushes) and not any(push.removed for push in due)
     if not is_held:
         row.commit, row.is_in_doubt = (settled[-1] if settled else start), False
@@ -133,12 +134,13 @@ def _awaited(repo: Repository, lands_on: str, start: str, added: Sequence[str]) 
     unrecorded = (Change.state == "open") | merged
     with repo.store.read() as db:
         bases = set(db.scalars(select(Landing.trunk).filter_by(**here).where(under_way)))
-        # GitHub takes a push of a pull request's head for its merge.
+        # GitHub takes a push of a pull request's head, or of a merge of it, for its merge.
         heads = set(db.scalars(select(Change.head).filter_by(**here).where(unrecorded)))
     after = dict(zip([start, *added], added, strict=False))
     awaited = {after[sha] for sha in bases if sha in after}
-    for head in heads.intersection(added):
-        awaited.update(added[: added.index(head) + 1])
+    for at, commit in enumerate(repo.git.commits(added) if heads else ()):
+        if not heads.isdisjoint((commit.sha, *commit.parents[1:])):
+            awaited.update(added[: at + 1])
     return awaited
 
 
@@ -158,22 +160,3 @@ def _pushes(
         return []
     log = repo.github.branch_activity(branch, min(PAGE + 2 * len(added), MAX_ACTIVITIES))
     return pushes_of(added, bare, removed, log)
-
-
-def _raised(repo: Repository, branch: str, tip: str, push: Push) -> Raised:
-    commit = push.commits[0] if push.commits else tip
-    pull = repo.github.merged_as(commit) if push.is_a_merge else None
-    claimed = min(repo.git.commit(commit).committed_at, now()) if push.commits else now()
-    return Raised(
-        cause="merge" if push.is_a_merge else "push",
-        branch=branch,
-        on_trunk=branch == repo.trunk,
-        commit=commit,
-        commits=push.commits,
-        removed=push.removed,
-        pull=pull.number if pull else None,
-        by=push.by,
-        happened_at=push.activity.at if push.activity else claimed,
-        faults=push_faults(len(push.commits), len(push.removed), is_a_merge=push.is_a_merge),
-        involved=people((push.by, pull.author if pull else None, *writers(repo, push.commits))),
-    )

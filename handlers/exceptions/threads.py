@@ -57,8 +57,8 @@ def acceptors(repo: Repository, involved: list[str]) -> list[str]:
 
 
 def _announcement(repo: Repository, row: AuditException, one: Raised, *, headed: bool) -> str:
-    shown = [] if one.pull else list(repo.git.sizes(one.commits[:MAX_LISTED]))
-    subjects = [(c.sha, c.message.partition("\n")[0]) for c in repo.git.commits(shown)]
+    shown = [] if one.pull else list(repo.git.sizes((*one.commits, *one.removed)[:MAX_LISTED]))
+    subjects = {c.sha: c.message.partition("\n")[0] for c in repo.git.commits(shown)}
     return exceptions.announcement(one, subjects, acceptors(repo, row.involved), headed=headed)
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from sqlalchemy import select
+
 from forge.parsers import Json, parse_comment, parse_issue
 from handlers.intake.effects import Effects
 from handlers.intake.reviews import radius_of
+from ledger.audit import THREAD_STATUS, AuditException
 from ledger.queries import WHOLE_REPOSITORY, changes_where, codes
 from policies.model.github import Comment
 from policies.rules.blockers import minds_the_line
@@ -55,9 +58,10 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
     radius: dict[str, Any] = {} if description is None else {"radius": radius_of(description)}
     lifts_one = counts and command.name == "unfreeze" and _names_a_branch(effects, command)
     # The trunk's job answers these, and no change has to look.
-    is_for_an_exception = counts and command.name in FOR_EXCEPTIONS
+    kind = _kind_for_an_exception(effects, comment, command) if counts else None
+    is_for_an_exception = kind is not None
     effects.act(
-        command.name if is_for_an_exception else "command",
+        kind or "command",
         command_key(comment),
         comment.author,
         comment.created_at,
@@ -77,6 +81,14 @@ def _record(effects: Effects, comment: Comment, description: str | None) -> None
         effects.line_concerned |= command.name == "resume"
     if permission.can_maintain and command.name in FREEZES and not lifts_one:
         _record_freeze(effects, comment, command)
+
+
+def _kind_for_an_exception(effects: Effects, comment: Comment, command: Command) -> str | None:
+    if command.name != "status":
+        return command.name if command.name in FOR_EXCEPTIONS else None
+    own = {"repo": effects.repo.id, "thread": comment.issue, "has_own_issue": True}
+    with effects.repo.store.read() as db:
+        return THREAD_STATUS if db.scalar(select(AuditException.id).filter_by(**own)) else None
 
 
 def _names_a_branch(effects: Effects, command: Command) -> bool:

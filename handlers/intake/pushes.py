@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from forge.parsers import Json, is_bot, login
 from handlers.intake.effects import Effects
-from ledger.audit import Watched
+from ledger.audit import FORCE_PUSH, Watched
 from ledger.line import Line
 from ledger.queries import change_for, changes_where, codes
 from ledger.work import Act, Change
@@ -21,6 +21,8 @@ def on_push(effects: Effects, payload: Json) -> None:
         return
     branch = payload["ref"].removeprefix(BRANCH)
     after = _commit(payload["after"])
+    if payload.get("forced") and after:
+        _record_rewrite(effects, payload, branch)
     if branch == repo.trunk:
         effects.trunk_moved = True
         return
@@ -40,6 +42,17 @@ def on_push(effects: Effects, payload: Json) -> None:
     if not live or not after:
         waiting = (row for row in children if not (after and is_target and row.eligible_at))
         effects.numbers.update(row.number for row in waiting if row.state != "landed")
+
+
+def _record_rewrite(effects: Effects, payload: Json, branch: str) -> None:
+    """Of a target. Git alone would not show what came and went between two looks."""
+    repo, actor = effects.repo, login(payload["sender"])
+    with repo.store.read() as db:
+        is_watched = db.get(Watched, (repo.id, "" if branch == repo.trunk else branch)) is not None
+    if is_watched:
+        moved = {"before": payload["before"], "after": payload["after"]}
+        key = f"forced:{_key(branch, moved['before'], moved['after'], actor)}"
+        effects.act(FORCE_PUSH, key, actor, target=branch, **moved)
 
 
 def record_push(

@@ -31,6 +31,8 @@ class Raised(Record):
     commit: str
     commits: tuple[str, ...]
     removed: tuple[str, ...] = ()
+    # The pull requests whose landings are among those.
+    unlanded: tuple[int, ...] = ()
     pull: int | None = None
     # The digest of the landing's statement. A push has none.
     statement: str | None = None

@@ -1,6 +1,6 @@
 """What an exception's thread says, in Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from policies.evidence.faults import distinct_faults
 from policies.evidence.records import Raised
@@ -20,6 +20,15 @@ REFUSALS = {
         " it was signed. Read it, and comment `/foureyes accept` again."
     ),
 }
+ACCEPT_ALONE = (
+    "Nothing was accepted, since an acceptance is final and can carry no condition or remark."
+    " Comment `/foureyes accept` with no other words."
+)
+STATUS = {
+    "open": "This exception waits for a writer to give its cause, with `/foureyes explain REASON`.",
+    "explained": f"This exception waits for `/foureyes accept` from {_WHO_MAY}.",
+    "accepted": REFUSALS["closed"],
+}
 STILL_OPEN = (
     "This exception is still open, so its issue is too. `/foureyes explain REASON` and then"
     " `/foureyes accept` close it."
@@ -37,16 +46,23 @@ def title(one: Raised) -> str:
     return f"Exception: {one.commit[:7]} was pushed straight to {branch}"
 
 
-def push_faults(added: int, removed: int, *, is_a_merge: bool) -> tuple[str, ...]:
+def push_faults(
+    added: int, removed: int, unlanded: Sequence[int], *, is_a_merge: bool
+) -> tuple[str, ...]:
     how = "by a merge that the App did not judge" if is_a_merge else "with no signed pull request"
-    faults = [f"It added {plural(added, 'commit')} {how}."] if added else []
-    return (*faults, *[f"It took {plural(removed, 'commit')} off the branch."] * bool(removed))
+    pulls = some_of([f"#{number}" for number in unlanded])
+    faults = {
+        f"It added {plural(added, 'commit')} {how}.": added,
+        f"It took {plural(removed, 'commit')} off the branch.": removed,
+        f"What had landed with {pulls} is no longer on it.": len(unlanded),
+    }
+    return tuple(fault for fault, count in faults.items() if count)
 
 
 def announcement(
-    one: Raised, subjects: Sequence[tuple[str, str]], acceptors: Sequence[str], *, headed: bool
+    one: Raised, subjects: Mapping[str, str], acceptors: Sequence[str], *, headed: bool
 ) -> str:
-    """`subjects` are its commits with their first lines."""
+    """`subjects` are the first lines of those of its commits that are to be listed."""
     people = [one.by] if one.by and not one.by.endswith("[bot]") else one.involved
     verb = "Pushed" if one.cause == "push" else "Merged"
     by = f"by {code(one.by)}" if one.by else "by someone whom GitHub does not name"
@@ -55,8 +71,8 @@ def announcement(
         f"### {cell(title(one))}" if headed else "",
         f"{verb} {by} on {one.happened_at:%Y-%m-%d at %H:%M} UTC{pull}.",
         listing(map(prose, distinct_faults(one.faults))),
-        "Commits:" if subjects else "",
-        listing(f"{sha[:12]} {cell(subject[:200])}" for sha, subject in subjects),
+        _commits("Added:", one.commits, subjects),
+        _commits("Taken off:", one.removed, subjects),
         "`foureyes audit verify` fails until two people have acted here. Both steps are signed.",
         f"1. {_mentions(people) or 'Anyone with write permission'}: give the cause with"
         " `/foureyes explain REASON`.\n"
@@ -86,6 +102,11 @@ def altered(paths: Sequence[str], branch: str) -> str:
         f"\n\n{listing(map(code, paths))}\n\nPut it back from that branch's history, and comment"
         " `/foureyes accept` again."
     )
+
+
+def _commits(heading: str, commits: Sequence[str], subjects: Mapping[str, str]) -> str:
+    lines = [f"{sha[:12]} {cell(subjects[sha][:200])}" for sha in commits if sha in subjects]
+    return f"{heading}\n\n{listing(lines)}" if lines else ""
 
 
 def _mentions(logins: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from policies.text.markdown_blocks import CODE_SPAN, blocks
 from policies.text.spelling import nearest
@@ -23,6 +24,8 @@ _CHANGING_NOTHING = ("status", "ask", "review", "help")
 MISPLACED = "in a review"
 
 _COMMAND = re.compile(r"\s*/foureyes(?::?\s+(\S+)(.*))?\s*", re.I)
+_EXPLAIN = re.compile(r"^[ \t]*/foureyes:?[ \t]+explain\b[.,:!]*", re.I | re.M)
+MAX_TRIES = 5
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)>")
 
 
@@ -39,6 +42,17 @@ class Command:
 
 def parse_command(comment_body: str | None) -> Command | None:
     """The first command that starts a line of its own."""
+    command = _first_command(comment_body)
+    if command and command.name == "explain":
+        # A reason is signed as typed, and the App's quotation shows whatever GitHub would hide.
+        typed = re.sub(r"\r\n?", "\n", comment_body or "")
+        ends = (found.end() for found in islice(_EXPLAIN.finditer(typed), MAX_TRIES))
+        end = next((end for end in ends if _first_command(typed[:end])), None)
+        return Command("explain", typed[end:].strip()) if end else command
+    return command
+
+
+def _first_command(comment_body: str | None) -> Command | None:
     if "/" not in (comment_body or ""):
         return None
     text = visible_text(comment_body)
@@ -70,7 +84,7 @@ def in_a_review(text: str, path: str = "", line: int | None = None) -> Command |
 def _command(line: str, below: list[str]) -> Command:
     _, word, rest = [*line.split(maxsplit=2), "", ""][:3]
     name = word.lower().strip("`").rstrip(".,:!")
-    if name in ("modify", "ask", "explain"):
+    if name in ("modify", "ask", *FOR_EXCEPTIONS):
         rest = "\n".join([rest, *below])
     return Command(name, rest.strip(), None if name in COMMANDS else _meant(name))
 

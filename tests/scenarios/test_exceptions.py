@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from policies.evidence.statement import AUDIT_BRANCH
 
 POLICY = {"version": 1, "required_checks": []}
@@ -14,6 +16,11 @@ def audit(foureyes, r, *options):
     result = json.loads(done.stdout)
     assert done.returncode == bool(result["findings"])
     return result
+
+
+def report(foureyes, last="2999-01-01"):
+    period = ("--from", "2000-01-01", "--to", last, "--trunk", "origin/main", "--format", "json")
+    return json.loads(foureyes("audit", "report", "--key", "key.pub", *period).stdout)
 
 
 def states(result):
@@ -58,6 +65,7 @@ def test_a_merge_around_the_gates_is_closed_only_by_someone_with_no_part_in_it(r
     for who in ("developer", "reviewer", "admin", "maintainer"):
         assert "You had a part in this" in answer(pull, ACCEPT, who)
     pull.comment(ACCEPT, by="triager")
+    assert "no condition" in answer(pull, f"{ACCEPT} once there is a postmortem", "reviewer2")
     assert states(audit(foureyes, r)) == (["explained"], False)
 
     assert "The exception is closed" in answer(pull, "/Foureyes Accept.", "reviewer2")
@@ -69,10 +77,9 @@ def test_a_merge_around_the_gates_is_closed_only_by_someone_with_no_part_in_it(r
     assert done.returncode == 0
     assert done.stdout.startswith(f"ACCEPTED  {pull.merge_commit[:12]} #{pull.number} by reviewer2")
     assert r.issues == []
-    period = ("--from", "2000-01-01", "--to", "2999-01-01", "--format", "json")
-    report = json.loads(foureyes("audit", "report", "--key", "key.pub", *period).stdout)
-    assert report["changes"][-1]["result"] == "accepted exception"
-    assert 0 <= report["exceptions"][0]["seconds_to_accept"] < 300
+    reported = report(foureyes)
+    assert reported["changes"][-1]["result"] == "accepted exception"
+    assert 0 <= reported["exceptions"][0]["seconds_to_accept"] < 300
 
 
 def test_each_direct_push_has_an_issue_that_closes_only_that_push(repo, auditor):
@@ -87,15 +94,19 @@ def test_each_direct_push_has_an_issue_that_closes_only_that_push(repo, auditor)
     assert first.title == f"Exception: {written[:7]} was pushed straight to main"
     assert "Pushed by `admin`" in first.body and "@all" not in first.body
     assert "no exception here" in answer(proper, EXPLAIN, "admin")
+    assert "waits for a writer to give its cause" in answer(first, "/foureyes status", "admin")
     first.close()
     assert first.state == "open"
-    first.comment(EXPLAIN, by="developer")
+    typed = "List<T> broke, as a<b and c>d. <!-- Hidden. -->"
+    assert "Hidden." in answer(first, f"/foureyes explain: {typed}", "developer")
     assert "You had a part in this" in answer(first, ACCEPT, "reviewer")
     assert "You had a part in this" in answer(first, ACCEPT, "admin")
     first.comment(ACCEPT, by="reviewer2")
 
     assert (first.state, other.state) == ("closed", "open")
-    assert [found["commit"] for found in audit(foureyes, r)["findings"]] == [second]
+    result = audit(foureyes, r)
+    assert [found["commit"] for found in result["findings"]] == [second]
+    assert result["exceptions"][0]["explanations"][0]["reason"] == typed
     close(other)
     assert states(audit(foureyes, r)) == (["accepted", "accepted"], True)
 
@@ -149,16 +160,21 @@ def test_altered_evidence_is_never_accepted(repo, auditor):
 def test_winding_a_branch_back_and_deleting_the_policy_are_exceptions(repo, auditor):
     r = repo({"a": "1"}, POLICY)
     start = r.tip()
-    landed(r, {"a": "2"})
+    pull = landed(r, {"a": "2"})
     foureyes = auditor(r)
 
     r.api("PATCH", "/git/refs/heads/main", {"sha": start, "force": True})
 
     (issue,) = r.issues
     assert "It took 1 commit off the branch." in issue.body
+    assert f"Taken off:\n\n- {pull.merge_commit[:12]}" in issue.body
     assert states(audit(foureyes, r, "--trunk", "origin/main")) == (["open"], False)
+    assert not any(one["in_period"] for one in report(foureyes, "2001-01-01")["findings"])
     close(issue)
     assert states(audit(foureyes, r, "--trunk", "origin/main")) == (["accepted"], True)
+    assert report(foureyes)["exceptions"][0]["unlanded"][0]["title"] == pull.title
+    r.commit({f"pulls/{pull.number}/statement.json": None}, branch=AUDIT_BRANCH)
+    assert states(audit(foureyes, r, "--trunk", "origin/main")) == (["accepted"], False)
     deleted = r.commit({".github/foureyes.yml": None})
     r.commit({"a": "4"})
     assert [one.title.split()[1] for one in r.issues if one.state == "open"] == [deleted[:7]]
@@ -197,17 +213,47 @@ def test_pushes_whose_webhooks_were_lost_are_found_and_many_share_an_issue(repo,
     assert states(audit(auditor(r), r)) == (["accepted", "accepted"], True)
 
 
-def test_merges_that_keep_the_rules_are_no_exception(repo, stage):
+@pytest.mark.parametrize("webhooks", ["hold", "lose"])
+def test_a_push_that_is_taken_back_before_the_app_looks_is_found(repo, stage, webhooks, tmp_path):
     r = repo({"a": "1"}, POLICY)
-    by_hand = r.open_pull({"b": "1"})
-    by_hand.approve()
-    by_hand.merge("rebase")
-    by_push = r.open_pull({"c": "1"})
-    by_push.approve()
-    r.api("PATCH", "/git/refs/heads/main", {"sha": by_push.head})
+    start, clone = r.tip(), r.clone(tmp_path / "clone")
+    r.sim.webhooks(webhooks)
+    brief = r.commit({"a": "2"}, "Gone in a moment", by="maintainer")
+    r.api("PATCH", "/git/refs/heads/main", {"sha": start, "force": True})
+    author = "--author=Reviewer <reviewer@users.noreply.github.com>"
+
+    r.sim.webhooks("deliver")
+    stage.advance(0 if webhooks == "hold" else 4500)
+
+    (issue,) = r.issues
+    assert f"- {brief[:12]} Gone in a moment" in issue.body
+    issue.comment(EXPLAIN, by="admin")
+    assert "You had a part in this" in answer(issue, ACCEPT, "maintainer")
+    r.git(clone, "commit", "--allow-empty", author, "-m", "By a short address")
+    r.git(clone, "push")
+    r.settle()
+    r.issues[1].comment(EXPLAIN, by="admin")
+    assert "You had a part in this" in answer(r.issues[1], ACCEPT, "reviewer")
+
+
+def test_merges_that_keep_the_rules_are_no_exception(repo, stage, auditor):
+    r = repo({"a": "1"}, POLICY)
+    foureyes = auditor(r)
+    for way in ("rebase", "--ff-only", "--no-ff"):
+        pull = r.open_pull({f"file{way}": "1"})
+        pull.push({f"file{way}": "2"}, by="maintainer")
+        pull.approve()
+        if way == "rebase":
+            pull.merge(way)
+            continue
+        r.git(foureyes.clone, "pull", "--quiet")
+        r.git(foureyes.clone, "merge", way, "--no-edit", pull.head)
+        r.git(foureyes.clone, "push")
+        r.settle()
     landed(r, {"d": "1"})
 
     stage.advance(3 * 3600)
 
-    assert r.issues == []
-    assert not any(path.startswith("exceptions/") for path in r.files(AUDIT_BRANCH))
+    assert (r.issues, states(audit(foureyes, r))) == ([], ([], True))
+    written = [[name.split()[0] for name in row["authors"]] for row in report(foureyes)["changes"]]
+    assert written[-4:-1] == 3 * [["developer", "maintainer"]]

@@ -161,5 +161,5 @@ def test_what_went_around_the_first_release_can_be_closed_and_is_reported(
     assert audit(stage, clone, "verify", "--key", key).endswith("All holds.\n")
     period = ("--from", "2000-01-01", "--to", "2999-01-01", "--format", "json")
     rows = json.loads(audit(stage, clone, "report", "--key", key, *period))["changes"][-3:]
-    assert [row["result"] for row in rows] == ["holds", *2 * ["accepted exception"]]
+    assert [row["result"] for row in rows] == ["no finding", *2 * ["accepted exception"]]
     assert [(one["login"], one["at"]) for one in rows[0]["approvals"]] == [("reviewer", None)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from difflib import unified_diff
 from itertools import groupby
 from typing import Any
 
@@ -9,7 +10,7 @@ from github_app.audit.report.asked import Asked
 from github_app.audit.trail import Trail
 from github_app.audit.verify import Report
 from policies.config import POLICY_PATH
-from policies.evidence.controls import Control
+from policies.evidence.controls import Control, Rules
 from policies.evidence.records import SignedRecord
 from policies.paths.codeowners import PLACES
 
@@ -37,10 +38,11 @@ def controls_in_force(
     found = []
     for _, group in groupby(versions, key=lambda one: one["control"]):
         same = list(group)
-        for one, until in zip(same, [*(one["from"] for one in same[1:]), None], strict=True):
+        ends = [*(one["from"] for one in same[1:]), None]
+        for before, one, until in zip([None, *same], same, ends, strict=False):
             ended = until and asked.place(until) == "before"
             if not ended and asked.place(one["from"]) != "after":
-                found.append({**one, "until": until})
+                found.append({**one, "until": until, "lines": _lines(one, before)})
     return found
 
 
@@ -93,6 +95,28 @@ def _of_record(record: SignedRecord, body: Control) -> Version:
         "changed_by": body.changed_by,
         "commit": body.commit,
         "pull": None,
-        "text": body.text,
+        "text": "\n".join(_rules(body.rules)) if body.rules else body.text,
         "rules": body.rules,
     }
+
+
+def _lines(one: Version, before: Version | None) -> list[str]:
+    """What differs from the version before."""
+
+    def whole(version: Version) -> list[str]:
+        return (version["text"] or "").splitlines()
+
+    if before is None or not whole(before):
+        return []
+    changed = list(unified_diff(whole(before), whole(one), n=1, lineterm=""))[2:]
+    return [line for line in changed if not line.startswith("@@")] if whole(one) else []
+
+
+def _rules(rules: Rules) -> list[str]:
+    lines = [f"Not known: {rules.unreadable}"] if rules.unreadable else []
+    for one in rules.rulesets:
+        lines += [f"{one.name}:", *(f"  {rule}" for rule in one.rules)]
+        bypass = "not recorded" if one.bypass is None else ", ".join(one.bypass) or "nobody"
+        withheld = f" (kept from the public; digest {one.withheld[:12]})" if one.withheld else ""
+        lines.append(f"  May be bypassed by: {bypass}{withheld}")
+    return lines or ["No rules."]

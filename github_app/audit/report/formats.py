@@ -5,7 +5,6 @@ import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, date, datetime
-from difflib import unified_diff
 from itertools import chain
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,19 +13,19 @@ from pydantic import BaseModel
 from github_app.audit.export import spreadsheet_cell
 from github_app.audit.report.parts import Part
 from github_app.audit.statements import Check
-from policies.evidence.controls import Rules
 from policies.evidence.facts import ApprovalFact, PersonFact
 
 NOT_RECORDED = "not recorded"
 CSV_COLUMNS = (
     *("part", "commit", "at", "pull", "title", "detail", "result", "outcome", "change_type"),
-    *("issue", "author", "requested_by", "pushed_by", "merged_by", "approvers", "approvals"),
+    *("issue", "authors", "requested_by", "pushed_by", "merged_by", "approvers", "approvals"),
     *("checks", "commits", "app_version", "by", "until", "explained_by", "explained_at"),
     *("explanation", "accepted_by", "accepted_at", "seconds_to_explain", "seconds_to_accept"),
 )
 CAUSES = {
     "merge": "Merged around the gates",
     "push": "Pushed with no pull request",
+    "force-push": "Rewritten by a force-push",
     "mismatch": "Another tree landed than was tested",
     None: "Not announced by the App",
 }
@@ -51,8 +50,8 @@ def as_html(parts: Part) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"said": _said, "person": _person, "took": _took, "diff": _diff}
-    pages.filters |= {"check": _check, "rules": _rules}
+    pages.filters |= {"said": _said, "person": _person, "took": _took}
+    pages.filters |= {"check": _check}
     return _encoded(pages.get_template("report.html").generate(parts, causes=CAUSES))
 
 
@@ -79,12 +78,15 @@ def _csv_rows(parts: Part) -> Iterator[Part]:
         for name, value in _known(parts[part] or {}).items():
             yield {"part": part, "title": name, "detail": value}
     for one in parts["controls"]:
-        detail = [one["version"] or "removed", *(_rules(one["rules"]) if one["rules"] else ())]
+        detail = [one["version"] or "removed", *one["lines"]]
+        detail += [one["text"]] if one["rules"] else []
         named = {"title": one["control"], "at": one["from"], "by": one["changed_by"]}
         yield {**_known(one), **named, "part": "control", "detail": detail}
     for one in parts["exceptions"]:
         row = {**_known(one), "part": "exception", "title": CAUSES[one["cause"]]}
-        row |= {"by": one["by"], "detail": one["faults"], "result": one["state"]}
+        row |= {"by": one["by"], "result": one["state"]}
+        gone = (f"#{c['pull']} {c['title']} ({c['commit']})" for c in one["unlanded"])
+        row["detail"] = [*one["faults"], *gone]
         for said in one["explanations"][-1:]:
             row |= {"explained_by": _person(said.by), "explained_at": said.at}
             row["explanation"] = said.reason
@@ -97,7 +99,9 @@ def _csv_rows(parts: Part) -> Iterator[Part]:
         if one["approvals"] is not None:
             row["approvers"] = [approval.login for approval in one["approvals"]]
             row["approvals"] = list(map(_approval, one["approvals"]))
-            row["checks"] = [f"{_check(check)}, {_said(check.url)}" for check in one["checks"]]
+            row["checks"] = [
+                f"{_check(check)} {check.url or ''}".strip() for check in one["checks"]
+            ]
         yield row
 
 
@@ -138,6 +142,8 @@ def _approval(one: ApprovalFact) -> str:
 
 
 def _check(one: Check) -> str:
+    if one.state == "absent":
+        return f"{one.name}: absent"
     if one.producer is None and one.finished_at is None:
         return f"{one.name}: {one.state} (details {NOT_RECORDED})"
     commit = one.commit and one.commit[:12]
@@ -147,21 +153,7 @@ def _check(one: Check) -> str:
     )
 
 
-def _rules(rules: Rules) -> list[str]:
-    lines = [f"Not known: {rules.unreadable}"] if rules.unreadable else []
-    for one in rules.rulesets:
-        lines += [f"{one.name}:", *(f"  {rule}" for rule in one.rules)]
-        bypass = NOT_RECORDED if one.bypass is None else ", ".join(one.bypass) or "nobody"
-        withheld = f" (kept from the public; digest {one.withheld[:12]})" if one.withheld else ""
-        lines.append(f"  May be bypassed by: {bypass}{withheld}")
-    return lines or ["No rules."]
-
-
 def _took(seconds: int) -> str:
     days, minutes = divmod(seconds // 60, 24 * 60)
     parts = ((days, "d"), (minutes // 60, "h"), (minutes % 60, "min"))
-    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "under 1 min"
-
-
-def _diff(new: str, old: str) -> str:
-    return "\n".join(list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:])
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or f"{seconds} s"

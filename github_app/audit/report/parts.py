@@ -12,13 +12,13 @@ from securesystemslib.signer import Key
 from forge.git import Commit
 from github_app.audit.findings import each_once
 from github_app.audit.report.asked import Asked
+from github_app.audit.report.authors import authors_of
 from github_app.audit.report.controls import controls_in_force
+from github_app.audit.report.exceptions import exceptions_of
 from github_app.audit.statements import Landed
 from github_app.audit.trail import AuditFinding, Trail
 from github_app.audit.verify import Report
-from policies.audit.courses import Course
 from policies.audit.periods import arrivals, sample
-from policies.evidence.faults import distinct_faults
 
 Part = dict[str, Any]
 
@@ -31,19 +31,21 @@ def report_parts(trail: Trail, report: Report, keys: Sequence[Key], asked: Asked
     times = dict(zip((c.sha for c in report.history), _arrivals(report), strict=True))
     within = [commit for commit in report.history if asked.place(times[commit.sha]) == "within"]
     findings = each_once(report)
-    changes = list(_changes(report, within, times, findings))
+    changes = list(_changes(report, within, times, findings, authors_of(trail.git, within)))
     drawn = sample((row["commit"] for row in changes), asked.sample or 0, asked.seed or "")
     places = {sha: asked.place(time) for sha, time in times.items()}
+
+    def is_within(one: AuditFinding) -> bool:
+        """One that has no place in time belongs to every period."""
+        at = report.dated.get((one.commit, one.title)) or times.get(one.commit or "")
+        return at is None or asked.place(at) == "within"
+
     return {
         "header": _header(trail, report, keys, asked, within, changes),
-        # One that has no place in time belongs to every period.
-        "findings": [
-            {**asdict(one), "in_period": places.get(one.commit or "", "within") == "within"}
-            for one in findings
-        ],
+        "findings": [{**asdict(one), "in_period": is_within(one)} for one in findings],
         "reconciliation": _reconciliation(report, places, within, len(changes)),
         "controls": controls_in_force(trail, report, times, asked),
-        "exceptions": _exceptions(report, findings, times, asked),
+        "exceptions": exceptions_of(report, findings, times, asked),
         "sample": {"size": asked.sample, "seed": asked.seed} if asked.sample else None,
         "changes": [row for row in changes if not asked.sample or row["commit"] in drawn],
     }
@@ -110,25 +112,31 @@ def _changes(
     within: Sequence[Commit],
     times: Mapping[str, datetime],
     findings: Sequence[AuditFinding],
+    authors: Mapping[str, list[str]],
 ) -> Iterator[Part]:
     ending: dict[str, list[Landed]] = {}
     for one in report.statements.landed:
         ending.setdefault(one.landing.commit, []).append(one)
     covered = {sha for one in report.statements.landed for sha in one.landing.commits}
-    faults = {(one.commit, one.pull): one.faults for one in findings}
+    raised = (one.raised for one in report.exceptions)
+    rewrites = {(one.commit, one.faults) for one in raised if not one.commits}
+    # The commit that a branch was wound back to did nothing wrong.
+    own = (one for one in findings if (one.commit, one.faults) not in rewrites)
+    faults = {(one.commit, one.pull): one.faults for one in own}
     accepted = {sha for one in report.accepted for sha in one.raised.commits}
     pushers = {sha: one.raised.by for one in report.exceptions for sha in one.raised.commits}
     for commit in within:
         sha = commit.sha
         rows = [_stated(one) for one in ending.get(sha, ())]
         for row in rows or ([] if sha in covered else [_unstated(commit, pushers.get(sha))]):
-            found = faults.get((sha, row["pull"]), ())
-            result = "accepted exception" if sha in accepted else "holds"
+            found = faults.get((sha, row["pull"])) or faults.get((sha, None), ())
+            written = (name for one in reversed(row["commits"]) for name in authors.get(one, ()))
+            result = "accepted exception" if sha in accepted else "no finding"
             result = result if sha in report.checked else "not checked"
             yield {
                 "commit": sha,
                 "at": times[sha],
-                "author": f"{commit.author.name} <{commit.author.email}>",
+                "authors": tuple(dict.fromkeys(written)),
                 **row,
                 "result": "finding" if found else result,
                 "faults": found,
@@ -162,56 +170,3 @@ def _unstated(commit: Commit, pusher: str | None) -> Part:
         "pushed_by": (pusher,) if pusher else None,
         **dict.fromkeys(("merged_by", "approvals", "checks", "app_version")),
     }
-
-
-def _exceptions(
-    report: Report, findings: Sequence[AuditFinding], times: Mapping[str, datetime], asked: Asked
-) -> list[Part]:
-    """The period's, and earlier ones that were still open when it began."""
-
-    def concerns(one: Course) -> bool:
-        began = min((times[s] for s in one.raised.commits if s in times), default=None)
-        began = min(began or one.raised.happened_at, one.raised.happened_at)
-        ended = one.acceptance and asked.place(one.acceptance.at) == "before"
-        return asked.place(began) != "after" and not ended
-
-    rows = [_exception(one) for one in report.exceptions if concerns(one)]
-    raised = {sha for one in report.exceptions for sha in one.raised.commits}
-    unraised = (one for one in findings if one.commit in times and one.commit not in raised)
-    rows += [
-        {
-            **dict.fromkeys(_EXCEPTION_FIELDS),
-            "commit": sha,
-            "at": times[sha],
-            "pull": one.pull,
-            "faults": one.faults,
-            "commits": (sha,),
-            "removed": (),
-            "state": "open",
-            "explanations": (),
-        }
-        for one in unraised
-        if asked.place(times[sha := one.commit or ""]) == "within"
-    ]
-    return sorted(rows, key=lambda row: (row["at"], row["commit"]))
-
-
-_EXCEPTION_FIELDS = (
-    *("commit", "at", "cause", "pull", "by", "commits", "removed", "faults", "state", "raised_at"),
-    *("explanations", "acceptance", "seconds_to_explain", "seconds_to_accept"),
-)
-
-
-def _exception(course: Course) -> Part:
-    one, said, accepted = course.raised, course.explanations, course.acceptance
-
-    def after(moment: datetime) -> int:
-        return max(0, int((moment - one.happened_at).total_seconds()))
-
-    values = (
-        *(one.commit, one.happened_at, one.cause, one.pull, one.by, one.commits, one.removed),
-        *(distinct_faults(one.faults), course.state, course.raised_at, said, accepted),
-        after(said[0].at) if said else None,
-        after(accepted.at) if accepted else None,
-    )
-    return dict(zip(_EXCEPTION_FIELDS, values, strict=True))

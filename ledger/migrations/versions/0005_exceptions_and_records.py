@@ -45,6 +45,8 @@ def upgrade() -> None:
         sa.Column("is_in_doubt", sa.Boolean(), nullable=False),
         sa.Column("waiting_for", sa.Text()),
         sa.Column("waiting_since", _TIME),
+        *(sa.Column(name, _TIME, nullable=False) for name in ("began_at", "rewrites_read_at")),
+        sa.Column("last_act", _INT, nullable=False),
         sa.PrimaryKeyConstraint("repo", "lands_on", name=op.f("pk_watched_targets")),
     )
     op.create_table(

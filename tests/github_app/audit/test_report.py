@@ -91,7 +91,11 @@ def test_what_an_earlier_statement_lacks_is_shown_as_not_recorded(books):
     assert (old["change_type"], old["pushed_by"]) == ("not recorded", "not recorded")
     assert old["approvals"].endswith("time not recorded, review not recorded")
     assert old["checks"].startswith("ci: passed (details not recorded)")
-    assert (old["result"], new["change_type"], new["approvers"]) == ("holds", "normal", "reviewer")
+    assert (old["result"], new["change_type"], new["approvers"]) == (
+        "no finding",
+        "normal",
+        "reviewer",
+    )
     assert new["approvals"].startswith("reviewer (A Reviewer, id 5), of ")
     assert new["approvals"].endswith("time 2026-01-19 12:00:00, review 77")
 
@@ -207,3 +211,16 @@ def test_bad_input_names_the_remedy(books, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "shallow")
     (books.path / "key.pub").rename("key.pub")
     assert "git fetch --unshallow" in refusal(*YEAR)
+
+
+def test_a_clone_of_one_branch_is_told_to_fetch_the_evidence(books, tmp_path, monkeypatch):
+    books.land(day(1))
+    books.publish()
+    subprocess.run(["git", "clone", "-q", "--single-branch", books.path, tmp_path / "one"])
+    monkeypatch.chdir(tmp_path / "one")
+    (books.path / "key.pub").rename("key.pub")
+
+    refused = books.audit("report", "--from", YEAR[0], "--to", YEAR[1])
+    subprocess.run(refused.stderr.split("`")[1].split(), check=True)
+
+    assert (refused.exit_code, books.report()["findings"]) == (2, [])

@@ -152,7 +152,7 @@ def _observe(repo: Repository, change: Change, pull: Pull) -> None:
         given_up.tidied, given_up.reason = False, ""
         verify(LineState(repo, given_up.lands_on), given_up, commit, repo.bot)
         return
-    before = trunk_before(MirrorGraph(repo.git, repo), commit, pull.head_sha)
+    before = trunk_before(MirrorGraph(repo.git, repo), commit, pull.head_sha, change.base)
     landing = Landing(
         repo=repo.id,
         number=change.number,

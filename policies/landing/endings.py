@@ -63,8 +63,15 @@ def rescue(s: Snapshot, pull: Pull) -> ReopenPull | None:
     return ReopenPull(restore, s.target if parent.state == "landed" else None)
 
 
-def trunk_before(git: Graph, landed: str, head: str) -> str:
-    """A rebase merge puts several commits on its target, with the messages that they had."""
+def trunk_before(git: Graph, landed: str, head: str, base: str | None = None) -> str:
+    """A rebase merge puts several commits on its target, with the messages that they had.
+
+    So does a push of the head itself, which only the change's `base` tells from one commit.
+    """
+    if landed == head and base and git.has(base):
+        pushed = git.first_parents(head, [base])
+        if pushed and pushed[-1].parents[:1] == (base,):
+            return base
     commit = git.commit(landed)
     own = [c.message for c in git.first_parents(head, [landed]) if len(c.parents) == 1]
     replayed = len(commit.parents) == 1 and own[:1] == [commit.message]
@@ -107,7 +114,7 @@ def _observed(s: Snapshot, git: Graph, pull: Pull, circumstances: Circumstances)
     commit, head = s.ask(LandedCommit(pull.number)), s.ask(PullHead(pull.number))
     if came_with_another(s, git, commit, head):
         return s.changing(needs_landing=False)
-    before = trunk_before(git, commit, head)
+    before = trunk_before(git, commit, head, s.change.base if s.change.head == head else None)
     then = _with_tip(s, git, pull.base_ref, before)
     if s.change.lands_on:
         then = _with_the_earlier_trunk(then, git, pull)

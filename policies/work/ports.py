@@ -55,7 +55,7 @@ def _follow(s: Snapshot, git: Graph, command: CommandAct) -> OpenPort | str:
         return words.GONE
     if came_with_another(s, git, commit, head):
         return words.CAME_WITH_ANOTHER
-    ends = trunk_before(git, commit, head), commit
+    ends = trunk_before(git, commit, head, s.change.base), commit
     if command.name == "revert":
         # Any other word is the reason for it, unless it begins with another branch.
         if named and named[0] in targets and named[0] != pull.base_ref:

@@ -26,7 +26,9 @@ LINES = "".join(f"line {n}\n" for n in range(10))
 def approvals_on_record(stage, pull):
     query = select(Landing).filter_by(repo=pull.repo.id, pull=pull.number, state="verified")
     with stage.store.read() as db:
-        return db.scalars(query).one().facts["approvals"]
+        approvals = db.scalars(query).one().facts["approvals"]
+    seen = ("login", "commit", "base", "self_approval")
+    return [{name: one[name] for name in seen} for one in approvals]
 
 
 def test_each_rule_has_its_people_and_count_and_they_are_asked_once(repo):

@@ -54,7 +54,8 @@ def test_unrelated_changes_are_tested_together_and_land_untouched(repo):
     assert all(
         READY not in r.checks(one.head_sha) and not one.requested_reviewers for one in drafts
     )
-    assert "number 3 in the line. It is being tested with #1 and #2 on #7." in why(pulls[2])
+    tested = f"It is being tested with #1 and #2 on #{max(one.number for one in drafts)}."
+    assert f"number 3 in the line. {tested}" in why(pulls[2])
     assert "number 4 in the line. It waits for its turn" in why(pulls[3])
     assert finish(r, "abc") == ["abc"] and r.merged == []
     assert "minute" in why(pulls[3])

@@ -102,6 +102,11 @@ def pending(db: Session, repo: int, limit: int) -> list[Delivery]:
     return list(db.scalars(query.limit(limit)))
 
 
+def is_pending(db: Session, repo: int, event: str) -> bool:
+    query = select(Delivery.id).filter_by(repo=repo, event=event).where(_due())
+    return db.scalar(query.limit(1)) is not None
+
+
 def in_a_burst(db: Session) -> bool:
     since = now() - timedelta(seconds=BURST_SECONDS)
     return db.connection().scalar(_OLDEST_OF_A_BURST, {"since": since}) is not None

@@ -6,6 +6,7 @@ from handlers.change.apply import finish, runs, steps
 from handlers.change.apply.outputs import write_outputs
 from handlers.change.read.reading import Reading
 from handlers.change.read.records import read_acts, read_written, stored_change
+from handlers.intake.recovery import catch_up
 from handlers.repository import Repository
 from policies.decide import decide
 from policies.landing.replies import replies_once_landed
@@ -18,6 +19,7 @@ from policies.work.ports import decide_ports
 # A pass that has not come to rest by then goes on in a new one, so that other jobs get a turn.
 MAX_ROUNDS = 500
 RESUME_SECONDS = 1
+INTAKE_SECONDS = 0.5
 
 
 def reconcile_change(repo: Repository, number: int) -> None:
@@ -37,6 +39,13 @@ def reconcile_change(repo: Repository, number: int) -> None:
 
 def _follow(repo: Repository, number: int, rule: Callable[[Snapshot, Graph], Decision]) -> None:
     reading = Reading.begin(repo, number)
+    if isinstance(reading, Reading) and (pull := reading.evaluate(_merged_by_hand)):
+        # It is judged only once, and the webhooks of what came before may be late or lost.
+        if not catch_up(repo, pull):
+            with repo.store.write() as db:
+                repo.wake_change(db, number, INTAKE_SECONDS)
+            return
+        reading = Reading.begin(repo, number)
     if not isinstance(reading, Reading):
         write_outputs(repo, number, reading)
         return
@@ -56,3 +65,12 @@ def _follow(repo: Repository, number: int, rule: Callable[[Snapshot, Graph], Dec
             return
     with repo.store.write() as db:
         repo.wake_change(db, number, RESUME_SECONDS)
+
+
+def _merged_by_hand(s: Snapshot, _: Graph) -> int | None:
+    """Its pull request, if that merge has yet to be judged."""
+    pull = s.pull
+    if not (pull and pull.merged_at and s.policy_file.exists) or s.change.state == "landed":
+        return None
+    is_news = pull.merged_at >= s.repo.since.replace(microsecond=0) and s.is_target(pull.base_ref)
+    return pull.number if is_news and (pull.merged_by or "").lower() != s.repo.bot else None

@@ -9,7 +9,7 @@ from forge.parsers import Json
 from handlers.intake.commands import command_key, commanding, recover_commands
 from handlers.intake.effects import Effects
 from handlers.intake.labels import deciding_events, label_key, recover_labels
-from handlers.intake.reviews import recover_reviews
+from handlers.intake.reviews import recover_reviews, review_key
 from handlers.repository import Repository
 from ledger import deliveries
 from ledger.queries import recorded_acts
@@ -51,6 +51,17 @@ def all_on_record(repo: Repository, number: int, *, commands: bool) -> bool:
             with repo.store.write() as db:
                 ask_to_recover(repo, db, number, what, max(keys))
     return not any(missed.values())
+
+
+def catch_up(repo: Repository, pull: int) -> bool:
+    """Asks for what a merge is judged by. True once intake has found all that it can."""
+    freezes_on_record(repo)
+    all_on_record(repo, pull, commands=True)
+    keys = {review_key(one.id) for one in repo.github.reviews(pull) if one.state == "APPROVED"}
+    with repo.store.write() as db:
+        if keys - recorded_acts(db, repo.id, keys):
+            ask_to_recover(repo, db, pull, "reviews", "merged")
+        return not deliveries.is_pending(db, repo.id, EVENT)
 
 
 def freezes_on_record(repo: Repository) -> bool:

@@ -73,6 +73,10 @@ def _undisturbed(repo: Repository, pull: Pull, review: Review) -> bool:
         activity = home.branch_activity(pull.head_ref)
     except (NotFound, Forbidden):  # A private fork.
         return False
+    if pull.merged_at:
+        # GitHub often deletes the branch, which no longer changes the pull request.
+        ended = pull.merged_at
+        activity = [one for one in activity if one.kind != "branch_deletion" or one.at < ended]
     # An edit matters for the blast radius, and a node's is not read from its description.
     is_node = pull.author.lower() == repo.bot
     edited = None if is_node else repo.github.last_edited_at(pull.number)

@@ -175,7 +175,7 @@ class Overviews(Pulls, Checks):
                 found += (_reported(commit, one) for one in _nodes(contexts))
                 page = contexts["pageInfo"]
         except _UNANSWERED:
-            return self._reported_by_rest(commit, self.statuses)
+            return self._reported_by_rest(commit)
         return found
 
     def unresolved_threads(self, number: int, begun_by: datetime | None = None) -> list[str]:
@@ -193,7 +193,7 @@ class Overviews(Pulls, Checks):
 
     def ever_reported(self, commit: str) -> list[Reported]:
         """With the runs and statuses that later ones have replaced."""
-        return self._reported_by_rest(commit, self.every_status)
+        return self._reported_by_rest(commit, every=True)
 
     def description_at(self, number: int, at: datetime) -> str | None:
         """None if it was edited since, and its history lacks the version of that time."""
@@ -212,9 +212,8 @@ class Overviews(Pulls, Checks):
                 return str(last["diff"] or "")
         return None
 
-    def _reported_by_rest(
-        self, commit: str, read_statuses: Callable[[str], list[Status]]
-    ) -> list[Reported]:
+    def _reported_by_rest(self, commit: str, *, every: bool = False) -> list[Reported]:
+        read_statuses = self.every_status if every else self.statuses
         try:
             runs, statuses = self.check_runs(commit), read_statuses(commit)
         except (NotFound, Unprocessable):  # A push that was intended may never have arrived.

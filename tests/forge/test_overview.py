@@ -19,7 +19,7 @@ from tests.support.harness import workflow
 PUBLISHED = "@octokit/graphql-schema@16.0.0"
 QUERIES = [overview.OVERVIEW, overview.OVERVIEW_WITHOUT_STACKS, overview.CHECKS, overview.THREADS]
 QUERIES += [issues._LAST_EDITED, rules._CLASSIC_RULES, rules._CLASSIC_EXTRAS]
-QUERIES += [pulls.QUEUE_ENTRY, pulls.ENQUEUE, pulls.RESOLVED]
+QUERIES += [pulls.QUEUE_ENTRY, pulls.ENQUEUE, pulls.RESOLVED, overview.EDITS]
 
 
 @pytest.fixture

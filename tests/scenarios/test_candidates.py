@@ -65,7 +65,7 @@ def test_unrelated_changes_are_tested_together_and_land_untouched(repo):
     assert [pull.head for pull in pulls] == heads
     assert len(candidates(r)) == 3, "The fourth takes over an open draft."
     tested = evidence(r, pulls[1]).change.tested
-    assert (tested.commit, tested.pull, tested.retries) == (candidate_runs(r)[1].commit, 6, ())
+    assert (tested.commit, tested.pull, tested.retries) == (candidate_runs(r)[1].commit, 7, ())
     assert_nothing_is_left(r)
 
 

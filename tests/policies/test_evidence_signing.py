@@ -26,7 +26,7 @@ def test_a_seal_holds_only_for_its_key_and_is_no_statement():
     seal = SIGNER.seal(HEAD)
 
     assert (read_seal(seal, SIGNER.key), read_seal(seal, OTHER.key)) == (HEAD, None)
-    with pytest.raises(BadEvidence, match="other than a statement"):
+    with pytest.raises(BadEvidence, match="another kind of evidence"):
         read_statement(seal, [SIGNER.key])
 
 

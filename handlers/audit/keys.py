@@ -4,6 +4,7 @@ import hmac
 import secrets
 
 import structlog
+from securesystemslib.signer import Key
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -12,7 +13,7 @@ from handlers.repository import APP_ACTOR, Repository
 from handlers.services import Services
 from ledger import journal
 from ledger.audit import SigningKey
-from policies.evidence.signing import Signer, read_seal
+from policies.evidence.signing import Signer, read_keys, read_seal
 from policies.evidence.statement import JournalHead
 
 PURPOSE = "foureyes evidence signing key v1"
@@ -35,6 +36,12 @@ def new_signer(db: Session, app: GitHubApp, actor: str) -> Signer:
     db.add(SigningKey(keyid=signer.key.keyid, public_pem=signer.public_pem, salt=salt, seal=seal))
     db.flush()
     return signer
+
+
+def public_keys(db: Session) -> list[Key]:
+    """Oldest first. Empty until something is signed."""
+    pems = "".join(db.scalars(select(SigningKey.public_pem).order_by(SigningKey.id)))
+    return read_keys(pems) if pems else []
 
 
 def seal_journal(services: Services) -> None:

@@ -6,10 +6,11 @@ from contextlib import suppress
 from securesystemslib.signer import Key
 from sqlalchemy import select
 
+from handlers.audit.keys import public_keys
 from handlers.repository import Repository
-from ledger.audit import Evidence, KeptRecord, SigningKey
+from ledger.audit import Evidence, KeptRecord
 from policies.evidence.records import Raised
-from policies.evidence.signing import BadEvidence, digest_of, open_statement, read_keys
+from policies.evidence.signing import BadEvidence, digest_of, open_statement
 from policies.evidence.statement import (
     AUDIT_BRANCH,
     PULLS_FOLDER,
@@ -82,8 +83,7 @@ def _tip(repo: Repository) -> str | None:
 
 def _keys(repo: Repository) -> list[Key]:
     with repo.store.read() as db:
-        pems = "".join(db.scalars(select(SigningKey.public_pem)))
-    return read_keys(pems) if pems else []
+        return public_keys(db)
 
 
 def _statement(repo: Repository, tip: str, pull: int) -> tuple[Predicate, str] | None:

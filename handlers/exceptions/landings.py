@@ -6,7 +6,8 @@ from sqlalchemy import select, update
 
 from forge.history import History
 from handlers.audit.standing import standing_statement
-from handlers.exceptions.raising import is_at_hand, people, raise_exception, writers
+from handlers.exceptions.raising import is_at_hand, raise_exception, writers
+from handlers.line.hands import people
 from handlers.repository import Repository
 from ledger.audit import Evidence, Watched
 from ledger.base_policies import latest_base

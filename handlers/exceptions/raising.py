@@ -1,6 +1,6 @@
 """Putting an exception on record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
@@ -8,8 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from forge.git import Commit, MissingObject
-from forge.parsers import BOT_SUFFIX
 from handlers.audit.records import keep_record
+from handlers.line.hands import people
 from handlers.repository import Repository
 from ledger.audit import AuditException, Evidence, KeptRecord
 from ledger.base import now
@@ -93,10 +93,6 @@ def is_at_hand(repo: Repository, *commits: str) -> bool:
         repo.git.fetch(*commits)
         return True
     return False
-
-
-def people(logins: Iterable[str | None]) -> tuple[str, ...]:
-    return tuple(sorted({one.lower() for one in logins if one and not one.endswith(BOT_SUFFIX)}))
 
 
 def writers(repo: Repository, first_parents: Sequence[str]) -> set[str | None]:

@@ -3,7 +3,7 @@
 To name too many only leaves it to someone else, so here a commit's word counts, as a push does.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -33,8 +33,11 @@ def with_every_hand(
     if pushers is None:
         pushers = tuple(sorted(_pushers(repo, facts, pull))) or None
     hands = {*facts.requested_by, *(facts.involved or ()), *(pushers or ()), *_writers(repo, facts)}
-    people = sorted({login.lower() for login in hands if not login.endswith(BOT_SUFFIX)})
-    return {**stored, "pushed_by": pushers and list(pushers), "involved": people}
+    return {**stored, "pushed_by": pushers and list(pushers), "involved": list(people(hands))}
+
+
+def people(logins: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted({one.lower() for one in logins if one and not one.endswith(BOT_SUFFIX)}))
 
 
 def _pushers(repo: Repository, facts: LandingFacts, pull: Pull | None) -> set[str]:

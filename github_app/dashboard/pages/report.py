@@ -17,13 +17,12 @@ from github_app.audit.report import Asked, write_report
 from github_app.audit.trail import BadInput
 from github_app.dashboard.periods import DAY
 from github_app.dashboard.visit import BadQuery, Download, Page, Visit
+from handlers.audit.keys import public_keys
 from handlers.repository import Repository
-from ledger.audit import SigningKey
 from ledger.base import now
 from ledger.base_policies import BaseVersion
 from ledger.line import Line
 from policies.config.file import BasePolicy
-from policies.evidence.signing import read_keys
 from policies.evidence.statement import AUDIT_BRANCH
 
 USUAL_DAYS = 90
@@ -92,8 +91,8 @@ def _asked(visit: Visit) -> Asked:
 def _write(visit: Visit, asked: Asked) -> bytes:
     repo = Repository(visit.services, visit.repo)
     with repo.store.read() as db:
-        pems = "".join(db.scalars(select(SigningKey.public_pem)))
-    if not pems:
+        keys = public_keys(db)
+    if not keys:
         raise BadQuery("The App has signed nothing yet. A report can be made once something lands.")
     targets = [repo.trunk, *filter(None, [asked.branch])]
     if absent := [name for name in targets if name not in repo.branches]:
@@ -101,7 +100,7 @@ def _write(visit: Visit, asked: Asked) -> bytes:
     tips = {name: repo.branches[name] for name in (*targets, AUDIT_BRANCH) if name in repo.branches}
     repo.git.fetch(*tips.values())
     with _as_a_clone(repo.git.path, repo.trunk, tips) as clone:
-        return write_report(clone, read_keys(pems), asked)
+        return write_report(clone, keys, asked)
 
 
 @contextmanager

@@ -198,7 +198,7 @@ def test_a_push_to_another_target_is_announced_with_issues_turned_off(repo, stag
 
 def test_pushes_whose_webhooks_were_lost_are_found_and_many_share_an_issue(repo, stage, auditor):
     r = repo({"a": "1"}, POLICY)
-    r.sim.webhooks("drop")
+    r.sim.webhooks("lose")
     for index in range(12):
         r.commit({"a": f"v{index}"}, by=("admin", "maintainer")[index % 2])
     r.sim.webhooks("deliver")

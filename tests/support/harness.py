@@ -112,6 +112,20 @@ def reset(github, seconds_ahead=0):
         github.suspend(False)
 
 
+def restart_periods(stage):
+    """Or a sweep that earlier tests set going would fall at any moment of the next one."""
+    from sqlalchemy import update
+
+    from handlers.sweep.app import APP_SWEEP_SECONDS
+    from handlers.sweep.watch import WATCH_SECONDS
+    from ledger.schedule import Job
+
+    with stage.store.write() as db:
+        for key, seconds in (("watch", WATCH_SECONDS), ("app", APP_SWEEP_SECONDS)):
+            timer = update(Job).filter_by(key=key).where(Job.timer_at.is_not(None))
+            db.execute(timer.values(timer_at=stage.now() + timedelta(seconds=seconds)))
+
+
 @contextmanager
 def running_stage(env=None, workers=1):
     from github_app.trial.stage import Stage
@@ -172,6 +186,7 @@ def stage_with(stage_keepers, request):
     def borrow(env):
         keeper = stage_keepers(frozenset(env.items()))
         stage = _watch(request, keeper.get())
+        restart_periods(stage)
         stack.callback(keeper.clear, set(stage.github.world.repos))
         return stage
 

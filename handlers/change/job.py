@@ -9,6 +9,7 @@ from handlers.change.read.records import read_acts, read_written, stored_change
 from handlers.intake.recovery import catch_up
 from handlers.repository import Repository
 from policies.decide import decide
+from policies.landing.advice import overtaken_advice
 from policies.landing.replies import replies_once_landed
 from policies.model.decision import Decision
 from policies.model.graph import Graph
@@ -32,8 +33,9 @@ def reconcile_change(repo: Repository, number: int) -> None:
         write_outputs(repo, number, replies_once_landed(stored, acts))
         asked = {f"heard:{command.key}" for command in acts.commands(*FOR_WHAT_LANDED)}
         with repo.store.read() as db:
-            is_unanswered = bool(asked and asked - read_written(db, repo.id, number).keys())
-        if is_unanswered:
+            written = read_written(db, repo.id, number)
+        write_outputs(repo, number, overtaken_advice(stored, acts, written))
+        if asked - written.keys():
             _follow(repo, number, decide_ports)
 
 

@@ -1,7 +1,7 @@
 """`/foureyes ask` and `/foureyes review`: an agent's words on one commit, which change no state."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -9,11 +9,11 @@ from policies.config.budget import narrow
 from policies.landing.runs import house_rules, look_up
 from policies.messages import conversation as words
 from policies.messages.judge_tasks import adviser_files
-from policies.model.acts import CommandAct
+from policies.model.acts import Acts, CommandAct
 from policies.model.decision import Effect
 from policies.model.graph import Graph, changed_paths
-from policies.model.outputs import PostReview, comment_key, notice
-from policies.model.records import HeadRecord
+from policies.model.outputs import Post, PostReview, comment_key, notice
+from policies.model.records import ChangeRecord, HeadRecord
 from policies.model.snapshot import Snapshot
 from policies.paths.sets import PathSet
 from policies.runs.answers import WantedRun
@@ -41,11 +41,8 @@ def refusal(s: Snapshot, command: CommandAct) -> str | None:
 
 
 def advice(s: Snapshot, git: Graph) -> Iterator[Effect]:
-    for command in s.acts.commands(*ROLE_OF):
-        where, key = command.number or s.change.number, f"advice:{command.key}"
-        # One that was turned down has had its answer, and is not taken up later.
-        told = (key, comment_key(where, key), comment_key(where, command.key))
-        if any(one in s.written for one in told) or refusal(s, command):
+    for command, where, key in _unanswered(s.change, s.acts, s.written):
+        if refusal(s, command):
             continue
         head, run = _head(s, command), WantedRun(key, "", command.name, s.change.number, None)
         diff = _diff(s, git, head, None)
@@ -56,6 +53,24 @@ def advice(s: Snapshot, git: Graph) -> Iterator[Effect]:
         yield from answer.wanted
         if answer.result:
             yield _told(s, git, command, key, head, answer.result)
+
+
+def overtaken_advice(change: ChangeRecord, acts: Acts, written: Container[str]) -> Iterator[Post]:
+    """Landing ends every run of a change."""
+    for command, where, key in _unanswered(change, acts, written):
+        yield notice(where, key, words.landed_first(command.actor, command.name))
+
+
+def _unanswered(
+    change: ChangeRecord, acts: Acts, written: Container[str]
+) -> Iterator[tuple[CommandAct, int, str]]:
+    """Each with the place and the key of its answer."""
+    for command in acts.commands(*ROLE_OF):
+        where, key = command.number or change.number, f"advice:{command.key}"
+        # One that was turned down has had its answer, and is not taken up later.
+        told = (key, comment_key(where, key), comment_key(where, command.key))
+        if not any(one in written for one in told):
+            yield command, where, key
 
 
 def _head(s: Snapshot, command: CommandAct) -> HeadRecord | None:

@@ -76,5 +76,12 @@ def on_a_line(text: str) -> str:
     return f"An agent says:\n\n{quoted(text)}"
 
 
+def landed_first(asker: str, command: str) -> str:
+    return (
+        f"@{asker}, this landed before the agent had finished your `/foureyes {command}`, so no"
+        " answer will come."
+    )
+
+
 def no_advice(command: str, cause: str) -> str:
     return f"There is no answer. {prose(cause)} Say `/foureyes {command}` again to try once more."

@@ -1,6 +1,8 @@
 """`/foureyes ask` and `/foureyes review`."""
 
-from tests.support.builds import APPROVE, BUILD, agents, runs, task, told
+from tests.support.builds import APPROVE, BUILD, agents, containers, runs, task, told
+from tests.support.nodes import HANG
+from tests.support.stores import until
 
 ADVISER = f"""
     [ $FOUREYES_AGENT_ROLE = verifier ] && {{ {APPROVE}; exit; }}
@@ -51,6 +53,22 @@ def test_a_question_is_answered_and_changes_nothing(repo, stage):
         in runs(stage, issue, role="answerer")[0].request["files"]["prompt.md"]
     )
     assert "- Answers: " in pull.body
+
+
+def test_a_question_that_the_merge_overtakes_is_told_so(repo, stage):
+    r = repo(FILES, agents("true", HANG))
+    pull = r.open_pull({"src/a": "new"})
+    pull.comment("/foureyes ask")
+    pull.approve()
+    with r.unsettled():
+        pull.comment("/foureyes ask why?", by="reviewer")
+        until(lambda: containers(stage))
+        pull.label("foureyes:merge")
+    pull.comment("/foureyes review")
+
+    assert pull.merged and containers(stage) == []
+    [late] = [said for said in pull.app_comments if "no answer will come" in said]
+    assert late.startswith("@reviewer, this landed before")
 
 
 def test_a_question_on_a_line_is_answered_and_an_order_in_a_review_is_not_followed(repo, stage):

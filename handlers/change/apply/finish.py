@@ -17,7 +17,7 @@ def finish(repo: Repository, number: int, decision: Decision, started: datetime)
     """
     change = decision.change
     has_landed = change is not None and change.state == "landed"
-    if change and change.is_node:
+    if has_landed or (change and change.is_node):
         runs.cancel_the_rest(repo, number, decision.runs)
     if has_landed:
         write_outputs(repo, number, decision.outputs)

@@ -7,6 +7,7 @@ or break out of the place where it was put.
 import html
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from policies.text.markdown_blocks import blocks, fenced, longest_backticks
 from policies.text.visible import COLOUR, is_invisible
@@ -91,10 +92,14 @@ def fit(text: str, max_bytes: int) -> str:
     return ""
 
 
-def listing(items: Iterable[str], limit: int = 20) -> str:
-    """Bullets for the first items, which are finished Markdown, and a count of the rest."""
-    every = list(items)
-    more = [f"and {len(every) - limit:,} more"] if len(every) > limit else []
+def listing(items: Iterable[str], limit: int = 20, total: int | None = None) -> str:
+    """Bullets for the first items, which are finished Markdown, and a count of the rest.
+
+    With their `total`, the rest are never made.
+    """
+    every = list(islice(items, limit if total else None))
+    rest = (total or len(every)) - limit
+    more = [f"and {rest:,} more"] if rest > 0 else []
     return "\n".join("- " + item.replace("\n", "\n  ") for item in every[:limit] + more)
 
 

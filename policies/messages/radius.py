@@ -31,7 +31,7 @@ def radius_report(
     found = radius_violations(radius, changes) if violations is None else violations
     parts = []
     if found:
-        parts.append(listing((f"{_path(v.path)} {v.rule}" for v in found), MAX_LISTED))
+        parts.append(listing((f"{_path(v.path)} {v.rule}" for v in found), MAX_LISTED, len(found)))
         parts.append(_remedy(found, node=violations is not None))
     if unmatched:
         verb = "matches" if len(unmatched) == 1 else "match"

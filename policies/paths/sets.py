@@ -1,8 +1,10 @@
 """Sets of paths: those that a change may touch, and those that are guarded."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from policies.paths.diffs import FileChange
 from policies.text.patterns import (
@@ -35,17 +37,25 @@ class PathIndex:
     """Paths made ready to be tried against many patterns."""
 
     def __init__(self, paths: Iterable[str], *, wide: bool) -> None:
-        self._subjects = [(subject(path, wide=wide), path) for path in paths]
+        self._paths = list(paths)
+        self._subjects = [subject(path, wide=wide) for path in self._paths]
+        # One text, since a search of it is far quicker than one of each path. No path holds a NUL.
+        self._text = "\0".join(self._subjects)
+        self._ends = list(accumulate(len(text) + 1 for text in self._subjects))
 
     def matching(self, patterns: Iterable[Pattern]) -> set[str]:
-        found: set[str] = set()
-        for pattern in patterns:
-            literal, fits = pattern.literal, pattern.regex.fullmatch
-            found.update([path for text, path in self._subjects if literal in text and fits(text)])
-        return found
+        return {path for pattern in patterns for path in self._matches(pattern)}
 
     def holds(self, pattern: Pattern) -> bool:
-        return any(pattern.matches(text) for text, _ in self._subjects)
+        return next(self._matches(pattern), None) is not None
+
+    def _matches(self, pattern: Pattern) -> Iterator[str]:
+        at, fits = 0, pattern.regex.fullmatch
+        while self._paths and (at := self._text.find(pattern.literal, at)) >= 0:
+            index = bisect(self._ends, at)
+            if fits(self._subjects[index]):
+                yield self._paths[index]
+            at = self._ends[index]
 
 
 @dataclass(frozen=True)

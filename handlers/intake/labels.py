@@ -60,7 +60,7 @@ def on_label(effects: Effects, payload: Json, number: int, seen: Issue | None) -
     matching = [
         event
         for event in events
-        if (event.event, _label(event), event.actor) == wanted
+        if (event.event, event.lower_label, event.actor) == wanted
         and (seen is None or abs(event.created_at - seen.updated_at) <= SAME_MOMENT)
     ]
     recorded = effects.recorded(*map(label_key, matching))
@@ -82,7 +82,7 @@ def recover_labels(effects: Effects, number: int) -> None:
     recorded = effects.recorded(*map(label_key, missed))
     for event in missed:
         if label_key(event) not in recorded:
-            ordered = _label(event) in ORDER_LABELS
+            ordered = event.lower_label in ORDER_LABELS
             issue = effects.repo.github.issue(number) if ordered else None
             _record(effects, number, event, events, None if issue and issue.is_pull else issue)
             effects.numbers.add(number)
@@ -90,9 +90,9 @@ def recover_labels(effects: Effects, number: int) -> None:
 
 def deciding_events(events: Sequence[IssueEvent]) -> list[IssueEvent]:
     """The last for each label; and every hold, since one outlasts its removal by a triager."""
-    ours = [e for e in events if e.event.endswith("labeled") and _label(e) in PEOPLES_LABELS]
-    last = {_label(event): event for event in ours}
-    return [e for e in ours if e is last[_label(e)] or _label(e) == HOLD_LABEL]
+    ours = [e for e in events if e.event.endswith("labeled") and e.lower_label in PEOPLES_LABELS]
+    last = {event.lower_label: event for event in ours}
+    return [e for e in ours if e is last[e.lower_label] or e.lower_label == HOLD_LABEL]
 
 
 def label_key(event: IssueEvent) -> str:
@@ -108,7 +108,7 @@ def _record(
     seen: Issue | None = None,
 ) -> None:
     counts = not event.is_bot and effects.repo.permission(event.actor.lower()).can_write
-    data: dict[str, Any] = {"label": _label(event), "counts": counts, "bot": event.is_bot}
+    data: dict[str, Any] = {"label": event.lower_label, "counts": counts, "bot": event.is_bot}
     data["maintainer"] = counts and effects.repo.permission(event.actor.lower()).can_maintain
     if current and counts and event.event == "labeled":
         data |= _freeze(effects.repo, event, events, current, seen)
@@ -165,7 +165,3 @@ def _frozen(issue: Issue) -> FrozenIssue:
 
 def _has(events: Sequence[IssueEvent], *kinds: str) -> bool:
     return any(event.event in kinds for event in events)
-
-
-def _label(event: IssueEvent) -> str:
-    return (event.label or "").lower()

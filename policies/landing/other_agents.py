@@ -12,13 +12,12 @@ from policies.model.snapshot import Snapshot
 COPILOT = "copilot-swe-agent"
 # Each costs a request.
 MAX_ADDRESSES = 10
-_CO_AUTHOR = re.compile(r"^co-authored-by:[^<\n]*<([^>\n]+)>", re.I | re.M)
 _NOREPLY = re.compile(r"(?:\d+\+)?([^@]+)@users\.noreply\.[\w.-]+")
 _AGENTS_ADDRESS = re.compile(r"\[bot\]@|\+copilot@|^cursoragent@|^noreply@anthropic\.com$", re.I)
 
 
 def co_authors(commits: Iterable[Commit]) -> set[str]:
-    return {found.lower() for one in commits for found in _CO_AUTHOR.findall(one.message)}
+    return {who.email.lower() for one in commits for who in one.co_authors}
 
 
 def logins_in(addresses: set[str]) -> tuple[set[str], list[str]]:

@@ -87,9 +87,9 @@ class _Past(Mapping[q.Question[object], object]):
         labels = lower(present)
         for event in reversed(self.events_since(number)):
             if event.event == "labeled":
-                labels.discard(_label(event))
+                labels.discard(event.lower_label)
             elif event.event == "unlabeled":
-                labels.add(_label(event))
+                labels.add(event.lower_label)
         return tuple(sorted(labels))
 
     def acts(self) -> Acts:
@@ -99,7 +99,7 @@ class _Past(Mapping[q.Question[object], object]):
             (self._labelling(number, event), self._follows(event))
             for number in numbers
             for event in self.s.ask(q.EventsOf(number))
-            if event.event.endswith("labeled") and _label(event) in _GATING_LABELS
+            if event.event.endswith("labeled") and event.lower_label in _GATING_LABELS
         ]
         known = {act.key for act, _ in listed}
         acts = [act for act in self.s.acts.all if act.key not in known and self._was_done(act)]
@@ -124,7 +124,7 @@ class _Past(Mapping[q.Question[object], object]):
 
     def _labelling(self, number: int, event: IssueEvent) -> LabelAct:
         actor, added = event.actor.lower(), event.event == "labeled"
-        for act in self.s.acts.labellings(number, [_label(event)]):
+        for act in self.s.acts.labellings(number, [event.lower_label]):
             if (act.actor, act.added, act.at) == (actor, added, event.created_at):
                 return act
         permission = None if event.is_bot else self.s.ask(q.PermissionOf(actor))
@@ -135,7 +135,7 @@ class _Past(Mapping[q.Question[object], object]):
             at=event.created_at,
             received_at=self.s.now,
             number=number,
-            label=_label(event),
+            label=event.lower_label,
             added=added,
             counts=bool(permission and permission.can_write),
             by_maintainer=bool(permission and permission.can_maintain),
@@ -163,7 +163,7 @@ class _Past(Mapping[q.Question[object], object]):
         """One that was made urgent only afterwards took nothing through a freeze."""
         numbers = {one.number, one.pull or one.number} if one.in_line.urgent else set()
         firsts = (
-            next((e.event for e in self.events_since(n) if _label(e) == URGENT_LABEL), None)
+            next((e.event for e in self.events_since(n) if e.lower_label == URGENT_LABEL), None)
             for n in numbers
         )
         return replace(one, entry={**one.entry, "urgent": None}) if "labeled" in firsts else one
@@ -171,7 +171,3 @@ class _Past(Mapping[q.Question[object], object]):
     def _came_before(self, push: Activity) -> bool:
         """A branch is often deleted in the second in which it was merged."""
         return push.at < self.at if push.kind == "branch_deletion" else not self.is_later(push.at)
-
-
-def _label(event: IssueEvent) -> str:
-    return (event.label or "").lower()

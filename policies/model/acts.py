@@ -145,9 +145,9 @@ class Acts:
     def account_for(self, number: int, events: Iterable[IssueEvent]) -> bool:
         """Whether we have heard of each of these that set or removed one of the App's labels."""
         listed = Counter(
-            ((e.label or "").lower(), e.event == "labeled", e.actor.lower(), e.created_at)
+            (e.lower_label, e.event == "labeled", e.actor.lower(), e.created_at)
             for e in events
-            if e.event.endswith("labeled") and (e.label or "").lower() in PEOPLES_LABELS
+            if e.event.endswith("labeled") and e.lower_label in PEOPLES_LABELS
         )
         acts = self.labellings(number, PEOPLES_LABELS)
         return listed <= Counter((act.label, act.added, act.actor, act.at) for act in acts)

@@ -103,6 +103,10 @@ class IssueEvent:
     review: int | None = None
     was: str | None = None
 
+    @property
+    def lower_label(self) -> str:
+        return (self.label or "").lower()
+
 
 @dataclass(frozen=True)
 class Comment:

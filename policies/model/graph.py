@@ -1,11 +1,14 @@
 """Git's history, as decisions see it. What it says of a SHA never changes, so it may be lazy."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
 from policies.paths.diffs import Entry, FileChange
+
+_CO_AUTHOR = re.compile(r"^co-authored-by:([^<\n]*)<([^>\n]+)>", re.I | re.M)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,10 @@ class Commit:
     author: Person
     committed_at: datetime
     committer: Person | None = None
+
+    @property
+    def co_authors(self) -> list[Person]:
+        return [Person(name.strip(), email) for name, email in _CO_AUTHOR.findall(self.message)]
 
 
 @dataclass(frozen=True)

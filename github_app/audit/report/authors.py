@@ -1,11 +1,8 @@
 """Whom git credits with each change. A merge commit's own author only merged it."""
 
-import re
 from collections.abc import Sequence
 
 from forge.git import Commit, Git
-
-_CO_AUTHOR = re.compile(r"^co-authored-by:\s*([^<\n]*<[^>\n]+>)", re.I | re.M)
 
 
 def authors_of(git: Git, commits: Sequence[Commit]) -> dict[str, list[str]]:
@@ -26,4 +23,4 @@ def authors_of(git: Git, commits: Sequence[Commit]) -> dict[str, list[str]]:
 
 
 def _credited(commit: Commit) -> list[str]:
-    return [f"{commit.author.name} <{commit.author.email}>", *_CO_AUTHOR.findall(commit.message)]
+    return [f"{who.name} <{who.email}>".lstrip() for who in (commit.author, *commit.co_authors)]

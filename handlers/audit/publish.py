@@ -15,7 +15,8 @@ from forge.git import MissingObject
 from forge.mirror import PushRefused, StaleTip
 from handlers.audit.gather import documents, gather
 from handlers.audit.keys import current_signer, journal_head, seal_journal
-from handlers.audit.standing import true_statement
+from handlers.audit.losses import mark_losses, note_push
+from handlers.audit.standing import audit_tip, true_statement
 from handlers.audit.summary import summary
 from handlers.outputs import Outputs
 from handlers.pushes import push_branch
@@ -48,7 +49,7 @@ def sign_landings(repo: Repository) -> None:
 
 
 def push_evidence(repo: Repository) -> None:
-    _restore_deleted_branch(repo)
+    mark_losses(repo)
     try:
         while batch := _unpublished(repo):
             _publish(repo, *batch)
@@ -88,22 +89,10 @@ def _sign(repo: Repository, landing: Landing) -> None:
         db.add(Evidence(landing=landing.id, repo=repo.id, pull=landing.pull, files=files))
 
 
-def _restore_deleted_branch(repo: Repository) -> None:
-    """Edits on the branch are left for `audit verify` to find. Only its loss is made good."""
-    with repo.store.read() as db:
-        if not _has_begun(db, repo.id, published=True):
-            return
-    if AUDIT_BRANCH not in repo.branches and AUDIT_BRANCH not in repo.git.branches():
-        with repo.store.write() as db:
-            for table in (Evidence, KeptRecord):
-                db.execute(update(table).filter_by(repo=repo.id).values(published=False))
-            repo.record(db, "audit_branch_missing", {"branch": AUDIT_BRANCH})
-
-
-def _has_begun(db: Session, repo: int, **only: bool) -> bool:
+def _has_begun(db: Session, repo: int) -> bool:
     """The controls alone make no audit branch. They wait for a landing or an exception."""
-    landings = select(Evidence.landing).filter_by(repo=repo, **only)
-    exceptions = select(KeptRecord.id).filter_by(repo=repo, **only)
+    landings = select(Evidence.landing).filter_by(repo=repo)
+    exceptions = select(KeptRecord.id).filter_by(repo=repo)
     exceptions = exceptions.where(KeptRecord.path.startswith(EXCEPTIONS_FOLDER))
     return bool(db.scalar(landings.limit(1)) or db.scalar(exceptions.limit(1)))
 
@@ -134,10 +123,8 @@ def _publish(repo: Repository, batch: Sequence[Evidence], records: Sequence[Kept
 
 
 def _append(repo: Repository, batch: Sequence[Evidence], records: Sequence[KeptRecord]) -> None:
-    git = repo.git
-    tip = git.branches().get(AUDIT_BRANCH)
+    git, tip = repo.git, audit_tip(repo)
     if tip:
-        git.fetch(tip)
         # After a crash, or a restore from an older back-up.
         batch = [evidence for evidence in batch if not true_statement(repo, tip, evidence)]
     files = {f"{folder(e.pull)}/{name}": text for e in batch for name, text in e.files.items()}
@@ -158,7 +145,9 @@ def _append(repo: Repository, batch: Sequence[Evidence], records: Sequence[KeptR
         # Classic protection by pattern does not show until the branch exists, so just try.
         if "signature" not in refusal.reason.lower():
             raise
-        push_branch(repo, AUDIT_BRANCH, repo.github.signed_copy(git, commit, tip), tip)
+        commit = repo.github.signed_copy(git, commit, tip)
+        push_branch(repo, AUDIT_BRANCH, commit, tip)
+    note_push(repo, tip, commit)
 
 
 def _bytes(text: str) -> bytes:

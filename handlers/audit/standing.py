@@ -33,13 +33,13 @@ def true_statement(repo: Repository, tip: str | None, evidence: Evidence) -> str
 
 def standing_statement(repo: Repository, evidence: Evidence) -> str:
     """The digest of the statement that `audit verify` will read for this landing."""
-    there = true_statement(repo, _tip(repo), evidence)
+    there = true_statement(repo, audit_tip(repo), evidence)
     return there or digest_of(evidence.files[STATEMENT_FILE].encode())
 
 
 def commits_stated_only_on_github(repo: Repository, lands_on: str) -> set[str]:
     """Those of landings that a store from an older back-up has never heard of."""
-    tip = _tip(repo)
+    tip = audit_tip(repo)
     if tip is None:
         return set()
     with repo.store.read() as db:
@@ -57,7 +57,7 @@ def commits_stated_only_on_github(repo: Repository, lands_on: str) -> set[str]:
 
 def altered_on_github(repo: Repository, subject: str, raised: Raised) -> list[str]:
     """The paths of an exception's published evidence that are not as the App signed them."""
-    git, tip = repo.git, _tip(repo)
+    git, tip = repo.git, audit_tip(repo)
     if tip is None:
         return []
     here = {"repo": repo.id, "published": True}
@@ -75,7 +75,7 @@ def altered_on_github(repo: Repository, subject: str, raised: Raised) -> list[st
     return altered
 
 
-def _tip(repo: Repository) -> str | None:
+def audit_tip(repo: Repository) -> str | None:
     if tip := repo.git.branches().get(AUDIT_BRANCH):
         repo.git.fetch(tip)
     return tip

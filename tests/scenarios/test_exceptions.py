@@ -5,6 +5,7 @@ import json
 import pytest
 
 from policies.evidence.statement import AUDIT_BRANCH
+from tests.support.lines import MERGING
 
 POLICY = {"version": 1, "required_checks": []}
 EXPLAIN, ACCEPT = "/foureyes explain The checkout was down.", "/foureyes accept"
@@ -135,6 +136,20 @@ def test_nobody_accepts_an_explanation_that_they_were_not_shown(repo, stage, aud
     assert (one["state"], one["explanations"][-1]["reason"]) == ("accepted", "I felt like it.")
 
 
+def test_an_untested_tree_that_the_app_landed_can_be_accepted(repo, auditor):
+    r = repo({"a": "1"}, POLICY)
+    r.sim.before("PUT", MERGING, lambda: r.commit({"sneaked": "in"}))
+    raced = landed(r, {"a": "2"})
+    (pushed,) = [issue for issue in r.issues if issue.title.startswith("Exception")]
+    close(pushed)
+    foureyes = auditor(r)
+    assert [one["commit"] for one in audit(foureyes, r)["findings"]] == [raced.merge_commit]
+
+    close(raced)
+
+    assert states(audit(foureyes, r)) == (["accepted", "accepted"], True)
+
+
 def test_altered_evidence_is_never_accepted(repo, auditor):
     r = repo({"a": "1"}, POLICY)
     pull = r.open_pull({"a": "2"})
@@ -154,6 +169,49 @@ def test_altered_evidence_is_never_accepted(repo, auditor):
 
     r.delete_branch(AUDIT_BRANCH, by="admin")
     landed(r, {"b": "1"})
+    assert states(audit(foureyes, r)) == (["accepted"], True)
+
+
+def test_what_a_force_push_takes_off_the_audit_branch_comes_back(repo, stage, auditor):
+    r = repo({"a": "1"}, POLICY)
+    landed(r, {"a": "2"})
+    early, start = r.tip(AUDIT_BRANCH), r.tip()
+    landed(r, {"a": "3"})
+    r.api("PATCH", "/git/refs/heads/main", {"sha": start, "force": True})
+    whole = r.files(AUDIT_BRANCH)
+
+    r.api("PATCH", f"/git/refs/heads/{AUDIT_BRANCH}", {"sha": early, "force": True})
+    stage.wake(f"repo:{r.id}")
+
+    assert r.files(AUDIT_BRANCH) == whole
+    assert states(audit(auditor(r), r, "--trunk", "origin/main")) == (["open"], False)
+
+
+def test_a_merge_from_weeks_ago_is_an_exception_of_which_nobody_is_notified(repo, stage, auditor):
+    r = repo({"a": "1"}, POLICY)
+    pull = r.open_pull({"a": "2"})
+    r.sim.webhooks("lose")
+    pull.merge()
+    stage.advance(15 * 24 * 3600)
+    r.sim.webhooks("deliver")
+
+    assert not any("### Exception" in said for said in pull.app_comments)
+    foureyes = auditor(r)
+    assert states(audit(foureyes, r)) == (["open"], False)
+    close(pull)
+    assert states(audit(foureyes, r)) == (["accepted"], True)
+
+
+def test_with_no_issues_and_no_landing_a_push_is_announced_on_the_first_landing(repo, auditor):
+    r = repo({"a": "1"}, POLICY, has_issues=False)
+    pushed = r.commit({"a": "2"})
+    foureyes = auditor(r)
+    assert states(audit(foureyes, r)) == (["open"], False)
+
+    pull = landed(r, {"b": "1"})
+
+    assert f"{pushed[:7]} was pushed straight to main" in pull.app_comments[-1]
+    close(pull)
     assert states(audit(foureyes, r)) == (["accepted"], True)
 
 

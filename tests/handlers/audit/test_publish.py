@@ -7,6 +7,7 @@ from sqlalchemy import delete, update
 
 from forge.app import GitHubApp
 from forge.mirror import Mirrors
+from handlers.audit import losses
 from ledger.audit import Evidence
 from policies.evidence.statement import AUDIT_BRANCH
 from tests.support.harness import workflow
@@ -83,6 +84,16 @@ def test_a_deleted_branch_comes_back_with_the_same_statements(auditee):
     auditee.publish()
 
     assert auditee.r.files(AUDIT_BRANCH) == before
+
+
+def test_a_statement_that_a_commit_removed_is_left_for_the_auditor_to_find(auditee):
+    auditee.land({"src/a.py": "a = 2\n"})
+    auditee.r.commit({"pulls/1/statement.json": None}, branch=AUDIT_BRANCH)
+    losses._whole.clear()
+
+    auditee.publish()
+
+    assert "pulls/1/statement.json" not in auditee.r.files(AUDIT_BRANCH)
 
 
 def test_evidence_waits_out_a_refusal_and_is_signed_where_the_rules_ask(auditee):

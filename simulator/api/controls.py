@@ -10,6 +10,7 @@ from simulator.http.routing import ANYONE, Call, first, found, route
 from simulator.http.webhooks import MODES
 from simulator.state.accounts import ROLES
 from simulator.state.refusals import Json
+from simulator.state.repos import Pull
 from simulator.switches import Switches
 from simulator.views.issues import issue as issue_view
 from simulator.views.issues import review_comment, simple_pull
@@ -92,6 +93,12 @@ def ask_copilot(call: Call) -> None:
 def delete_branch_button(call: Call) -> None:
     found(call.pull.merged_at)
     pulls.delete_merged_branch(call.world, call.pull, call.actor)
+
+
+@route("DELETE ~/_sim/issues/{#number}", "issues:write", "admin")
+def delete_issue(call: Call) -> None:
+    issue = found(None if isinstance(call.issue, Pull) else call.issue)
+    issues.delete(call.world, issue, call.actor)
 
 
 @route("POST ~/_sim/issue-forms", "issues:write", "read")

@@ -97,6 +97,12 @@ def close(world: World, issue: Issue, by: Account, reason: str | None = "complet
     announce(world, issue, "closed", by)
 
 
+def delete(world: World, issue: Issue, by: Account) -> None:
+    del issue.repo.issues[issue.number]
+    issue.repo.deleted_issues.add(issue.number)
+    announce(world, issue, "deleted", by)
+
+
 def reopen(world: World, issue: Issue, by: Account) -> None:
     if not issue.closed_at:
         return

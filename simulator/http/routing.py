@@ -76,7 +76,10 @@ class Call:
 
     @property
     def issue(self) -> Issue:
-        return found(self.repo.issues.get(int(self.params["number"])))
+        number = int(self.params["number"])
+        if number in self.repo.deleted_issues:
+            raise Refusal(410, "This issue was deleted")
+        return found(self.repo.issues.get(number))
 
     @property
     def pull(self) -> Pull:

@@ -219,6 +219,7 @@ class Repo:
     activity: list[Json] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
     issues: dict[int, Issue] = field(default_factory=dict)
+    deleted_issues: set[int] = field(default_factory=set)
     last_number: int = 0
     merged: list[Pull] = field(default_factory=list)
     stacks: dict[int, Stack] = field(default_factory=dict)

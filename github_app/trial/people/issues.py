@@ -109,6 +109,9 @@ class Issue:
     def close(self, by: str = "developer") -> None:
         self.repo.api("PATCH", self._issue_path, {"state": "closed"}, by)
 
+    def delete(self, by: str = "admin") -> None:
+        self.repo.api("DELETE", f"/_sim/issues/{self.number}", by=by)
+
     def reopen(self, by: str = "developer") -> None:
         self.repo.api("PATCH", self._issue_path, {"state": "open"}, by)
 

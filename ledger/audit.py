@@ -97,6 +97,10 @@ class AuditException(Base):
     accepted_at: Mapped[datetime | None] = mapped_column(default=None)
     created_at: Mapped[datetime] = mapped_column(default_factory=now)
 
+    def lose_thread(self) -> None:
+        """It will be announced again, and its explanation shown again before it is accepted."""
+        self.thread, self.announced, self.has_own_issue, self.shown_by = None, False, False, None
+
 
 class ExceptionReply(Base):
     """By the trunk job: what comes of an act on an exception's thread."""

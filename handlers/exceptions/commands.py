@@ -106,7 +106,7 @@ def _thread_ended(repo: Repository, act: Act, row: Row, reply: ExceptionReply) -
     if row and row.state != "accepted" and act.data["action"] == "closed":
         reply.text, reply.then = exceptions.STILL_OPEN, "reopen"
     elif row and row.state != "accepted":
-        row.thread, row.announced, row.has_own_issue, row.shown_by = None, False, False, None
+        row.lose_thread()
     return None
 
 

@@ -1,20 +1,51 @@
 """Saying on GitHub what is on record: announcements, and replies to commands."""
 
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from forge.app import GitHubApp
 from forge.errors import Forbidden, NotFound
 from handlers.exceptions.raising import raised_in, subject
 from handlers.outputs import Outputs, own_issue
 from handlers.repository import Repository
 from ledger.audit import AuditException, ExceptionReply
+from ledger.base import now
 from ledger.line import Landing
 from policies.audit.courses import may_accept
 from policies.evidence.records import Raised
 from policies.messages import exceptions
 
 MAX_LISTED = 1000
+LOOK_EVERY = timedelta(hours=1)
+
+_looked: dict[tuple[GitHubApp, int], datetime] = {}
+
+
+def keep_issues_open(repo: Repository) -> None:
+    """For one that was closed or deleted, and whose webhook never came."""
+    key = (repo.services.github, repo.id)
+    if now() - _looked.setdefault(key, now()) < LOOK_EVERY:
+        return
+    own = select(AuditException).filter_by(repo=repo.id, has_own_issue=True)
+    with repo.store.read() as db:
+        rows = db.scalars(own.where(AuditException.state != "accepted")).all()
+    for row in rows:
+        thread = row.thread or 0
+        try:
+            issue = repo.github.issue(thread)
+        except NotFound:
+            row.lose_thread()
+            with repo.store.write() as db:
+                db.merge(row)
+            continue
+        if issue.state == "closed":
+            occasion = f"closed:{issue.updated_at.isoformat()}"
+            Outputs(repo, thread).notice(thread, occasion, exceptions.STILL_OPEN)
+            with suppress(NotFound, Forbidden):
+                repo.github.reopen_issue(thread)
+    _looked[key] = now()
 
 
 def announce_exceptions(repo: Repository) -> None:

@@ -6,7 +6,7 @@ from handlers.backlog import judge_again
 from handlers.exceptions.commands import follow_commands
 from handlers.exceptions.landings import judge_landings
 from handlers.exceptions.targets import watch_targets
-from handlers.exceptions.threads import announce_exceptions, post_replies
+from handlers.exceptions.threads import announce_exceptions, keep_issues_open, post_replies
 from handlers.repository import Repository
 from ledger.queries import live_changes
 from ledger.work import Trunk
@@ -35,6 +35,7 @@ def follow_trunk(repo: Repository) -> None:
     finally:
         # Evidence waits for nothing else, and nobody is told of what is not on the branch yet.
         push_evidence(repo)
+    keep_issues_open(repo)
     announce_exceptions(repo)
     post_replies(repo)
 

@@ -112,6 +112,39 @@ def test_each_direct_push_has_an_issue_that_closes_only_that_push(repo, auditor)
     assert states(audit(foureyes, r)) == (["accepted", "accepted"], True)
 
 
+@pytest.mark.parametrize("webhooks", ["deliver", "lose"])
+def test_an_exception_whose_issue_is_deleted_gets_another(repo, stage, auditor, webhooks):
+    r = repo({"a": "1"}, POLICY)
+    r.commit({"a": "2"})
+    (first,) = r.issues
+    title = first.title
+    first.comment(EXPLAIN, by="admin")
+
+    r.sim.webhooks(webhooks)
+    first.delete()
+    r.sim.webhooks("deliver")
+    stage.advance(0 if webhooks == "deliver" else 4500)
+
+    (second,) = r.issues
+    assert second.title == title
+    assert "The checkout was down." in answer(second, ACCEPT, "reviewer2")
+    second.comment(ACCEPT, by="reviewer2")
+    assert states(audit(auditor(r), r)) == (["accepted"], True)
+
+
+def test_an_issue_that_was_closed_unheard_is_opened_again(repo, stage):
+    r = repo({"a": "1"}, POLICY)
+    r.commit({"a": "2"})
+    (issue,) = r.issues
+    r.sim.webhooks("lose")
+    issue.close()
+    r.sim.webhooks("deliver")
+
+    stage.advance(4500)
+
+    assert (issue.state, len(issue.app_comments)) == ("open", 1)
+
+
 def test_nobody_accepts_an_explanation_that_they_were_not_shown(repo, stage, auditor):
     r = repo({"a": "1"}, POLICY)
     r.commit({"a": "2"})

@@ -28,7 +28,7 @@ POLICY_UNUSABLE = (
     " that is mended."
 )
 ISSUE_CLOSED = "Its issue is closed. Reopen it to go on."
-ISSUE_GONE = "Its issue was deleted or transferred."
+ISSUE_GONE = "Its issue was deleted or transferred. To have the work done, label a new issue."
 WAITS_FOR_RELEASE = "The work is ready, and is not pushed until someone says `/foureyes ci`."
 WAITS_FOR_ANCESTORS_RELEASE = "CI may run this work. It is pushed once CI may run all below it too."
 WAITS_TO_PUSH = "The work is ready. CI is first held back on the pull requests above it."

@@ -21,7 +21,7 @@ from policies.rules.attempts import Epoch
 from policies.rules.blockers import Blocker, Work
 from policies.stacks.bases import at_head
 from policies.stacks.pushes import Delay
-from policies.stacks.stack import Stack, wanted_target
+from policies.stacks.stack import Stack, stack_on, wanted_target
 from policies.work.attempts import advance, has_work, supersede
 from policies.work.child_context import new_context, with_context_for_children
 from policies.work.combined import combine
@@ -38,9 +38,7 @@ from policies.work.targets import with_target
 def decide_node(s: Snapshot, git: Graph) -> Decision:
     issue, pull = s.issue, s.pull
     if issue is None:
-        if ending := supersede(s, None):
-            return take(s, ending)
-        return conclude(endings.aborted(s, words.ISSUE_GONE), store=not s.is_new)
+        return _without_issue(s, git, pull)
     order = find_order(s, issue)
     if order is None:
         return conclude(
@@ -79,6 +77,23 @@ def decide_node(s: Snapshot, git: Graph) -> Decision:
     if pull and pull.state == "open" and s.policy_file.exists:
         return _with_pull(s, git, issue, pull, orders, progress)
     return _without_pull(s, git, issue, orders, progress)
+
+
+def _without_issue(s: Snapshot, git: Graph, pull: Pull | None) -> Decision:
+    """Its pull request is still judged, or its checks would stay as they last were."""
+    if ending := supersede(s, None):
+        return take(s, ending)
+    stack, work = stack_on(s, s.change.parent), Work("aborted", words.ISSUE_GONE)
+    if pull and pull.merged:
+        s = s.changing(merged_at=pull.merged_at)
+        return conclude(endings.landed(s, git, pull, lambda _: (stack, None, work)))
+    s = endings.aborted(s, words.ISSUE_GONE)
+    if not (pull and pull.state == "open" and s.policy_file.exists):
+        return conclude(s, store=not s.is_new)
+    moved = move_pull(s, git, pull, stack, None, work)
+    if isinstance(moved, Decision):
+        return moved
+    return publish(moved.s, git, moved.judgement, moved.effects)
 
 
 def _work(

@@ -4,9 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.builds import BUILD, runs
+from tests.support.builds import BUILD, containers, runs
 from tests.support.nodes import (
     BLOCKED,
+    HANG,
     answer,
     attempts,
     body,
@@ -17,6 +18,7 @@ from tests.support.nodes import (
     status,
     work,
 )
+from tests.support.stores import until
 
 FILES = {"src/a": "old\n"}
 # The quickest end that an attempt can have.
@@ -213,3 +215,21 @@ def test_work_starts_by_itself_once_the_policy_is_mended(repo, stage):
 
     assert (work(issue), issue.labels) == ({"a": "1"}, [BUILD])
     assert len(said(issue, "buidler")) == 1
+
+
+def test_deleting_an_issue_stops_its_builder_and_lands_nothing_of_it(repo, stage):
+    r = repo(FILES, scripted())
+    built = node(r, "echo 1 >src/a")
+    pull = built.pull
+    with r.unsettled():
+        building = node(r, HANG)
+        until(lambda: containers(stage))
+        building.delete()
+        built.delete()
+    pull.approve()
+
+    assert containers(stage) == [] and r.merged == []
+    ready = pull.check("foureyes/ready")
+    assert ready.conclusion != "success" and "Its issue was deleted" in ready.summary
+    pull.merge()
+    assert "### Exception" in pull.app_comments[-1]

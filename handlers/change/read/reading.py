@@ -48,7 +48,7 @@ class Reading:
         self._git = MirrorGraph(repo.git, repo)
         self._branches = dict(repo.branches)
         self._issue = _or_none(repo.github.issue, change.number) if change.is_node else None
-        if self._issue and (number := self._nodes_pull()):
+        if change.is_node and (number := self._nodes_pull()):
             found = _overview(repo, number, change)
         self._pull = found.pull if found else None
         self._acts = records.read_acts(repo, self._with_pull(change))

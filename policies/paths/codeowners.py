@@ -4,9 +4,9 @@ import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import count
 from typing import NamedTuple
 
 from policies.paths.rules import Protection, TouchedRule
@@ -20,6 +20,7 @@ _LINE = re.compile(r"\s*((?:[^\s\\]+|\\.?)++)([^#]*)")
 _OWNER = re.compile(r"@[a-z0-9][a-z0-9_-]*(?:/[a-z0-9_][a-z0-9._-]*)?|[^@\s]+@[a-z0-9.-]+\.[a-z]+")
 _SPECIAL = re.compile(r"[*?\\]")
 _PIECE = re.compile(r"\\(.)|([*?])|(.)", re.S)
+_ROOT = 0
 
 
 class Rule(NamedTuple):
@@ -35,52 +36,55 @@ class Skipped(NamedTuple):
     why: str
 
 
-@dataclass(eq=False, slots=True)
-class _Node:
-    """A step of the patterns, by segment, so that a path is never tried against each of them."""
+class _Patterns:
+    """A tree of patterns, by segment, so that a path is never tried against each of them.
 
-    names: dict[str, "_Node"] | None = None
-    # By the longest text that a match must hold, and then by glob.
-    globs: dict[str, dict[str, "_Node"]] | None = None
-    lengths: tuple[int, ...] = ()
-    any_depth: "_Node | None" = None
-    repeats: bool = False
-    # The last rules that match a path which ends here, and one that goes on below.
-    here: Rule | None = None
-    below: Rule | None = None
+    Its nodes are numbers. As objects, a large file's would keep the garbage collector busy.
+    """
 
-    def child(self, segment: str) -> "_Node":
+    def __init__(self) -> None:
+        self._new = count(_ROOT + 1).__next__
+        self._names: dict[tuple[int, str], int] = {}
+        # By the longest text that a match must hold, and then by glob.
+        self._globs: dict[tuple[int, str], dict[str, int]] = {}
+        self._lengths: dict[int, tuple[int, ...]] = {}
+        # Where `**` leads. Such a node leads to itself.
+        self._any_depth: dict[int, int] = {}
+
+    def child(self, node: int, segment: str) -> int:
         if segment == "**":
-            self.any_depth = self.any_depth or _Node(repeats=True)
-            return self.any_depth
-        if _SPECIAL.search(segment):
-            key, literal = _glob(segment)
-            self.globs = self.globs or {}
-            table = self.globs.setdefault(literal, {})
-            if len(literal) not in self.lengths:
-                self.lengths += (len(literal),)
-        else:
-            table = self.names = self.names or {}
-            key = segment
-        return table.get(key) or table.setdefault(key, _Node())
+            child = self._any_depth.setdefault(node, self._new())
+            return self._any_depth.setdefault(child, child)
+        if not _SPECIAL.search(segment):
+            return self._names.setdefault((node, segment), self._new())
+        glob, literal = _glob(segment)
+        if len(literal) not in (lengths := self._lengths.get(node, ())):
+            self._lengths[node] = (*lengths, len(literal))
+        return self._globs.setdefault((node, literal), {}).setdefault(glob, self._new())
 
-    def after(self, name: str) -> Iterator["_Node"]:
-        if self.repeats:
-            yield self
-        if self.names and (found := self.names.get(name)):
+    def with_depth(self, nodes: Iterable[int]) -> set[int]:
+        """`**` may stand for no segment at all."""
+        return {one for node in nodes for one in (node, self._any_depth.get(node, node))}
+
+    def after(self, node: int, name: str) -> Iterator[int]:
+        if self._any_depth.get(node) == node:
+            yield node
+        if found := self._names.get((node, name)):
             yield found
-        if not self.globs:
-            return
-        parts = {name[at : at + n] for n in self.lengths for at in range(len(name) - n + 1)}
-        for part in self.globs.keys() & parts:
-            yield from (node for glob, node in self.globs[part].items() if fnmatchcase(name, glob))
+        lengths = self._lengths.get(node, ())
+        for part in {name[at : at + n] for n in lengths for at in range(len(name) - n + 1)}:
+            if globs := self._globs.get((node, part)):
+                yield from (child for glob, child in globs.items() if fnmatchcase(name, glob))
 
 
 class CodeOwners:
     def __init__(self, content: bytes) -> None:
-        self.rules: list[Rule] = []
         self.skipped: list[Skipped] = []
-        self._root = _Node()
+        self._patterns = _Patterns()
+        self._lines: dict[int, tuple[str, tuple[str, ...]]] = {}
+        # By node: the last line that matches a path which ends there, and one that goes on below.
+        self._here: dict[int, int] = {}
+        self._below: dict[int, int] = {}
         if len(content) > MAX_BYTES:
             self.skipped.append(Skipped(1, "", "is over 3 MB, so GitHub reads none of the file"))
             return
@@ -89,44 +93,46 @@ class CodeOwners:
             if found and not found[1].startswith("#"):
                 self._add(number, found[1], found[2].lower().split())
 
+    @property
+    def rules(self) -> list[Rule]:
+        return [Rule(line, *rest) for line, rest in self._lines.items()]
+
     def rules_for(self, paths: Iterable[str]) -> dict[str, Rule]:
         """The last rule that matches each path, where one does."""
-        reached: dict[str, tuple[set[_Node], list[Rule]]] = {"": (_with_depth([self._root]), [])}
-        found = {}
+        tree, found = self._patterns, {}
+        # By prefix: its nodes, and the last line that covers it from above.
+        reached = {"": (tuple(tree.with_depth([_ROOT])), 0)}
         for path in paths:
             prefix = ""
             for name in path.split("/"):
                 nodes, above = reached[prefix]
                 prefix += f"/{name}"
                 if prefix not in reached:
-                    covering = [*above, *(node.below for node in nodes if node.below)]
-                    further = _with_depth(one for node in nodes for one in node.after(name))
-                    reached[prefix] = further, sorted(covering)[-1:]
+                    further = tree.with_depth(one for at in nodes for one in tree.after(at, name))
+                    covering = max([above, *(self._below.get(at, 0) for at in nodes)])
+                    reached[prefix] = tuple(further), covering
             nodes, above = reached[prefix]
-            if matching := [*above, *(node.here for node in nodes if node.here)]:
-                found[path] = max(matching)
+            if line := max([above, *(self._here.get(at, 0) for at in nodes)]):
+                found[path] = Rule(line, *self._lines[line])
         return found
 
     def _add(self, line: int, pattern: str, owners: list[str]) -> None:
         if why := _fault(pattern, owners):
             self.skipped.append(Skipped(line, pattern, why))
             return
-        rule = Rule(line, pattern, tuple(dict.fromkeys(one.removeprefix("@") for one in owners)))
-        self.rules.append(rule)
+        self._lines[line] = pattern, tuple(dict.fromkeys(one.removeprefix("@") for one in owners))
         segments = [segment for segment in pattern.split("/") if segment]
         if "/" not in pattern.rstrip("/"):
             segments.insert(0, "**")
         only_below = pattern.endswith("/") or segments[-1] == "**"
         while segments[-1:] == ["**"]:
             segments.pop()
-        node = self._root
-        for segment in segments:
-            node = node if node.repeats and segment == "**" else node.child(segment)
+        node = reduce(self._patterns.child, segments, _ROOT)
         if not only_below:
-            node.here = rule
+            self._here[node] = line
         # Unlike in .gitignore, `docs/*` reaches no deeper.
         if only_below or segments[-1] != "*":
-            node.below = rule
+            self._below[node] = line
 
 
 def find_codeowners(read: Callable[[str], bytes | None]) -> CodeOwners:
@@ -180,9 +186,3 @@ def _fault(pattern: str, owners: list[str]) -> str | None:
     if not all(map(_OWNER.fullmatch, owners)):
         return "has an owner that is not written as @LOGIN, @ORG/TEAM or an address"
     return None
-
-
-def _with_depth(nodes: Iterable[_Node]) -> set[_Node]:
-    """`**` may stand for no segment at all."""
-    found = set(nodes)
-    return found | {node.any_depth for node in found if node.any_depth}

@@ -65,7 +65,7 @@ def _first_command(comment_body: str | None) -> Command | None:
         masked = CODE_SPAN.sub(lambda span: re.sub(r".", "`", span[0]), typed)
         for at, line in enumerate(masked.split("\n"), block.start):
             if not quoting and _COMMAND.fullmatch(line):
-                return _command(lines[at], lines[at + 1 :])
+                return _command(lines[:at], lines[at], lines[at + 1 :])
             for closing in _QUOTING_TAG.findall(line):
                 quoting = max(0, quoting + (-1 if closing else 1))
     return None
@@ -81,11 +81,14 @@ def in_a_review(text: str, path: str = "", line: int | None = None) -> Command |
     return command
 
 
-def _command(line: str, below: list[str]) -> Command:
+def _command(above: list[str], line: str, below: list[str]) -> Command:
     _, word, rest = [*line.split(maxsplit=2), "", ""][:3]
     name = word.lower().strip("`").rstrip(".,:!")
     if name in ("modify", "ask", *FOR_EXCEPTIONS):
         rest = "\n".join([rest, *below])
+    if name == "accept":
+        # A condition may stand before it too. GitHub's "Quote reply" puts a quotation there.
+        rest = "\n".join([*(one for one in above if not one.lstrip().startswith(">")), rest])
     return Command(name, rest.strip(), None if name in COMMANDS else _meant(name))
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from forge.app import GitHubApp
 from handlers.audit.details import if_readable
 from handlers.audit.records import keep_record, latest_record
-from handlers.audit.rules import RULES, edits_heard, edits_query, read_rules
+from handlers.audit.rules import RULES, edits_heard, edits_query, read_rules, rules_records
 from handlers.base_policy import OUT_OF_REACH, home_of
 from handlers.branch_rules import forget_rules
 from handlers.repository import Repository
@@ -20,7 +20,7 @@ from ledger.work import Act
 from policies.config import POLICY_PATH
 from policies.evidence.controls import Control
 from policies.evidence.records import SignedRecord
-from policies.evidence.rule_versions import rules_control, version_of
+from policies.evidence.rule_versions import SeenRuleset, missed_versions, rules_control, version_of
 from policies.model.github import Activity
 from policies.rules.branches import is_target
 
@@ -41,6 +41,8 @@ class _Looks:
     last_edit: int | None = None
     # By target: its tip when its rules were last read, and the time.
     read: dict[str, tuple[str, datetime]] = field(default_factory=dict)
+    # By target: the last edit that was heard of by then.
+    weighed: dict[str, int] = field(default_factory=dict)
     refused_since: dict[str, datetime] = field(default_factory=dict)
 
 
@@ -160,10 +162,24 @@ def _record_rules(repo: Repository, branch: str, looks: _Looks) -> None:
     elif now() - looks.refused_since.setdefault(branch, now()) < LASTING_REFUSAL:
         looks.read.pop(branch, None)
         return
+    missed = _missed(repo, branch, read.seen, last, looks) if last else []
     found = rules_control(branch, read.rules, read.seen, edits, last)
-    if before is None or before.version != found.version:
-        _keep(repo, RULES + branch, found)
-    looks.read[branch] = tip, now()
+    if missed and before and before.version == found.version:
+        found = rules_control(branch, read.rules, read.seen, edits, None)
+    if missed or before is None or before.version != found.version:
+        with repo.store.write() as db:
+            for control in (*missed, found):
+                keep_record(repo, db, RULES + branch, control)
+    looks.read[branch], looks.weighed[branch] = (tip, now()), looks.last_edit or 0
+
+
+def _missed(
+    repo: Repository, branch: str, seen: Sequence[SeenRuleset], last: SignedRecord, looks: _Looks
+) -> list[Control]:
+    weighed = looks.weighed.get(branch)
+    is_new = Act.received_at > last.signed_at if weighed is None else Act.id > weighed
+    news = edits_heard(repo, is_new)
+    return missed_versions(branch, seen, news, [*rules_records(repo, branch)][::-1]) if news else []
 
 
 def _end_others(repo: Repository, targets: Sequence[str], looks: _Looks) -> None:

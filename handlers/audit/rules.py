@@ -1,9 +1,10 @@
 """GitHub's rules for a target, in the form that the audit branch may show."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 
 from forge.errors import Forbidden, NotFound, Unprocessable
 from handlers.audit.details import if_readable
@@ -59,10 +60,10 @@ def rules_at(repo: Repository, branch: str, landed_at: datetime) -> Rules:
     return rules_of_a_landing(landed_at, present, now(), edited, before)
 
 
-def edits_heard(repo: Repository) -> list[RulesEdit]:
+def edits_heard(repo: Repository, *only: ColumnElement[bool]) -> list[RulesEdit]:
     """Oldest first."""
     with repo.store.read() as db:
-        acts = db.scalars(edits_query(repo).order_by(Act.at, Act.id))
+        acts = db.scalars(edits_query(repo).where(*only).order_by(Act.at, Act.id))
         return [RulesEdit(by=act.actor, at=act.at, **act.data) for act in acts]
 
 
@@ -70,10 +71,15 @@ def edits_query(repo: Repository) -> Select[Act]:
     return select(Act).filter_by(repo=repo.id, branch=ANY_BRANCH, kind="rules")
 
 
-def _record_before(repo: Repository, branch: str, when: datetime) -> SignedRecord | None:
+def rules_records(repo: Repository, branch: str) -> Iterator[SignedRecord]:
+    """Newest first."""
     query = select(KeptRecord.signed).filter_by(repo=repo.id, subject=RULES + branch)
     with repo.store.read() as db:
         newest_first = db.scalars(query.order_by(KeptRecord.id.desc())).all()
-    records = (read_record(signed.encode(), None) for signed in newest_first)
+    return (read_record(signed.encode(), None) for signed in newest_first)
+
+
+def _record_before(repo: Repository, branch: str, when: datetime) -> SignedRecord | None:
+    records = rules_records(repo, branch)
     # GitHub's times are whole seconds.
     return next((one for one in records if one.signed_at.replace(microsecond=0) <= when), None)

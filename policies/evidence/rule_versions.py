@@ -16,6 +16,7 @@ PROMPTLY = timedelta(minutes=5)
 # GitHub's clock is not ours.
 CLOCK_SKEW = timedelta(minutes=1)
 AS_LAST_SEEN = "The rules at the moment of the merge are not known. These were seen before it."
+REPLACED = "They were edited, and edited again before the App had read them."
 NOT_SEEN = "The rules at the moment of the merge are not known."
 
 
@@ -90,6 +91,39 @@ def rules_control(
         changed_at=max(times) if 0 < len(times) == len(causes) else None,
         rules=rules,
     )
+
+
+def missed_versions(
+    branch: str,
+    seen: Iterable[SeenRuleset],
+    news: Sequence[RulesEdit],
+    records: Sequence[SignedRecord],
+) -> list[Control]:
+    """For edits that a later one replaced before the rules were read. `news` is oldest first."""
+    present = {one.ruleset.id: one.updated_at for one in seen}
+    earlier = _rules_in(records[-1]) if records else None
+    applied = present.keys() | {one.id for one in earlier.rulesets} if earlier else set()
+    told = {getattr(one.body, "changed_at", None) for one in records}
+    last = {(edit.ruleset, edit.pattern): edit for edit in news}
+    unknown = Rules(unreadable=REPLACED)
+    return [
+        Control(
+            control="rules",
+            branch=branch,
+            version=version_of(unknown),
+            changed_by=edit.by,
+            changed_at=edit.at,
+            rules=unknown,
+        )
+        for edit in news
+        if edit.ruleset in applied
+        and (edit.ruleset or fnmatchcase(branch, edit.pattern or ""))
+        and edit.at not in told
+        and (
+            edit is not last[edit.ruleset, edit.pattern]
+            or _second(edit.at) < _second(present.get(edit.ruleset) or edit.at)
+        )
+    ]
 
 
 def rules_of_a_landing(

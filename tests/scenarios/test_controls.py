@@ -148,6 +148,23 @@ def test_rules_that_were_put_back_after_a_merge_are_not_claimed_for_it(repo, sta
     assert evidence(r, pull).rules.unreadable == AS_LAST_SEEN
 
 
+def test_rules_that_were_off_and_on_again_before_the_app_looked_leave_a_gap(repo, stage):
+    r, ruleset = protected(repo, Rules(approvals=1), private=True)
+    r.sim.webhooks("hold")
+    stage.github.pass_time(2)
+    off = r.api("PUT", ruleset, {"enforcement": "disabled"})
+    stage.github.pass_time(2)
+    on = r.api("PUT", ruleset, {"enforcement": "active"})
+
+    r.sim.webhooks("deliver")
+    stage.advance(HOUR)
+
+    known = versions(stage, r)
+    (gap,) = [one for one in known if one.rules.unreadable]
+    assert (gap.changed_by, f"{gap.changed_at:%FT%TZ}") == ("admin", off["updated_at"])
+    assert (known[-1].rules, f"{known[-1].changed_at:%FT%TZ}") == (known[1].rules, on["updated_at"])
+
+
 def test_an_edit_of_the_rules_lifts_no_freeze(repo):
     r = repo(None, NO_CHECKS)
     pull = r.open_pull({"a": "1"})

@@ -1,7 +1,7 @@
 """Checks a target's history against the evidence, with nothing but a clone and public keys."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -17,7 +17,7 @@ from policies.audit.courses import Course, courses
 from policies.audit.judgement import CONTROL_PATHS
 from policies.config import POLICY_PATH
 from policies.config.file import BasePolicy
-from policies.evidence.records import EXCEPTIONS_FOLDER, is_signed_by, record_path
+from policies.evidence.records import EXCEPTIONS_FOLDER, Raised, is_signed_by, record_path
 from policies.evidence.statement import STATEMENT_FILE, folder
 
 NO_EVIDENCE = "It has no evidence."
@@ -174,17 +174,21 @@ def _still_open(report: Report, is_excused: partial[bool]) -> list[AuditFinding]
     """Those that leave no other trace, as when a branch was only wound back."""
     shown = {finding.commit for finding in report.findings}
     # A store that was restored from a back-up raises an exception a second time.
-    closed = {(one.raised.statement, sha) for one in report.accepted for sha in one.raised.commits}
-    closed |= {("removed", sha) for one in report.accepted for sha in one.raised.removed}
-    earlier = {commit.sha for commit in report.history} - report.checked
+    closed = {move for one in report.accepted for move in _moves(one.raised)}
     found = []
     for course in report.exceptions:
         one = course.raised
-        about = {(one.statement, sha) for sha in one.commits if sha not in earlier}
-        if not is_excused(f"{EXCEPTIONS_FOLDER}/{one.commit}") or not one.commits:
-            about |= {("removed", sha) for sha in one.removed}
+        about = _moves(one, lambda sha: is_excused(f"{EXCEPTIONS_FOLDER}/{sha}"))
         if about - closed and shown.isdisjoint(one.commits):
             title = f"{'Rewritten' if one.removed else 'Changed'} on {one.happened_at:%Y-%m-%d}"
             report.dated[one.commit, title] = one.happened_at
             found.append(AuditFinding(one.commit, one.pull, title, one.faults))
     return found
+
+
+def _moves(one: Raised, is_left_out: Callable[[str], bool] = lambda _: False) -> set[object]:
+    """The same commits can be pushed, or taken off, again. That is another exception."""
+    occasion = one.statement or (one.by, one.happened_at)
+    removed = () if one.commits and is_left_out(one.commit) else one.removed
+    added = (("added", occasion, sha) for sha in one.commits if not is_left_out(sha))
+    return {*added, *(("removed", occasion, sha) for sha in removed)}

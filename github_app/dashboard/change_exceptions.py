@@ -27,8 +27,10 @@ def taken_off_by(db: Session, change: Change, landing: Landing | None) -> AuditE
     later = later.where(AuditException.happened_at >= since)
     if not db.scalar(select(later.exists())):
         return None
-    for one in raised_in(db, change.repo):
-        if landing.commit in one.removed and one.lands_on == landing.lands_on:
+    for one in reversed(raised_in(db, change.repo)):
+        if one.lands_on == landing.lands_on and landing.commit in one.removed:
             same = {"branch": one.branch, "commit": one.commit, "happened_at": one.happened_at}
-            return db.scalar(later.filter_by(**same).limit(1))
+            return db.scalar(later.filter_by(**same).order_by(AuditException.id.desc()).limit(1))
+        if one.lands_on == landing.lands_on and landing.commit in one.commits and not one.statement:
+            break  # It was put back.
     return None

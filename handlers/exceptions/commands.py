@@ -36,8 +36,9 @@ def follow_commands(repo: Repository) -> None:
         ):
             behind.add(thread)
             continue
+        own = select(AuditException).filter_by(repo=repo.id, thread=thread)
         with repo.store.read() as db:
-            row = db.scalar(select(AuditException).filter_by(repo=repo.id, thread=thread))
+            row = db.scalar(own.order_by(AuditException.state == "accepted").limit(1))
         comment = act.data.get("event", 0)
         reply = ExceptionReply(act=act.id, answers=comment, repo=repo.id, thread=thread)
         follow = {"explain": _explain, "accept": _accept, THREAD_STATUS: _status}

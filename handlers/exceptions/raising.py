@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import Exists, select
+from sqlalchemy.orm import QueryableAttribute, Session
 
 from forge.git import Commit, MissingObject
 from handlers.audit.records import keep_record
@@ -29,9 +29,14 @@ def subject(row: AuditException) -> str:
     return f"exception:{row.id}"
 
 
+def is_taken(repo: Repository, thread: int | QueryableAttribute[int]) -> Exists:
+    """A thread serves one exception at a time, so that its commands mean that one."""
+    own = select(AuditException.id).filter_by(repo=repo.id, thread=thread)
+    return own.where(AuditException.state != "accepted").exists()
+
+
 def raise_exception(repo: Repository, db: Session, one: Raised, title: str) -> None:
-    taken = select(AuditException.id).filter_by(repo=repo.id, thread=one.pull)
-    thread = one.pull if one.pull and db.scalar(taken) is None else None
+    thread = one.pull if one.pull and not db.scalar(select(is_taken(repo, one.pull))) else None
     row = AuditException(
         repo=repo.id,
         branch=one.branch,
@@ -51,10 +56,7 @@ def raise_exception(repo: Repository, db: Session, one: Raised, title: str) -> N
     keep_record(repo, db, subject(row), one)
 
 
-def raised_for(
-    repo: Repository, branch: str, tip: str, push: Push, others: Sequence[str] = ()
-) -> Raised:
-    """`others` had a hand in it too."""
+def raised_for(repo: Repository, branch: str, tip: str, push: Push) -> Raised:
     commit = push.commits[0] if push.commits else tip
     pull = repo.github.merged_as(commit) if push.is_a_merge else None
     claimed = min(repo.git.commit(commit).committed_at, now()) if push.commits else now()
@@ -63,7 +65,9 @@ def raised_for(
         landed = db.execute(signed.where(Landing.repo == repo.id)).all() if push.removed else []
     removed = set(push.removed)
     unlanded = sorted(number for sha, number in landed if sha in removed)
-    hands = (push.by, pull.author if pull else None, *others, *writers(repo, push.commits))
+    newest = push.removed[:1]
+    keeps_them = any(repo.git.has(sha) and repo.git.is_ancestor(sha, tip) for sha in newest)
+    hands = (push.by, pull.author if pull else None, *push.others, *writers(repo, push.commits))
     return Raised(
         cause="merge" if push.is_a_merge else "push",
         branch=branch,
@@ -75,16 +79,28 @@ def raised_for(
         pull=pull.number if pull else None,
         by=push.by,
         happened_at=push.activity.at if push.activity else claimed,
-        faults=push_faults(len(push.commits), len(removed), unlanded, is_a_merge=push.is_a_merge),
+        faults=push_faults(
+            len(push.commits),
+            len(removed),
+            unlanded,
+            is_a_merge=push.is_a_merge,
+            keeps_them=keeps_them,
+        ),
         involved=people(hands),
     )
 
 
 def raised_in(db: Session, repo: int, **only: str) -> list[Raised]:
-    query = select(KeptRecord.signed).filter_by(repo=repo, **only)
+    query = select(KeptRecord.signed).filter_by(repo=repo, **only).order_by(KeptRecord.id)
     named = KeptRecord.path.like(f"{EXCEPTIONS_FOLDER}/%-exception-%")
     bodies = (read_record(signed.encode(), None).body for signed in db.scalars(query.where(named)))
     return [body for body in bodies if isinstance(body, Raised)]
+
+
+def raised_on(repo: Repository, lands_on: str) -> list[Raised]:
+    """Oldest first."""
+    with repo.store.read() as db:
+        return [one for one in raised_in(db, repo.id) if one.lands_on == lands_on]
 
 
 def is_at_hand(repo: Repository, *commits: str) -> bool:

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from handlers.audit.publish import FINISHED
 from handlers.audit.standing import commits_stated_only_on_github
-from handlers.exceptions.raising import is_at_hand, raise_exception, raised_for, raised_in
+from handlers.exceptions.raising import is_at_hand, raise_exception, raised_for, raised_on
 from handlers.exceptions.rewrites import find_rewrites
 from handlers.outputs import CLOCK_SLACK
 from handlers.repository import Repository
@@ -15,7 +15,15 @@ from ledger.audit import Evidence, Watched
 from ledger.base import now
 from ledger.line import Landing
 from ledger.work import Change
-from policies.audit.pushes import PATIENCE, Push, Wait, due_pushes, first_watched, pushes_of
+from policies.audit.pushes import (
+    PATIENCE,
+    Push,
+    Wait,
+    due_pushes,
+    first_watched,
+    last_moves,
+    pushes_of,
+)
 from policies.config import POLICY_PATH
 from policies.evidence.signing import read_statement
 from policies.evidence.statement import STATEMENT_FILE
@@ -67,12 +75,17 @@ def _start(repo: Repository, branch: str, tip: str, trunk: str) -> str:
 def _follow(repo: Repository, row: Watched, tip: str, trunk: str) -> None:
     branch = row.lands_on or repo.trunk
     start, added, removed = _moves(repo, row, tip, trunk)
-    bare = set(added) - _stated(repo, row.lands_on, added)
+    on, off = last_moves(raised_on(repo, row.lands_on) if added or removed else ())
+    # A statement covers a commit's landing, and not its return once it was taken off.
+    bare = set(added) - _stated(repo, row.lands_on, added) - on
+    bare -= commits_stated_only_on_github(repo, row.lands_on) if bare else set()
+    bare |= off.intersection(added)
+    removed = [sha for sha in removed if sha not in off]
     wait = Wait(row.waiting_for, now() - (row.waiting_since or now()))
     # The App's own merge is on the branch a moment before it is on record, and costs no request.
     ours = wait.still(added, _awaited(repo, row.lands_on, start, added)) & bare if bare else set()
     settled = list(takewhile(lambda sha: sha not in ours, added))
-    pushes = _pushes(repo, row, added, bare.intersection(settled), removed)
+    pushes = _pushes(repo, branch, start, added, bare.intersection(settled), removed)
     due, settled = due_pushes(pushes, settled, wait, repo.since - CLOCK_SLACK)
     found = [raised_for(repo, branch, tip, push) for push in due]
     is_held = any(push.removed for push in pushes) and not any(push.removed for push in due)
@@ -145,18 +158,14 @@ def _awaited(repo: Repository, lands_on: str, start: str, added: Sequence[str]) 
 
 
 def _pushes(
-    repo: Repository, row: Watched, added: Sequence[str], bare: set[str], removed: Sequence[str]
+    repo: Repository,
+    branch: str,
+    start: str,
+    added: Sequence[str],
+    bare: set[str],
+    removed: Sequence[str],
 ) -> list[Push]:
     if not bare and not removed:
         return []
-    branch = row.lands_on or repo.trunk
-    with repo.store.read() as db:
-        earlier = [one for one in raised_in(db, repo.id) if one.lands_on == row.lands_on]
-    bare = bare - {sha for one in earlier for sha in one.commits}
-    bare -= commits_stated_only_on_github(repo, row.lands_on) if bare else set()
-    told = {sha for one in earlier for sha in one.removed}
-    removed = [sha for sha in removed if sha not in told]
-    if not bare and not removed:
-        return []
     log = repo.github.branch_activity(branch, min(PAGE + 2 * len(added), MAX_ACTIVITIES))
-    return pushes_of(added, bare, removed, log)
+    return pushes_of(start, added, bare, removed, log)

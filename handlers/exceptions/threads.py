@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from forge.app import GitHubApp
 from forge.errors import Forbidden, NotFound
-from handlers.exceptions.raising import raised_in, subject
+from handlers.exceptions.raising import is_taken, raised_in, subject
 from handlers.outputs import Outputs, own_issue
 from handlers.repository import Repository
 from ledger.audit import AuditException, ExceptionReply
@@ -104,8 +104,8 @@ def _new_issue(repo: Repository, row: AuditException, one: Raised) -> int | None
 
 
 def _free_pull(repo: Repository) -> int | None:
-    """The newest that has landed, and is not the thread of another exception."""
-    taken = select(AuditException.id).filter_by(repo=repo.id, thread=Landing.pull).exists()
+    """The newest that has landed, and is not the thread of an open exception."""
+    taken = is_taken(repo, Landing.pull)
     query = select(Landing.pull).filter_by(repo=repo.id, state="verified").where(~taken)
     with repo.store.read() as db:
         return db.scalar(query.order_by(Landing.id.desc()).limit(1))

@@ -36,8 +36,9 @@ def follow_trunk(repo: Repository) -> None:
         # Evidence waits for nothing else, and nobody is told of what is not on the branch yet.
         push_evidence(repo)
     keep_issues_open(repo)
-    announce_exceptions(repo)
+    # A thread hears that one exception is closed before it hears of the next.
     post_replies(repo)
+    announce_exceptions(repo)
 
 
 def _follow(repo: Repository, last: Trunk | None, now: Trunk) -> None:

@@ -1,10 +1,12 @@
 """Which pushes put commits that have no statement on a target, or took landed ones off it."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import takewhile
 
+from policies.evidence.records import Raised
 from policies.model.github import Activity
 
 # How long a merge may wait for its statement, and a push for its place in GitHub's list.
@@ -24,6 +26,8 @@ class Push:
     # Newest first.
     commits: tuple[str, ...]
     removed: tuple[str, ...] = ()
+    # Who pushed the same commits at other times.
+    others: tuple[str, ...] = ()
 
     @property
     def by(self) -> str | None:
@@ -49,13 +53,30 @@ class Wait:
         return set(added[added.index(self.tip or "") + 1 :] if is_over else added) & {*waiting}
 
 
+def last_moves(earlier: Iterable[Raised]) -> tuple[set[str], set[str]]:
+    """The commits that a target's exceptions, oldest first, last put on it, and last took off."""
+    on: set[str] = set()
+    off: set[str] = set()
+    for one in earlier:
+        # A landing can be judged after it was taken off.
+        off.difference_update(() if one.statement else one.commits)
+        off.update(one.removed)
+        on.update(one.commits)
+    return on - off, off
+
+
 def pushes_of(
-    added: Sequence[str], bare: Collection[str], removed: Sequence[str], log: Sequence[Activity]
+    start: str,
+    added: Sequence[str],
+    bare: Collection[str],
+    removed: Sequence[str],
+    log: Sequence[Activity],
 ) -> list[Push]:
-    """Oldest first, as `added` is. GitHub's `log` is newest first."""
+    """Oldest first, as `added` is, which follows `start`. GitHub's `log` is newest first."""
     place = {sha: at for at, sha in enumerate(added)}
     brought: dict[str, Activity] = {}
-    for one in reversed(log):
+    # The same commits may have come, and gone, before the branch was last at `start`.
+    for one in reversed(list(takewhile(lambda one: one.after != start, log))):
         if one.after in place:
             for sha in added[place.get(one.before or "", -1) + 1 : place[one.after] + 1]:
                 brought.setdefault(sha, one)
@@ -65,8 +86,16 @@ def pushes_of(
         groups[rewrite] = []
     for sha in (sha for sha in added if sha in bare):
         groups.setdefault(brought.get(sha), []).append(sha)
+    pushers: dict[str | None, set[str]] = defaultdict(set)
+    for one in (one for one in log if one.kind not in _MERGES):
+        pushers[one.after].add(one.actor)
     return [
-        Push(one, tuple(reversed(commits)), tuple(removed) if one == rewrite else ())
+        Push(
+            one,
+            tuple(reversed(commits)),
+            tuple(removed) if one == rewrite else (),
+            tuple(sorted({who for sha in commits for who in pushers[sha]})),
+        )
         for one, commits in groups.items()
     ]
 
@@ -97,7 +126,10 @@ def _joined(pushes: Sequence[Push]) -> list[Push]:
         earlier = own.get(push.by, Push(None, ()))
         activity = push.activity and replace(push.activity, kind="push")
         own[push.by] = Push(
-            activity, push.commits + earlier.commits, push.removed + earlier.removed
+            activity,
+            push.commits + earlier.commits,
+            push.removed + earlier.removed,
+            push.others + earlier.others,
         )
     return list(own.values())
 

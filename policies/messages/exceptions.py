@@ -47,14 +47,17 @@ def title(one: Raised) -> str:
 
 
 def push_faults(
-    added: int, removed: int, unlanded: Sequence[int], *, is_a_merge: bool
+    added: int, removed: int, unlanded: Sequence[int], *, is_a_merge: bool, keeps_them: bool
 ) -> tuple[str, ...]:
+    """`keeps_them` if the commits that left the first parents are still in the history."""
     how = "by a merge that the App did not judge" if is_a_merge else "with no signed pull request"
     pulls = some_of([f"#{number}" for number in unlanded])
+    gone = plural(removed, "commit")
+    moved = f"It moved {gone} off the branch's first parents, as a merge by git pull does."
     faults = {
         f"It added {plural(added, 'commit')} {how}.": added,
-        f"It took {plural(removed, 'commit')} off the branch.": removed,
-        f"What had landed with {pulls} is no longer on it.": len(unlanded),
+        moved if keeps_them else f"It took {gone} off the branch.": removed,
+        f"What had landed with {pulls} is no longer on it.": unlanded and not keeps_them,
     }
     return tuple(fault for fault, count in faults.items() if count)
 

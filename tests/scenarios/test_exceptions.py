@@ -102,7 +102,9 @@ def test_each_direct_push_has_an_issue_that_closes_only_that_push(repo, auditor)
     assert "Hidden." in answer(first, f"/foureyes explain: {typed}", "developer")
     assert "You had a part in this" in answer(first, ACCEPT, "reviewer")
     assert "You had a part in this" in answer(first, ACCEPT, "admin")
-    first.comment(ACCEPT, by="reviewer2")
+    for hedged in (f"Only if QA signs off:\n{ACCEPT}", f"{ACCEPT}\nif QA signs off"):
+        assert "no other words" in answer(first, hedged, "reviewer2")
+    first.comment(f"> Hidden.\r\n\r\n{ACCEPT}", by="reviewer2")
 
     assert (first.state, other.state) == ("closed", "open")
     result = audit(foureyes, r)
@@ -220,6 +222,88 @@ def test_what_a_force_push_takes_off_the_audit_branch_comes_back(repo, stage, au
     assert states(audit(auditor(r), r, "--trunk", "origin/main")) == (["open"], False)
 
 
+def move(r, sha, by):
+    r.api("PATCH", "/git/refs/heads/main", {"sha": sha, "force": True}, by)
+
+
+def open_issue(r):
+    (issue,) = [issue for issue in r.issues if issue.state == "open"]
+    return issue
+
+
+@pytest.mark.parametrize("came", ["landed", "pushed"])
+def test_an_acceptance_does_not_cover_the_same_push_when_it_is_made_again(repo, auditor, came):
+    r = repo({"a": "1"}, POLICY)
+    before = landed(r, {"b": "1"}).merge_commit
+    if came == "landed":
+        commit = landed(r, {"a": "2"}).merge_commit
+    else:
+        commit = r.commit({"a": "2"})
+        close(open_issue(r))
+    foureyes = auditor(r)
+    move(r, before, "admin")
+    close(open_issue(r))
+
+    for sha, by in ((commit, "reviewer"), (before, "maintainer")):
+        move(r, sha, by)
+
+        issue = open_issue(r)
+        assert f"Pushed by `{by}`" in issue.body
+        assert not audit(foureyes, r, "--trunk", "origin/main")["ok"]
+        close(issue)
+        assert audit(foureyes, r, "--trunk", "origin/main")["ok"]
+
+
+def test_a_push_that_comes_and_goes_unseen_a_second_time_is_found(repo, stage):
+    r = repo({"a": "1"}, POLICY)
+    start = r.tip()
+    commit = r.commit({"a": "2"})
+    move(r, start, "admin")
+    r.sim.webhooks("hold")
+    move(r, commit, "reviewer")
+    move(r, start, "maintainer")
+
+    r.sim.webhooks("deliver")
+    stage.advance(4500)
+
+    *_, last = issues = sorted(r.issues, key=lambda issue: issue.number)
+    assert len(issues) == 3 and "Pushed by `maintainer`" in last.body
+    last.comment(EXPLAIN, by="admin")
+    assert "You had a part in this" in answer(last, ACCEPT, "reviewer")
+
+
+def test_a_merge_by_git_pull_is_not_said_to_have_lost_anything(repo, tmp_path):
+    r = repo({"a": "1"}, POLICY)
+    clone, who = (
+        r.clone(tmp_path / "clone"),
+        ("-c", "user.name=D", "-c", "user.email=d@example.com"),
+    )
+    r.git(clone, *who, "commit", "--allow-empty", "-m", "Mine")
+    landed(r, {"b": "1"})
+    r.git(clone, *who, "pull", "--no-rebase", "--no-edit")
+
+    with r.unsettled():
+        r.git(clone, "push", "origin", "main")
+
+    said = open_issue(r).body
+    assert "It moved 1 commit off the branch" in said and "no longer on it" not in said
+
+
+def test_a_targets_exception_stays_open_though_the_trunk_takes_its_commit(repo, stage, auditor):
+    r = repo({"a": "1"}, {**POLICY, "branches": ["release/*"]})
+    r.create_branch("release/1")
+    stage.wake(f"repo:{r.id}")
+    pushed = r.commit({"a": "2"}, branch="release/1")
+    first = open_issue(r)
+    move(r, pushed, "admin")
+    close(max(r.issues, key=lambda issue: issue.number))
+    foureyes = auditor(r)
+
+    assert states(audit(foureyes, r, "--branch", "release/1")) == (["open"], False)
+    close(first)
+    assert states(audit(foureyes, r, "--branch", "release/1")) == (["accepted"], True)
+
+
 def test_a_merge_from_weeks_ago_is_an_exception_of_which_nobody_is_notified(repo, stage, auditor):
     r = repo({"a": "1"}, POLICY)
     pull = r.open_pull({"a": "2"})
@@ -235,7 +319,7 @@ def test_a_merge_from_weeks_ago_is_an_exception_of_which_nobody_is_notified(repo
     assert states(audit(foureyes, r)) == (["accepted"], True)
 
 
-def test_with_no_issues_and_no_landing_a_push_is_announced_on_the_first_landing(repo, auditor):
+def test_with_no_issues_pushes_take_turns_on_a_landed_pull_request(repo, auditor):
     r = repo({"a": "1"}, POLICY, has_issues=False)
     pushed = r.commit({"a": "2"})
     foureyes = auditor(r)
@@ -244,8 +328,13 @@ def test_with_no_issues_and_no_landing_a_push_is_announced_on_the_first_landing(
     pull = landed(r, {"b": "1"})
 
     assert f"{pushed[:7]} was pushed straight to main" in pull.app_comments[-1]
+    second = r.commit({"a": "3"})
+    pull.comment(EXPLAIN, by="admin")
+    pull.comment(ACCEPT, by="reviewer2")
+    assert states(audit(foureyes, r)) == (["accepted", "open"], False)
+    assert f"{second[:7]} was pushed straight to main" in pull.app_comments[-1]
     close(pull)
-    assert states(audit(foureyes, r)) == (["accepted"], True)
+    assert states(audit(foureyes, r)) == (["accepted", "accepted"], True)
 
 
 def test_winding_a_branch_back_and_deleting_the_policy_are_exceptions(repo, auditor):

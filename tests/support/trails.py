@@ -80,13 +80,13 @@ class Books:
         body = Control(control="rules", branch="main", version=f"{at:%j}" * 4, rules=rules)
         return self.record(body, at, previous)
 
-    def exception(self, commit, at, *steps, pull=None, reason="It was down."):
+    def exception(self, commit, at, *steps, pull=None, reason="It was down.", happened=None):
         """Each step is `explain` or `accept`, with who does it. Each takes an hour."""
         statement = pull and digest_of(self.evidence[f"pulls/{pull}/statement.json"])
         what = {"commit": commit, "commits": [commit], "pull": pull, "statement": statement}
         where = {"cause": "merge" if pull else "push", "branch": "main", "on_trunk": True}
         who = {"by": "admin", "involved": ["admin", "developer"], "faults": ["It skipped a gate."]}
-        last = self.record(Raised(**what, **where, **who, happened_at=at), at)
+        last = self.record(Raised(**what, **where, **who, happened_at=happened or at), at)
         for verb, login in map(str.split, steps):
             at += timedelta(hours=1)
             said = {"commit": commit, "by": PersonFact(login=login, id=7), "at": at}

@@ -25,7 +25,10 @@ def controls_in_force(
     seen = [
         (record, record.body)
         for record in _in_order(report.records.valid)
-        if isinstance(record.body, Control) and record.body.branch in (None, *target)
+        if isinstance(record.body, Control)
+        and record.body.branch in (None, *target)
+        # The rules of a branch's earlier name end where those of its present one begin.
+        and (record.body.version or record.body.branch in (None, trail.branch_name))
     ]
     versions = list(_of_files(trail, report, times, seen))
     in_git = {one["commit"] for one in versions}

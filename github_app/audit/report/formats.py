@@ -25,7 +25,7 @@ CSV_COLUMNS = (
 CAUSES = {
     "merge": "Merged around the gates",
     "push": "Pushed with no pull request",
-    "force-push": "Rewritten by a force-push",
+    "force-push": "The branch was rewritten",
     "mismatch": "Another tree landed than was tested",
     None: "Not announced by the App",
 }
@@ -78,7 +78,8 @@ def _csv_rows(parts: Part) -> Iterator[Part]:
         for name, value in _known(parts[part] or {}).items():
             yield {"part": part, "title": name, "detail": value}
     for one in parts["controls"]:
-        detail = [one["version"] or "removed", *one["lines"]]
+        ended = "no longer read" if one["control"] == "rules" else "removed"
+        detail = [one["version"] or ended, *one["lines"]]
         detail += [one["text"]] if one["rules"] else []
         named = {"title": one["control"], "at": one["from"], "by": one["changed_by"]}
         yield {**_known(one), **named, "part": "control", "detail": detail}

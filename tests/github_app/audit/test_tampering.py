@@ -132,7 +132,10 @@ def test_the_loss_of_a_version_of_the_rules_is_found(books):
 def test_a_push_that_a_restored_store_raises_again_stays_accepted(books):
     pushed = books.push(day(1))
     books.exception(pushed, day(1), *CLOSED)
-    books.exception(pushed, day(2))
+    books.exception(pushed, day(2), happened=day(1))
     books.publish()
-
     assert books.findings() == []
+
+    books.exception(pushed, day(3))
+    books.publish()
+    assert [one["title"] for one in books.findings()] == ["Changed on 2026-01-03"]

@@ -1,7 +1,10 @@
 """Following `/foureyes explain` and `/foureyes accept`. Each reply is stored with its effect."""
 
+from contextlib import suppress
+
 from sqlalchemy import select
 
+from forge.errors import NotFound
 from handlers.audit.records import keep_record
 from handlers.audit.standing import altered_on_github
 from handlers.exceptions.raising import raised_in, subject
@@ -123,8 +126,10 @@ def _shown_in(repo: Repository, row: AuditException) -> int | None:
     if reply is None or reply.comment is None:
         return None
     posted = Outputs(repo, reply.thread).as_posted(reply.thread, reply.key, reply.text)
-    standing = (one for one in repo.github.comments(reply.thread) if one.id == reply.comment)
-    return next((one.id for one in standing if one.body.strip() == posted), None)
+    with suppress(NotFound):
+        standing = (one for one in repo.github.comments(reply.thread) if one.id == reply.comment)
+        return next((one.id for one in standing if one.body.strip() == posted), None)
+    return None
 
 
 def _altered(repo: Repository, row: AuditException) -> list[str]:

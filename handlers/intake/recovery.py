@@ -1,10 +1,12 @@
 """Finding acts whose webhook never came. Other jobs ask for this; only intake records them."""
 
 import json
+from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
+from forge.errors import NotFound
 from forge.parsers import Json
 from handlers.intake.commands import command_key, commanding, recover_commands
 from handlers.intake.effects import Effects
@@ -37,11 +39,12 @@ def recover(effects: Effects, payload: Json) -> None:
 
 def all_on_record(repo: Repository, number: int, *, commands: bool) -> bool:
     """Whether we know of every label, and command, that GitHub lists. Asks for the rest."""
-    listed: dict[Missed, list[str]] = {
-        "labels": list(map(label_key, deciding_events(repo.github.issue_events(number))))
-    }
-    if commands:
-        listed["commands"] = list(map(command_key, commanding(repo.github.comments(number))))
+    listed: dict[Missed, list[str]] = {}
+    # An issue that is gone lists nothing. What that means is for the reading that follows.
+    with suppress(NotFound):
+        listed["labels"] = list(map(label_key, deciding_events(repo.github.issue_events(number))))
+        if commands:
+            listed["commands"] = list(map(command_key, commanding(repo.github.comments(number))))
     with repo.store.read() as db:
         missed = {
             what: set(keys) - recorded_acts(db, repo.id, keys) for what, keys in listed.items()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
+from forge.errors import NotFound
 from handlers.base_policy import read_afresh
 from handlers.branch_rules import rules_of
 from handlers.change.read.reading import Reading
@@ -93,7 +94,10 @@ def _is_urgent(repo: Repository, change: ChangeRecord, acts: Acts, pull: Pull) -
         return True
     if not (change.is_node and all_on_record(repo, change.number, commands=False)):
         return False
-    labels = lower(repo.github.issue(change.number).labels)
+    try:
+        labels = lower(repo.github.issue(change.number).labels)
+    except NotFound:
+        return False
     return read_acts(repo, change).urgency(change.number, labels) == "maintainer"
 
 

@@ -39,13 +39,16 @@ def head_gates(
     s: Snapshot, git: Graph, at: Revision, node: Node, *, ci_allowed: bool, at_front: bool
 ) -> tuple[Gate, ...]:
     start = at.work is None
-    unit = unit_gate(s, git, node, at.base, at.head, start=start)
+    # No Builder will replace the head of a node that has stopped, so a person's push is judged.
+    is_stopped = at.work is not None and at.work.state in ("blocked", "escalated")
+    judges = start or (is_stopped and not is_builders_alone(s.heads, git, at.base, at.head))
+    unit = unit_gate(s, git, node, at.base, at.head, start=judges)
     unreleased = Gate("integration", "waiting", "release", needs_release=True)
     integration = None if ci_allowed else unreleased
     e2e = integration if at_front else Gate("e2e", "waiting", "its place in the line")
     return (
         unit,
-        _verifier_gate(s, git, node, at, unit),
+        _verifier_gate(s, git, node, at, unit, start=judges),
         _staged_gate(s, git, node, at.head, "integration", integration, start=start),
         _staged_gate(s, git, node, at.head, "e2e", e2e, start=start),
     )
@@ -243,7 +246,9 @@ def _staged_gate(
     return _test(s, git, node, name, request, task, None, start=start, retry=retry)
 
 
-def _verifier_gate(s: Snapshot, git: Graph, node: Node, at: Revision, unit: Gate) -> Gate:
+def _verifier_gate(
+    s: Snapshot, git: Graph, node: Node, at: Revision, unit: Gate, *, start: bool
+) -> Gate:
     """The verdict on the Builders' work, or on the whole change once a person added to it."""
     if node.policy.verifier is None:
         return Gate("verifier", "absent")
@@ -253,7 +258,7 @@ def _verifier_gate(s: Snapshot, git: Graph, node: Node, at: Revision, unit: Gate
         reason = read_verdict(result).reason
         return Gate("verifier", "passed", reason, tuple(filter(None, runs)), result)
     base, head = _first_alike(s, git, at)
-    answer, verdict = verdict_on(s, git, node, (base, base, head), unit, None, start=not at.work)
+    answer, verdict = verdict_on(s, git, node, (base, base, head), unit, None, start=start)
     asked = (answer.run,) if answer.run else ()
     if verdict is None:
         return Gate(

@@ -7,6 +7,7 @@ from policies.landing.advice import ROLE_OF, refusal
 from policies.landing.dependencies import allows, shown_by
 from policies.messages import blockers, dependencies, line
 from policies.messages import replies as words
+from policies.messages.node import ISSUE_CLOSED, ISSUE_GONE
 from policies.model.acts import Acts, CommandAct, LabelAct
 from policies.model.github import Issue
 from policies.model.outputs import Post, Respond, notice
@@ -86,6 +87,8 @@ def _reply_to(s: Snapshot, command: CommandAct, started: bool) -> str | None:
     change, name, policy = s.change, command.name, s.policy_file.policy
     if name == "status":
         return blockers.status(change.state, change.blockers, change.target)
+    if name in ("retry", "modify") and change.is_node and not (s.issue and s.issue.state == "open"):
+        return ISSUE_CLOSED if s.issue else ISSUE_GONE
     if name in ("retry", "modify") and not started:
         return words.STILL_NOT_STARTED
     if name == "approve" and command.number == change.pull:

@@ -16,7 +16,7 @@ MAX_CELL_BYTES = 300
 MAX_REASON_BYTES = 600
 _MARKS: dict[RedGreen, str] = {"red": "✅"}
 _OUTDATED = (
-    "⚠️ A person has pushed to this since. The results below are about the agent's last commit,"
+    "⚠️ A person has pushed to this too. The results below are about the agent's last commit,"
     " and the checks are about the latest."
 )
 _DOCUMENTED = {

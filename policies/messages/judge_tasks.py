@@ -81,11 +81,16 @@ def tester_files(
 
 
 def documenter_files(
-    brief: Brief, paths: Sequence[str], rules: Mapping[str, str], diff: str
+    brief: Brief, paths: Sequence[str], rules: Mapping[str, str], diff: str, asked: str
 ) -> dict[str, str]:
     prompt = Prompt(_DOCUMENTER)
     prompt.issue(brief.whole.issue)
     prompt.section("The change", prompt.attachment("change.diff", diff))
+    if asked:
+        said = prompt.material("reviews.md", asked, MAX_INLINE_TASK_BYTES)
+        prompt.section(
+            "What people have asked for", "The change answers this. Undo none of it.", said
+        )
     prompt.section(
         "Your paths", "If you change any other, all of your work is dropped.", listed(paths)
     )

@@ -300,9 +300,11 @@ def spent(attempts: int, why: str) -> str:
     return f"The budget of {plural(attempts, 'attempt')} is spent. {why}"
 
 
-def demands(given: Iterable[Instruction]) -> str:
+def demands(given: Iterable[Instruction], is_for_a_part: bool = False) -> str:
+    shared = ". Other Builders see to comments on files outside your blast radius, so leave those."
     return "\n\n".join(
-        f"{i.by} asks for changes to the present work:\n\n{i.text or '(They gave no details.)'}"
+        f"{i.by} asks for changes to the present work"
+        f"{shared if is_for_a_part and i.paths else ':'}\n\n{i.text or '(They gave no details.)'}"
         for i in given
     )
 

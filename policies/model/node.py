@@ -8,7 +8,7 @@ from policies.config.budget import Budget, Limits, narrow
 from policies.issues.briefs import Brief, Instruction, Task
 from policies.model.records import AttemptRecord
 from policies.paths.rules import Radius
-from policies.rules.attempts import Epoch
+from policies.rules.attempts import DEMANDS, Epoch
 from policies.text.patterns import PatternError, clean_pattern
 
 
@@ -24,6 +24,8 @@ class Node:
     inherited_budget: Budget
     # The manifests that a person has allowed to change, and their lock files.
     locked_paths: tuple[str, ...] = ()
+    # The requests for changes whose reviewer has approved since.
+    withdrawn: frozenset[int] = frozenset()
 
     def radius(self, task: Task) -> Radius:
         return Radius.parse(self.declared(task), self.policy.components)
@@ -39,6 +41,16 @@ class Node:
             *allowed,
             *(f"/{one}" for one in (document.paths if document else ())),
         )
+
+    def builders_radius(self, task: Task) -> Radius:
+        """Once people have asked for changes, those may be to the documentation."""
+        document = self.policy.document if self.demands and task is self.brief.whole else None
+        more = (f"/{one}" for one in (document.paths if document else ()))
+        return Radius.parse((*task.radius, *more), self.policy.components)
+
+    @property
+    def demands(self) -> list[Instruction]:
+        return [one for one in self.instructions if one.name in DEMANDS]
 
     def own_radius(self, task: Task) -> Radius:
         return Radius.parse(task.radius, self.policy.components)

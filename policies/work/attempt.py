@@ -125,7 +125,9 @@ def _check_radius(
     changes = git.changes(attempt.start, commit)
     # Outside its own radius, a manifest or a lock file may change only just as it was allowed.
     own = set(changed_paths(git, start_of_builder(s, git, node, attempt), commit))
-    radius = node.own_radius(node.brief.task(attempt.issue))
+    # Or back to what the base has.
+    own -= set(node.locked_paths).difference(changed_paths(git, attempt.onto, commit))
+    radius = node.builders_radius(node.brief.task(attempt.issue))
     if strays := builder_violations(node.policy, radius, [c for c in changes if c.path in own]):
         return moved(s, attempt, "failed", words.strayed(strays), words.violations(strays))
     touched = {change.path for change in changes}
@@ -187,7 +189,7 @@ def _request(
     files = builder_files(
         node.brief,
         task,
-        radius=node.own_radius(task).patterns,
+        radius=node.builders_radius(task).patterns,
         limits=limits,
         rules=house_rules(s, git, node.policy),
         context=context_text(s, attempt.context) if attempt.context else "",

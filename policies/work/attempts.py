@@ -11,7 +11,6 @@ from policies.model.records import AttemptRecord
 from policies.model.snapshot import Snapshot
 from policies.model.steps import BeginAttempts, MoveAttempts, NewAttempt, ShowManifest
 from policies.rules.attempts import (
-    DEMANDS,
     UNDER_WAY,
     Need,
     addressees,
@@ -84,10 +83,8 @@ def _issues(node: Node) -> list[int]:
 
 
 def _demands(node: Node, issue: int) -> tuple[Instruction, ...]:
-    given = [one for one in node.instructions if one.name in DEMANDS]
-    its = [
-        one for one in given if issue in addressees(one, node.radii, node.brief.whole.issue.number)
-    ]
+    whole = node.brief.whole.issue.number
+    its = [one for one in node.demands if issue in addressees(one, node.radii, whole)]
     return unanswered(its, node.attempts_of(issue))
 
 
@@ -99,6 +96,16 @@ def _only_replied(node: Node, issue: int) -> bool:
     return last.why == words.ONLY_REPLIED and is_for_reviews and not is_a_repair
 
 
+def _is_withdrawn(node: Node, issue: int) -> bool:
+    """Then the work that was pushed stands, however the attempts to change it went."""
+    asked, tried = {one.id for one in _demands(node, issue)}, node.attempts_of(issue)
+    is_built = issue not in node.radii or any(attempt.published for attempt in tried)
+    is_a_repair = any(
+        last.failed_check or last.resolves for last in tried[-1:] if not last.published
+    )
+    return bool(asked) and asked <= node.withdrawn and is_built and not is_a_repair
+
+
 def _need(node: Node, issue: int) -> Need:
     need = issue_step(
         node.attempts_of(issue),
@@ -107,6 +114,8 @@ def _need(node: Node, issue: int) -> Need:
         required=issue in node.radii,
         demanded=bool(_demands(node, issue)),
     )
+    if need != "advance" and _is_withdrawn(node, issue):
+        return "done"
     return "done" if need == "stopped" and _only_replied(node, issue) else need
 
 
@@ -129,7 +138,8 @@ def _work_on(s: Snapshot, git: Graph, work: CombinedWork, issue: int) -> Next | 
                 return None  # Feedback on the whole waits until there is a whole.
             if tried and tried[-1].epoch == str(node.epoch):
                 return _begin(s, work, issue, tried[-1].feedback, tried[-1].resolves)
-            return _begin(s, work, issue, words.demands(_demands(node, issue)), ())
+            is_a_part = issue != node.brief.whole.issue.number
+            return _begin(s, work, issue, words.demands(_demands(node, issue), is_a_part), ())
         case "advance":
             return _advance(s, git, work, tried[-1])
         case _:

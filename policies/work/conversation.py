@@ -12,6 +12,7 @@ from policies.model.node import Node
 from policies.model.outputs import Post, ReplyInThread, comment_key, notice
 from policies.model.records import AttemptRecord
 from policies.model.snapshot import Snapshot
+from policies.paths.rules import Radius
 from policies.rules.attempts import Epoch
 from policies.runs.verdicts import read_replies
 
@@ -24,9 +25,7 @@ def thread_replies(s: Snapshot, git: Graph, node: Node, pull: Pull) -> Iterator[
             key = f"reply:{thread}:{answers[0].epoch}"
             if key in s.written:
                 continue
-            changing = [
-                a for a in answers if path in changed_paths(git, a.start, a.commit or a.start)
-            ]
+            changing = [one for one in answers if _changed(git, node, one, path)]
             said = (_replies(s, attempt).get(thread) for attempt in (*changing, *answers))
             commit = (changing or answers)[-1].published
             body = words.reply(next(filter(None, said), None), commit, file_changed=bool(changing))
@@ -59,6 +58,13 @@ def _answers(node: Node, review: ReviewAct) -> list[AttemptRecord]:
     since = [one for one in node.attempts if Epoch.parse(one.epoch).instruction >= review.id]
     ended = [one for one in since if one.published or one.why == ONLY_REPLIED]
     return [one for one in ended if one.epoch == ended[0].epoch]
+
+
+def _changed(git: Graph, node: Node, attempt: AttemptRecord, path: str) -> bool:
+    """The documentation joins an attempt's work only as that is pushed."""
+    document = node.policy.document
+    pushed = attempt.published if document and Radius(document.paths).covers(path) else None
+    return path in changed_paths(git, attempt.start, pushed or attempt.commit or attempt.start)
 
 
 def _replies(s: Snapshot, attempt: AttemptRecord) -> dict[int, str]:

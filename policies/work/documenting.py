@@ -6,6 +6,7 @@ from typing import Literal
 from policies.landing.gates import unit_gate
 from policies.landing.runs import house_rules, look_up
 from policies.messages.judge_tasks import documenter_files
+from policies.messages.node import demands
 from policies.model.graph import Graph
 from policies.model.node import Node
 from policies.model.snapshot import Snapshot
@@ -31,7 +32,8 @@ def with_documentation(s: Snapshot, git: Graph, work: CombinedWork) -> CombinedW
 
     def request() -> RunRequest:
         diff = start_of(git.patch(work.onto, work.tip), MAX_DIFF_BYTES)
-        files = documenter_files(node.brief, document.paths, house_rules(s, git, node.policy), diff)
+        rules, asked = house_rules(s, git, node.policy), demands(node.demands)
+        files = documenter_files(node.brief, document.paths, rules, diff, asked)
         return whole.request(s, git, role="documenter", files=files)
 
     answer = look_up(s, whole.run(DOCUMENT), request)

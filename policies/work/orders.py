@@ -9,6 +9,7 @@ from policies.landing.dependencies import locked_paths, locks
 from policies.messages import node as words
 from policies.messages import stuck
 from policies.messages.policy import broken_policy, no_policy
+from policies.model.acts import ReviewAct
 from policies.model.decision import Effect
 from policies.model.github import Issue
 from policies.model.graph import Graph
@@ -99,9 +100,16 @@ def read_orders(s: Snapshot, git: Graph, issue: Issue, order: Order) -> Orders:
         operator_budget=s.repo.operator.budget,
         inherited_budget=_inherited_budget(s, stack.parent_number),
         locked_paths=locked_paths(git, locks(s.runs, epoch)),
+        withdrawn=_approved_since(s),
     )
     waits = stopped or _waits_for_parent(s, stack) or _waits_for_prerequisites(s, brief)
     return Orders(stack=stack, node=node, halt=waits, remarks=briefing.status, effects=effects)
+
+
+def _approved_since(s: Snapshot) -> frozenset[int]:
+    reviews = list(s.acts.of(ReviewAct))
+    approved = {one.actor: one.review for one in reviews if one.state == "approved"}
+    return frozenset(one.id for one in reviews if one.review < approved.get(one.actor, 0))
 
 
 def context_from_parent(stack: Stack) -> ChildContext:

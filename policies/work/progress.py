@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from policies.messages import node as words
+from policies.model.acts import ReviewAct
 from policies.model.decision import Effect
 from policies.model.outputs import notice
 from policies.model.snapshot import Snapshot
@@ -43,9 +44,13 @@ def trouble(
     """`why` and `evidence` are plain text. An escalation also goes to the node and its parent."""
     parent = stack.open_parent
     further = [s.change.number, *([parent.number] if parent and parent.record else [])]
+    places = [issue, *further] if state == "escalated" else [issue]
+    # Whoever requested changes waits there.
+    if s.change.pull and any(review.counts for review in s.acts.of(ReviewAct)):
+        places.append(s.change.pull)
     notices = tuple(
         notice(where, f"{state}:{key}", words.trouble(state, issue, where, why, evidence))
-        for where in dict.fromkeys([issue, *further] if state == "escalated" else [issue])
+        for where in dict.fromkeys(places)
     )
     return Progress(state, words.trouble_line(issue, why), notices)
 

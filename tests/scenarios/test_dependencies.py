@@ -46,6 +46,17 @@ def needing(r, name, more=""):
     return task(r, more=f"### Notes\nNEEDS {name}\n{more}").label(BUILD)
 
 
+def test_a_dependency_that_was_allowed_can_be_taken_out_again(repo):
+    drop = "echo old >wanted; echo 'old 1' >locked"
+    r = project(repo, f"if grep -q 'Drop it' /task/prompt.md; then {drop}; fi")
+    issue = needing(r, "new")
+    issue.comment("/foureyes allow")
+
+    issue.comment("/foureyes modify Drop it")
+
+    assert not {"wanted", "locked"} & set(issue.pull.changed_files), told(issue)
+
+
 def test_a_dependency_is_shown_allowed_locked_installed_and_lands(repo, stage, auditor):
     r = project(repo)
     issue = needing(r, "new")

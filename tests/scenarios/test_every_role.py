@@ -112,7 +112,7 @@ def test_from_a_vague_issue_through_a_plan_and_a_review_to_the_landing(repo, new
     assert pull.merged and "as pasted" in r.files()[MODULE]
     assert "strips white space" in r.files()["docs/encoding.rst"]
     assert len(replies(pull)) == 3 and "> It is safe." in told(pull)
-    for text in (SUMMARY, *CRITERIA, "fail without the change, and pass with it", "real system"):
+    for text in (SUMMARY, *CRITERIA, "command fail without the change", "real system"):
         assert text in pull.body
     assert {run.role for run in runs(stage, issue) if run.result["agent"] == "codex"} == {
         *("planner", "builder", "tester", "verifier", "inspector"),

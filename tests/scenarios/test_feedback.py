@@ -121,3 +121,29 @@ def test_a_conflict_with_the_trunk_goes_to_the_builder_and_needs_a_new_approval(
     assert r.merged == []
     assert "+one" in prompts(stage, issue)[1]
     assert work(issue) == {"a": "theirs\none", "b": "b"}
+
+
+def test_a_reviewer_whose_request_escalated_can_approve_a_persons_fix(repo, stage):
+    r = repo(FILES, scripted(attempts=1, tests={"unit": "test -s src/a"}))
+    issue = node(r, "echo one >src/a")
+    pull = issue.pull
+    pull.request_changes("DO: true")
+    assert f"#{issue.number} is escalated" in pull.app_comments[-1]
+
+    pull.push({"src/a": "mended"}, by="maintainer")
+    assert pull.check("foureyes/unit-tests").conclusion == "success"
+    pull.approve(by="reviewer2")
+    assert r.merged == []
+    pull.approve()
+
+    assert r.merged == [pull] and r.files()["src/a"] == "mended"
+
+
+def test_retry_says_so_while_the_issue_is_closed(repo):
+    issue = node(repo(FILES, scripted()), "echo one >src/a")
+    pull = issue.pull
+    issue.close()
+
+    pull.comment("/foureyes retry")
+
+    assert "Its issue is closed" in pull.app_comments[-1]

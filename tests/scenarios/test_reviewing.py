@@ -62,7 +62,7 @@ The coding agent that wrote it says:
 - Dependencies: `requirements.txt`
 **Measured by Foureyes** on {pull.head[:7]}
 - ✅ Passed in a fresh container: `{UNIT}`
-- ✅ Its new and edited tests fail without the change, and pass with it.
+- ✅ Its new and edited tests make the test command fail without the change. With it, that passes.
 **Said by agents that could not change the code**
 | Acceptance | Verifier |
 | --- | --- |
@@ -246,6 +246,22 @@ def test_one_more_builder_brings_the_documentation_up_to_date(repo, more, change
     assert pull.changed_files == changed and said in pull.body and "- Documentation: " in pull.body
     pull.approve()
     assert pull.merged
+
+
+@pytest.mark.parametrize("who", ["builder", "documenter"])
+def test_a_comment_on_the_documentation_is_acted_on_and_answered(repo, who):
+    script = f"""
+        [ $FOUREYES_AGENT_ROLE = builder ] && date +%N >src/a
+        if grep -q Reword /task/prompt.md; then
+            [ $FOUREYES_AGENT_ROLE = {who} ] && echo reworded >docs/a
+        elif [ $FOUREYES_AGENT_ROLE = documenter ]; then echo first >docs/a; fi; true"""
+    r = repo({"src/a": "x", "docs/a": "x"}, agents(script, document={"paths": ["docs/"]}))
+    pull = task(r).label(BUILD).pull
+
+    pull.request_changes("", comments={("docs/a", 1): "Reword"})
+
+    assert r.files(pull.head)["docs/a"] == "reworded\n"
+    assert "did not change" not in r.items(f"{pull.path}/comments")[-1]["body"]
 
 
 def test_the_builder_itself_gains_no_path_by_the_documentation(repo):

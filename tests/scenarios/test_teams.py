@@ -118,3 +118,33 @@ def test_parts_that_together_are_too_large_to_read_are_not_pushed(repo):
 
     assert "The diff is over 400,000 bytes" in status(issue)
     assert BLOCKED in issue.labels and r.branches == ["main"]
+
+
+def test_a_deleted_sub_issue_holds_up_nothing(repo):
+    r = repo(FILES, scripted())
+    issue, b, _ = team(r, body("echo b >src/b", "src/b"), body("echo c >src/c", "src/c"))
+    b.delete()
+
+    issue.pull.approve()
+
+    assert issue.pull.merged
+
+
+def test_a_node_whose_issue_was_deleted_unheard_holds_up_nobody(repo, stage):
+    r = repo(FILES, scripted(required_checks=["ci"]))
+    issue = r.open_issue("Work", body("echo b >src/b")).label("foureyes:build")
+    pull, other = issue.pull, r.open_pull({"d": "1"})
+    for one in (pull, other.label("foureyes:merge")):
+        one.approve()
+
+    def delete():
+        r.sim.webhooks("lose")
+        issue.delete()
+        r.sim.webhooks("deliver")
+
+    r.sim.before("GET", f"/issues/{issue.number}/comments$", delete)
+    with r.unsettled():
+        pull.report_check("ci")
+    other.report_check("ci")
+
+    assert r.merged == [other]

@@ -4,7 +4,7 @@ from policies.issues.briefs import MERGE_LABEL
 from policies.landing import endings
 from policies.landing.advice import advice
 from policies.landing.open_pull import move_pull, publish, with_labels
-from policies.landing.replies import replies
+from policies.landing.replies import replies, without_policy
 from policies.landing.waits import noting
 from policies.messages import node as words
 from policies.messages.policy import no_policy
@@ -40,9 +40,8 @@ def _decide_pull(s: Snapshot, git: Graph, pull: Pull) -> Decision:
     if not s.policy_file.exists:
         asked = s.acts.label_counts(pull.number, MERGE_LABEL, lower(pull.labels))
         told = [notice(pull.number, "no-policy", no_policy())] if asked else []
-        return conclude(
-            s.changing(eligible_at=None, blockers=[], waits=[]), told, store=not s.is_new
-        )
+        s = s.changing(eligible_at=None, blockers=[], waits=[])
+        return conclude(s, [*told, *without_policy(s)], store=not s.is_new)
     if pull.state == "closed":
         if step := endings.rescue(s, pull):
             return take(s, step)

@@ -60,7 +60,7 @@ def last_look(repo: Repository, row: ChangeRecord, target: str) -> Ready | None:
         if not _confirmed(repo, change, asking, _asks):
             return None
     is_frozen = reading.evaluate(lambda s, _: s.ask(FreezeInForce()) and urgency(s) != "maintainer")
-    if is_frozen and not _confirmed(repo, change, urgent_ones(later), _is_urgent):
+    if is_frozen and not _confirmed(repo, change, urgent_ones(change.number, later), _is_urgent):
         return None
     title, body = reading.evaluate(partial(commit_message, method=merge.method, facts=merge.facts))
     return Ready(change, merge, (title, sign_off(repo, body)))

@@ -1,12 +1,13 @@
 """What a change tells the line of itself."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
+from policies.issues.briefs import URGENT_LABEL
 from policies.landing.judgement import Judgement
 from policies.landing.readiness import has_gates
 from policies.model.graph import Graph
 from policies.model.line import Entry, GateNews, Progress, Urgency
-from policies.model.questions import Descendants
+from policies.model.questions import Descendants, TimelineOf
 from policies.model.records import ENDED, ChangeRecord
 from policies.model.snapshot import Snapshot, lower
 from policies.rules.checks import all_passed
@@ -21,6 +22,7 @@ def entry_of(s: Snapshot, git: Graph, j: Judgement, codes: Collection[str]) -> E
         waits="frozen" in codes or waits_outside(j),
         must_be_first=ready.pace == "together" and cannot_be_updated(s, j),
         urgent=urgency(s),
+        urgent_for=tuple(_urgent_for(s, j)),
         own_runs=ready.own.runs,
         tree=git.tree(j.at.head),
         own=_own(j),
@@ -56,13 +58,31 @@ def urgency(s: Snapshot) -> Urgency | None:
 
 
 def passes_a_freeze(s: Snapshot) -> bool:
-    return urgency(s) == "maintainer" or bool(urgent_ones(s.ask(Descendants(s.change.number))))
+    number = s.change.number
+    return urgency(s) == "maintainer" or bool(urgent_ones(number, s.ask(Descendants(number))))
 
 
-def urgent_ones(descendants: Collection[ChangeRecord]) -> list[ChangeRecord]:
-    """Those that a maintainer wants through a freeze, and that need their ancestors for it."""
+def urgent_ones(number: int, descendants: Collection[ChangeRecord]) -> list[ChangeRecord]:
+    """Those that a maintainer wants through a freeze, and that need this change for it."""
     live = (one for one in descendants if one.state not in ENDED and one.branch)
-    return [one for one in live if one.in_line.urgent == "maintainer"]
+    urgent = (one for one in live if one.in_line.urgent == "maintainer")
+    return [one for one in urgent if number in one.in_line.urgent_for]
+
+
+def _urgent_for(s: Snapshot, j: Judgement) -> Iterator[int]:
+    """The ancestors that the maintainer saw, since any writer can retarget a pull request."""
+    labelled = [
+        s.acts.labellings(one.number, [URGENT_LABEL])[-1].at
+        for one in (s.issue, s.pull)
+        if one and s.acts.urgency(one.number, lower(one.labels)) == "maintainer"
+    ]
+    child: int | None = j.at.pull.number
+    for ancestor in j.at.stack.ancestors if labelled else ():
+        events = s.ask(TimelineOf(child)) if child else []
+        if any(e.event == "base_ref_changed" and e.created_at >= max(labelled) for e in events):
+            return
+        yield ancestor.number
+        child = ancestor.pull
 
 
 def _own(j: Judgement) -> Progress | None:

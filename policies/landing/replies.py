@@ -8,11 +8,13 @@ from policies.landing.dependencies import allows, shown_by
 from policies.messages import blockers, dependencies, line
 from policies.messages import replies as words
 from policies.messages.node import ISSUE_CLOSED, ISSUE_GONE
+from policies.messages.policy import NO_POLICY
 from policies.model.acts import Acts, CommandAct, LabelAct
 from policies.model.github import Issue
-from policies.model.outputs import Post, Respond, notice
+from policies.model.outputs import Post, PublishCheck, Respond, notice
 from policies.model.records import ChangeRecord
 from policies.model.snapshot import Snapshot, lower
+from policies.reports import READY, CheckReport
 from policies.text.commands import COMMANDS, FOR_WHAT_LANDED, FREEZES, MISPLACED
 
 
@@ -115,3 +117,12 @@ def _reply_to_allow(s: Snapshot, command: CommandAct) -> str:
         if shown := shown_by(attempt):
             return dependencies.not_that(attempt.issue, shown.commit)
     return dependencies.NOTHING_ASKED
+
+
+def without_policy(s: Snapshot) -> Iterator[Respond | PublishCheck]:
+    """What the App last said of a change must not stand once it has stopped judging."""
+    for command in s.acts.commands():
+        yield _respond(s.change, command, _anywhere(command) or NO_POLICY)
+    if s.change.head and s.pull and s.pull.state == "open":
+        report = CheckReport(READY, "action_required", "The repository has no policy", NO_POLICY)
+        yield PublishCheck(s.change.head, report, 0)

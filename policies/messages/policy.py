@@ -19,6 +19,10 @@ tests:
   unit: pytest -q
 required_checks: [ci]             # or [] if there are none"""
 _LABEL_AGAIN = "Then remove the label and set it again."
+NO_POLICY = (
+    f"Foureyes judges and lands nothing here while the default branch has no `{POLICY_PATH}`."
+    " *Who can clear it: an admin.*"
+)
 
 
 def no_policy() -> str:

@@ -50,6 +50,8 @@ class Entry(Record):
     # Only its author can bring its branch up to date, so it can be first or nowhere.
     must_be_first: bool = False
     urgent: Urgency | None = None
+    # The ancestors that it takes through a freeze.
+    urgent_for: tuple[int, ...] = ()
     own_runs: OwnRuns | None = None
     # Its head's tree, and how far that has come on its own pull request.
     tree: str | None = None

@@ -7,7 +7,7 @@ from policies.model.graph import Commit, Graph
 from policies.model.questions import ChangeFor, ForcePushesTo
 from policies.model.records import HeadRecord
 from policies.model.snapshot import Snapshot
-from policies.stacks.long_lived import is_from_long_lived, may_be_stacked
+from policies.stacks.long_lived import is_from_long_lived, is_long_lived, may_be_stacked
 from policies.stacks.stack import Stack
 
 RECENT_BASES = 5
@@ -57,6 +57,10 @@ def reviewed_for(s: Snapshot, review: ReviewAct) -> str:
     """The target that the change was bound for when it was reviewed, as `lands_on` has it."""
     if s.is_target(review.target):
         return "" if review.target == s.repo.trunk else review.target
+    # Such as one that was the default branch then. One that was renamed is gone.
+    has_left = review.target != s.change.target and review.target in s.branches
+    if has_left and is_long_lived(s, review.target):
+        return review.target
     recorded = [head for head in s.heads.on_branch if head.target == review.target]
     by_then = [head for head in recorded if head.at <= review.received_at]
     return next((head.lands_on for head in by_then[-1:] or recorded), "")

@@ -6,7 +6,7 @@ from policies.issues.briefs import Order
 from policies.landing import endings
 from policies.landing.advice import advice
 from policies.landing.open_pull import hold_ci_back, move_pull, publish, unheard_labels, with_labels
-from policies.landing.replies import replies, replies_without_order
+from policies.landing.replies import replies, replies_without_order, without_policy
 from policies.landing.waits import noting, with_waits
 from policies.messages import node as words
 from policies.messages.blockers import stored
@@ -165,6 +165,7 @@ def _without_pull(
         *orders.stack.wakes,
         *status(s, issue, orders, progress),
         *advice(s, git),
+        *(without_policy(s) if s.pull and not s.policy_file.exists else ()),
         *replies(s, started=not progress or progress.started),
     ]
     return conclude(s, effects, blockers=blockers)

@@ -3,7 +3,9 @@
 import pytest
 
 from github_app.trial.people import ApiError
+from github_app.trial.people.organisation import as_yaml
 from github_app.trial.people.rules import Rules
+from policies.config import POLICY_PATH
 from tests.support.harness import in_time, workflow
 from tests.support.lines import (
     CI,
@@ -86,6 +88,51 @@ def test_a_freeze_stops_all_but_what_a_maintainer_calls_urgent(repo):
     waiting.comment("/foureyes unfreeze", "admin")
     assert_landed_as_tested(r, lower, upper, waiting)
     assert is_green(unasked)
+
+
+def test_an_urgent_pull_request_takes_no_new_parent_through_a_freeze(repo, stage):
+    r = repo(None, NO_CHECKS)
+    frozen, fix = r.open_pull({"a": "1"}), r.open_pull({"b": "1"})
+    frozen.comment("/foureyes freeze", "maintainer")
+    ask(frozen)
+    fix.label(URGENT, by="maintainer")
+
+    fix.retarget(frozen)
+    assert r.merged == []
+
+    stage.advance(2)
+    fix.unlabel(URGENT, by="maintainer")
+    fix.label(URGENT, by="maintainer")
+    assert r.merged == [frozen]
+
+
+def test_nothing_stays_ready_once_the_policy_is_deleted(repo):
+    r = repo(None, NO_CHECKS)
+    pull = r.open_pull({"a": "1"})
+    pull.approve()
+    assert is_green(pull)
+
+    r.commit({POLICY_PATH: None})
+    pull.comment("/foureyes status")
+
+    assert not is_green(pull) and said(pull, "judges and lands nothing here")
+    r.commit({POLICY_PATH: as_yaml(NO_CHECKS)})
+    assert is_green(pull)
+
+
+def test_an_approval_does_not_follow_a_change_to_a_new_default_branch(repo):
+    r = repo(None, NO_CHECKS)
+    r.create_branch("next")
+    pull = r.open_pull({"a": "1"})
+    pull.approve()
+    r.configure(default_branch="next")
+
+    pull.retarget("next")
+    pull.label("foureyes:merge")
+
+    assert r.merged == []
+    pull.approve()
+    assert r.merged == [pull]
 
 
 def test_an_unfreeze_that_names_one_branch_lifts_nothing(repo):

@@ -108,8 +108,8 @@ def _wake_stack(
     asked_anew = row.merge_asked != before.get("merge_asked", False)
     if asked_anew or (asks and ("parent" in moved or left_or_rejoined)):
         concerned += earlier
-    urgency = {row.entry.get("urgent"), before.get("entry", {}).get("urgent")}
-    if "maintainer" in urgency and (len(urgency) > 1 or moved & {"state", "parent"}):
+    urgent_for = row.entry.get("urgent_for")
+    if urgent_for != before.get("entry", {}).get("urgent_for") or (urgent_for and "state" in moved):
         concerned += earlier
     if moved & {"released", "state", "parent"}:
         concerned += [one for one in earlier if "would-expose" in codes(one)]

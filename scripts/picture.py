@@ -1,6 +1,6 @@
 """Draws docs/landing.png: what the App writes while an agent's pull request lands.
 
-Usage: python -m scripts.picture
+Usage: python -m scripts.picture. It needs an emoji font, such as fonts-noto-color-emoji.
 """
 
 import base64

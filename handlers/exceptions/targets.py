@@ -77,15 +77,15 @@ def _follow(repo: Repository, row: Watched, tip: str, trunk: str) -> None:
     start, added, removed = _moves(repo, row, tip, trunk)
     on, off = last_moves(raised_on(repo, row.lands_on) if added or removed else ())
     # A statement covers a commit's landing, and not its return once it was taken off.
-    bare = set(added) - _stated(repo, row.lands_on, added) - on
-    bare -= commits_stated_only_on_github(repo, row.lands_on) if bare else set()
-    bare |= off.intersection(added)
+    bare = (set(added) - _stated(repo, row.lands_on, added) - on) | off.intersection(added)
     removed = [sha for sha in removed if sha not in off]
     wait = Wait(row.waiting_for, now() - (row.waiting_since or now()))
     # The App's own merge is on the branch a moment before it is on record, and costs no request.
     ours = wait.still(added, _awaited(repo, row.lands_on, start, added)) & bare if bare else set()
     settled = list(takewhile(lambda sha: sha not in ours, added))
-    pushes = _pushes(repo, branch, start, added, bare.intersection(settled), removed)
+    bare.intersection_update(settled)
+    bare -= commits_stated_only_on_github(repo, row.lands_on) - off if bare else set()
+    pushes = _pushes(repo, branch, start, added, bare, removed)
     due, settled = due_pushes(pushes, settled, wait, repo.since - CLOCK_SLACK)
     found = [raised_for(repo, branch, tip, push) for push in due]
     is_held = any(push.removed for push in pushes) and not any(push.removed for push in due)

@@ -34,18 +34,16 @@ class Node:
         """The radius as typed, then the paths that were allowed, and the documentation's."""
         own = self.own_radius(task) if self.locked_paths else Radius(())
         more = (path for path in self.locked_paths if not own.covers(path))
-        document = self.policy.document if task is self.brief.whole else None
         allowed = (f"/{path}" for path in more if _names_itself(path))
-        return (
-            *task.radius,
-            *allowed,
-            *(f"/{one}" for one in (document.paths if document else ())),
-        )
+        return (*task.radius, *allowed, *self._documentation(task))
+
+    def _documentation(self, task: Task) -> tuple[str, ...]:
+        document = self.policy.document if task is self.brief.whole else None
+        return tuple(f"/{one}" for one in document.paths) if document else ()
 
     def builders_radius(self, task: Task) -> Radius:
         """Once people have asked for changes, those may be to the documentation."""
-        document = self.policy.document if self.demands and task is self.brief.whole else None
-        more = (f"/{one}" for one in (document.paths if document else ()))
+        more = self._documentation(task) if self.demands else ()
         return Radius.parse((*task.radius, *more), self.policy.components)
 
     @property
